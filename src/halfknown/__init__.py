@@ -1,0 +1,22 @@
+"""Learning when only some of the positives are labelled."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that `halfknown --help` does not wait for scikit-learn.
+_HOMES = {
+    "MulticlassPUClassifier": "estimators.multiclass",
+    "NeuralPUClassifier": "estimators.neural",
+    "hide_labels": "problem.hiding",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,97 @@
+"""The kinds of column: how each is recognised, and how it is read."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from halfknown.features.cells import as_text
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.errors import InputError
+
+_MOST_LEVELS = 10_000
+_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    kind: ClassVar[str] = "number"
+
+    def read(self, cells: pl.Series) -> Floats:
+        """Shape (n, 1), NaN in the gaps."""
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_microseconds() / 1e6
+        if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
+            cells = as_text(cells)
+        numbers = cells.cast(pl.Float64, strict=False)
+        _refuse(cells, numbers.is_null() & cells.is_not_null(), "is not a number")
+        _refuse(cells, numbers.is_infinite().fill_null(False), "is infinite")
+        return numbers.to_numpy()[:, None]
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    kind: ClassVar[str] = "date"
+
+    def read(self, cells: pl.Series) -> Floats:
+        """Shape (n, 4): days since 1970, month, weekday and hour, all in local time."""
+        if not cells.dtype.is_temporal():
+            text = as_text(cells)
+            cells = _parse_dates(text)
+            _refuse(text, cells.is_null() & text.is_not_null(), "is not a date like 2024-12-31")
+        moments = (cells if cells.dtype == pl.Datetime else cells.cast(pl.Datetime)).dt
+        local = moments.replace_time_zone(None).dt
+        parts = [local.epoch("s") / 86_400, local.month(), local.weekday(), local.hour()]
+        return np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts])
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    kind: ClassVar[str] = "category"
+    levels: tuple[str, ...]  # commonest first; "" stands for a gap
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> Self:
+        """A value seen once says nothing about any other row, so it gets no level."""
+        counts = as_text(cells).fill_null("").alias("level").value_counts()
+        counts = counts.filter(pl.col("count") > 1).sort("count", "level", descending=[True, False])
+        return cls(tuple(counts["level"].head(_MOST_LEVELS)))
+
+    def read(self, cells: pl.Series) -> Ints:
+        """Each cell's place in `levels`. Rare and unseen values share the code after the last."""
+        places = as_text(cells).fill_null("").cast(pl.Enum(self.levels), strict=False)
+        return places.to_physical().cast(pl.Int32).fill_null(len(self.levels)).to_numpy()
+
+
+Column = NumberColumn | DateColumn | CategoryColumn
+
+
+def recognise(cells: pl.Series) -> Column:
+    """Go by the type. Text counts as numbers or dates if every cell of it is one."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return DateColumn()
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Duration, pl.Null):
+        return NumberColumn()
+    if cells.dtype == pl.String:
+        text = as_text(cells).drop_nulls()
+        padded = text.str.contains(r"^0\d").any()  # a code, such as a postcode
+        if not padded and not text.cast(pl.Float64, strict=False).has_nulls():
+            return NumberColumn()
+        if text.str.contains(_ISO_DATE).all() and not _parse_dates(text).has_nulls():
+            return DateColumn()
+    return CategoryColumn.of(cells)
+
+
+def _parse_dates(text: pl.Series) -> pl.Series:
+    to_the_minute = (text.str.replace("T", " ") + " 00:00").str.head(16)
+    return to_the_minute.str.to_datetime("%Y-%m-%d %H:%M", strict=False)
+
+
+def _refuse(cells: pl.Series, wrong: pl.Series, fault: str) -> None:
+    if wrong.any():
+        row = int(wrong.arg_true()[0])
+        raise InputError(
+            f"The value {cells[row]!r} in column {cells.name!r}, row {row} (counting from 0), "
+            f"{fault}; correct it or leave the cell empty."
+        )

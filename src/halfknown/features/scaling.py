@@ -1,0 +1,71 @@
+"""Bringing numbers of any scale, and with heavy tails, to about one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from halfknown.problem.arrays import Floats, Matrix
+
+_FARTHEST = 4.0  # no training value ends up further from its column's mean
+_MOST_ROWS = 50_000  # enough for a median
+
+
+def _squash(values: Floats, unit: Floats) -> Floats:
+    """Linear within about one unit of zero, and logarithmic beyond."""
+    with np.errstate(over="ignore"):
+        return np.arcsinh(np.clip(values / unit, -1e300, 1e300))
+
+
+@dataclass(frozen=True)
+class DenseScaler:
+    center: Floats
+    unit: Floats
+    mean: Floats
+    spread: Floats
+
+    @classmethod
+    def fit(cls, numbers: Floats) -> Self:
+        step = len(numbers) // _MOST_ROWS + 1
+        fitted = [_fit_column(column[~np.isnan(column)], step) for column in numbers.T]
+        return cls(*np.array(fitted).reshape(-1, 4).T)
+
+    def transform(self, numbers: Floats) -> Floats:
+        """Gaps become the mean, which is zero."""
+        scaled = (_squash(numbers - self.center, self.unit) - self.mean) / self.spread
+        return np.nan_to_num(scaled.clip(-2 * _FARTHEST, 2 * _FARTHEST)).astype(np.float32)
+
+
+def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:
+    if not len(values) or values.min() == values.max():
+        return 0.0, 1.0, 0.0, np.inf  # nothing was learnt of it, so it must count for nothing
+    center = np.median(values[::step])
+    distances = np.abs(values[values != center] - center)
+    unit = np.median(distances[:: len(distances) // _MOST_ROWS + 1])
+    squashed = _squash(values - center, unit)
+    mean = squashed.mean()
+    # The standard deviation alone would blow up a column that is nearly always the same.
+    spread = max(squashed.std(), np.abs(squashed - mean).max() / _FARTHEST)
+    return center, unit, mean, spread
+
+
+@dataclass(frozen=True)
+class SparseScaler:
+    """Zeros stay zeros."""
+
+    unit: Floats
+
+    @classmethod
+    def fit(cls, matrix: Matrix) -> Self:
+        """A column's unit is the geometric mean of its sizes, which outliers hardly move."""
+        width = matrix.shape[1]
+        counts = np.bincount(matrix.indices, minlength=width)
+        logs = np.bincount(matrix.indices, np.log(np.abs(matrix.data)), minlength=width)
+        return cls(np.where(counts, np.exp(logs / np.maximum(counts, 1)), np.inf))
+
+    def transform(self, matrix: Matrix) -> Matrix:
+        data = _squash(matrix.data, self.unit[matrix.indices]).clip(-_FARTHEST, _FARTHEST)
+        return sparse.csr_array(
+            (data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape
+        )

@@ -1,0 +1,71 @@
+"""Splitting rows so that every part holds its share of P, U and S."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from halfknown.problem.arrays import Ints
+from halfknown.problem.labels import UNLABELED
+from halfknown.problem.sampling import Problem
+from halfknown.risk.roles import roles_of
+from halfknown.risk.selection import Selection
+from halfknown.risk.terms import Roles
+
+# With fewer labelled rows in a batch, chance alone would decide the sign of B.
+_LEAST_LABELED = 32
+
+
+class Batches(NamedTuple):
+    rows: Ints  # (number of batches, rows in a batch)
+    roles: Roles  # the same for every batch, since each place in one is filled from the same set
+
+
+def draw_batches(
+    problem: Problem, selection: Selection, batch_size: int, rng: np.random.Generator
+) -> Batches:
+    """One epoch, in which every row comes at least once.
+
+    A set too small to go round is dealt again. Each row is weighted by the number of rows that
+    it stands for, so a batch's sums estimate those over all rows whatever its make-up.
+    """
+    n_batches = math.ceil(len(problem.codes) / batch_size)
+    n_classes = len(problem.priors)
+    least = math.ceil(min(_LEAST_LABELED, batch_size / 2) / n_classes)
+    sets = [(np.flatnonzero(problem.codes == k), UNLABELED, least) for k in range(n_classes)]
+    sets.append((np.flatnonzero(~problem.labeled), UNLABELED, 1))
+    sets += [(selection.rows[selection.classes == k], k, 1) for k in range(n_classes)]
+
+    dealt, weights, selected_as = [], [], []
+    for rows, chosen, fewest in sets:
+        if len(rows):
+            width = max(math.ceil(len(rows) / n_batches), min(fewest, len(rows)))
+            dealt.append(_deal(rows, n_batches * width, rng).reshape(n_batches, width))
+            weights.append(np.full(width, len(rows) / width))
+            selected_as.append(np.full(width, chosen))
+    batches = np.hstack(dealt)
+    roles = roles_of(
+        problem.subset(batches[0]), np.concatenate(weights), np.concatenate(selected_as), np.float32
+    )
+    return Batches(batches, roles)
+
+
+def _deal(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+    rounds = np.tile(rows, (math.ceil(count / len(rows)), 1))
+    return rng.permuted(rounds, axis=1).ravel()[:count]
+
+
+def split_validation(codes: Ints, share: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Training and validation rows, with the same share taken from each class and from U.
+
+    There are no validation rows unless each of those sets can spare one.
+    """
+    held = np.zeros(len(codes), dtype=bool)
+    for code in np.unique(codes):
+        rows = np.flatnonzero(codes == code)
+        count = min(round(share * len(rows)), len(rows) - 1)
+        if not count:
+            held[:] = False
+            break
+        held[rng.choice(rows, count, replace=False)] = True
+    return np.flatnonzero(~held), np.flatnonzero(held)

@@ -1,0 +1,1 @@
+"""Losses and risks, as values and gradients with respect to the scores, on any array type."""

@@ -1,0 +1,51 @@
+"""aaPU's selection: which unlabeled rows join S."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.sampling import Problem
+
+_PAPER_GRID = (40, 80, 160, 320)
+_PAPER_UNLABELED = 50_000  # CIFAR-10's training set
+
+
+def pace_grid(problem: Problem) -> list[int]:
+    """The paper's candidates for n_s, scaled to the size of U and shared among the classes."""
+    scale = (~problem.labeled).sum() / _PAPER_UNLABELED / len(problem.priors)
+    smallest = max(_PAPER_GRID[0] * scale, 1.0)
+    return [math.ceil(smallest * pace / _PAPER_GRID[0]) for pace in _PAPER_GRID]
+
+
+def _nothing() -> Ints:
+    return np.empty(0, dtype=np.intp)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The set S, in the order in which it was picked."""
+
+    rows: Ints = field(default_factory=_nothing)
+    classes: Ints = field(default_factory=_nothing)
+
+    def grown(self, scores: Floats, problem: Problem, pace: int) -> Self:
+        """S with up to `pace` more rows for each class: those that cost most as negatives.
+
+        Every loss l(-g) rises with g, so the scores give the same order, without the ties of a
+        loss that has saturated. A row is picked once and a labelled row never. No class gets more
+        rows than U is expected to hold of it.
+        """
+        free = ~problem.labeled
+        free[self.rows] = False
+        rows, classes = [self.rows], [self.classes]
+        for k, most in enumerate(problem.hidden_counts):
+            room = int(most + 1e-6) - int((self.classes == k).sum())
+            candidates = np.flatnonzero(free)
+            best = candidates[np.argsort(-scores[candidates, k], kind="stable")[: min(pace, room)]]
+            free[best] = False
+            rows.append(best)
+            classes.append(np.full(len(best), k))
+        return replace(self, rows=np.concatenate(rows), classes=np.concatenate(classes))

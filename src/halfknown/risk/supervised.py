@@ -1,0 +1,26 @@
+"""The supervised one-against-rest risk, which ignores the unlabeled rows."""
+
+from dataclasses import dataclass
+
+from halfknown.problem.arrays import Array
+from halfknown.risk.losses import Loss
+from halfknown.risk.terms import RiskValue, Roles, per_unit, total
+
+
+@dataclass(frozen=True)
+class SupervisedRisk:
+    """pi * mean_P l(g) + (1 - pi) * mean_N l(-g).
+
+    Equation 1 of Sansone (2017) for one column, and equation 2 for several.
+    """
+
+    loss: Loss
+
+    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
+        as_positive, positive_slope = self.loss(scores)
+        as_negative, negative_slope = self.loss(-scores)
+        a_weights = roles.positive * (priors * per_unit(roles.positive))
+        b_weights = roles.negative * ((1 - priors) * per_unit(roles.negative))
+        a, b = total(a_weights * as_positive), total(b_weights * as_negative)
+        gradient = a_weights * positive_slope - b_weights * negative_slope
+        return RiskValue(total(a + b), gradient, a, b)

@@ -1,0 +1,46 @@
+"""What every risk takes and gives, and the weighted mean that each is built from.
+
+Scores have shape (n, K): one column for each one-against-rest problem, so K = 1 for a binary
+one. A risk is the sum over the columns.
+"""
+
+from typing import NamedTuple, Protocol
+
+from array_api_compat import array_namespace
+
+from halfknown.problem.arrays import Array
+
+
+class Roles(NamedTuple):
+    """How much each row counts in each set: weights of shape (n, K), zero outside the set.
+
+    A row may have several roles. Under censoring a known positive is also in the population.
+    """
+
+    positive: Array  # P
+    population: Array  # what the papers call U; may have shape (n, 1)
+    selected: Array  # aaPU's S
+    negative: Array  # rows known not to be of the class
+
+
+class RiskValue(NamedTuple):
+    value: Array  # the risk to report
+    gradient: Array  # (n, K): the derivative, by each score, of the objective to step on
+    positive_part: Array  # (K,): A, the cost of the positives
+    negative_part: Array  # (K,): B, the cost of the negatives, before any clamp
+
+
+class Risk(Protocol):
+    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue: ...
+
+
+def total(values: Array) -> Array:
+    """The sum over the rows."""
+    return array_namespace(values).sum(values, axis=0)
+
+
+def per_unit(weights: Array) -> Array:
+    """1 / (sum of the weights) for each column; zero for an empty set, which then costs nothing."""
+    xp = array_namespace(weights)
+    size = total(weights)
+    return xp.where(size > 0, 1 / xp.where(size > 0, size, 1.0), 0.0)
