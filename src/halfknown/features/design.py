@@ -26,7 +26,7 @@ class Design:
         gaps = np.isnan(features.numbers)
         return cls(
             DenseScaler.fit(features.numbers),
-            gaps.any(axis=0) & ~gaps.all(axis=0),
+            np.logical_and(gaps.any(axis=0), ~gaps.all(axis=0)),
             SparseScaler.fit(features.sparse),
         )
 

@@ -40,7 +40,7 @@ class DenseScaler:
 def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:
     if not len(values) or values.min() == values.max():
         return 0.0, 1.0, 0.0, np.inf  # nothing was learnt of it, so it must count for nothing
-    center = np.median(values[::step])
+    center = float(np.median(values[::step]))
     distances = np.abs(values[values != center] - center)
     unit = np.median(distances[:: len(distances) // _MOST_ROWS + 1])
     squashed = _squash(values - center, unit)

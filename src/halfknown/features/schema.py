@@ -77,7 +77,8 @@ class Schema:
 
     def _features(self, cells: list[pl.Series]) -> Features:
         n_rows = len(cells[0])
-        numbers, codes = [np.empty((n_rows, 0))], [np.empty((n_rows, 0), dtype=np.int32)]
+        numbers: list[Floats] = [np.empty((n_rows, 0))]
+        codes: list[Ints] = [np.empty((n_rows, 0), dtype=np.int32)]
         n_codes = []
         for column, values in zip(self.columns.values(), cells, strict=True):
             if isinstance(column, CategoryColumn):
@@ -113,7 +114,7 @@ def _named_columns(chosen: Any, names: list[str]) -> set[str]:
     chosen = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
     if len(chosen) == len(names) and all(isinstance(c, bool | np.bool_) for c in chosen):
         return {name for name, wanted in zip(names, chosen, strict=True) if wanted}
-    by_position = {**dict(enumerate(names)), **{name: name for name in names}}
+    by_position: dict[Any, str] = {key: name for j, name in enumerate(names) for key in (j, name)}
     for column in chosen:
         if column not in by_position or isinstance(column, bool | np.bool_):
             raise InputError(

@@ -22,6 +22,12 @@ class Schedule:
     selection_start: int | None = None  # the epoch after which S first grows; None: once settled
     pace: int | None = None  # n_s; None: the best of the grid
 
+    @property
+    def validates(self) -> bool:
+        """Whether anything is decided on validation rows."""
+        undecided = self.selecting and None in (self.selection_start, self.pace)
+        return self.patience is not None or undecided
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -1,0 +1,65 @@
+"""`halfknown classify`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from halfknown.cli import options
+from halfknown.cli.console import show_warnings, working
+from halfknown.problem.errors import InputError
+
+_MOST_SHOWN = 12
+
+
+def classify(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header line.")],
+    label: Annotated[
+        str, typer.Option(metavar="COLUMN", help="The column of classes, blank where unlabeled.")
+    ],
+    out: options.Out,
+    id_column: options.Id = None,
+    priors: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A=0.2,B=0.8",
+            help="Each class's share of all rows. Without it, the labels' shares are used.",
+        ),
+    ] = None,
+    method: Annotated[
+        Literal["nnpu", "aapu", "upu", "supervised"], typer.Option(help="How to learn.")
+    ] = "nnpu",
+    seed: options.Seed = 0,
+) -> None:
+    """Give every unlabeled row one of several classes, from a few labels of each."""
+    with working():
+        from halfknown.estimators.multiclass import MulticlassPUClassifier
+        from halfknown.workflows.classify import classify as run
+        from halfknown.workflows.results import SCORES
+
+        shares = "auto" if priors is None else _parse_priors(priors)
+        model = MulticlassPUClassifier(shares, method=method, random_state=seed)
+        summary = run(data, out, model, label=label, id_column=id_column).summary
+    show_warnings(summary["warnings"])
+    classes = summary["classes"]
+    counts = [f"{name} {about['n_predicted']:,}" for name, about in classes.items()]
+    typer.echo(
+        f"Read {summary['n_rows']:,} rows; {summary['n_labeled']:,} are labelled, "
+        f"with {len(classes)} classes.\n"
+        f"Predicted for the other {summary['n_rows'] - summary['n_labeled']:,}: "
+        f"{', '.join(counts[:_MOST_SHOWN])}{', ...' if counts[_MOST_SHOWN:] else '.'}\n"
+        f"Each unlabeled row's class is in {out / SCORES}."
+    )
+
+
+def _parse_priors(text: str) -> dict[str, float]:
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    try:
+        shares = {name.strip(): float(share) for name, _, share in pairs}
+    except ValueError:
+        shares = {}
+    if "" in shares or len(shares) != len(pairs):
+        raise InputError(
+            f"--priors {text!r} cannot be read; name each class once, as in cat=0.2,dog=0.8."
+        )
+    return shares

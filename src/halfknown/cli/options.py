@@ -1,0 +1,19 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Id = Annotated[
+    str | None,
+    typer.Option(
+        "--id",
+        metavar="COLUMN",
+        help="A column that names each row. It is copied to the results and never learnt from.",
+    ),
+]
+Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder for scores.csv and summary.json.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]

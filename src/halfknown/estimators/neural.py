@@ -1,0 +1,157 @@
+"""A network trained on the uPU, nnPU or aaPU risk."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from scipy.special import expit
+
+from halfknown.estimators.base import BinaryClassifier
+from halfknown.estimators.network import NetworkMixin
+from halfknown.features.schema import Features
+from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import InputError, check_choice
+from halfknown.problem.sampling import Problem, Sampling
+from halfknown.risk.methods import PU_METHODS
+
+
+class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
+    """A feedforward network that learns from known positives and unlabeled rows.
+
+    It assumes that the known positives are a random pick of all positives.
+
+    Parameters
+    ----------
+    prior : float
+        The positives' share of the population, known ones included.
+    method : {"aapu", "nnpu", "upu"}, default="aapu"
+        uPU minimises an unbiased estimate of the risk, which a network overfits. nnPU keeps the
+        estimate's negative part from falling below zero. aaPU is nnPU that also treats the most
+        positive-looking unlabeled rows, a set S, as positives.
+    sampling : {"censoring", "case-control"}, default="censoring"
+        Censoring: one table, in which some positives got labelled; all rows are the population.
+        Case-control: the positives were collected separately; the unlabeled rows are.
+    loss : {"logistic", "sigmoid", "double-hinge"}, default="logistic"
+        Only the logistic loss aims at probabilities. With the others, they merely rank.
+    hidden_layer_sizes : sequence of int, default=(100, 100)
+        The widths of the ReLU layers. Empty for a linear model.
+    alpha : float, default=0.01
+        The weight of the penalty, the sum of the squares of all weights and biases.
+    solver : {"adam", "sgd"}, default="adam"
+    learning_rate : float or "auto", default="auto"
+        "auto" is 0.001 for Adam and 0.05 for SGD.
+    batch_size : int or "auto", default="auto"
+        "auto" is a tenth of the training rows, between 16 and 256. A batch grows past it where
+        it must, to hold enough of P and S.
+    max_epochs : int, default=200
+    early_stopping : bool, default=True
+        Stop when the validation risk has not improved for `patience` epochs, and restore the
+        best epoch. With too few labels to hold one out, the training risk is used.
+    patience : int, default=20
+    validation_fraction : float, default=0.2
+        The share of the known positives, and of the unlabeled rows, that is held out.
+    beta, gamma : float, default=0 and 1
+        On a batch whose negative part B is below -beta, nnPU steps on -gamma * B alone.
+    variant : {"pooled", "printed"}, default="pooled"
+        aaPU's form. "printed" is the paper's: S adds to the weight of the positives, and each
+        step is a plain one on the clamped risk. "pooled" keeps that weight at the prior, and
+        steps as nnPU does.
+    selection_start : int or "auto", default="auto"
+        The epoch after which S first grows. "auto" waits for the validation risk to settle.
+    n_select : int or "auto", default="auto"
+        The rows that join S after each epoch. "auto" tries the paper's grid, scaled to the
+        number of unlabeled rows, and keeps what validates best.
+    pos_label : optional
+        The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns to read as categories whatever their type.
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    hidden_proba_ : ndarray of shape (n_rows,)
+        Each training row's chance of being positive given its label: 1 for a known positive.
+    prior_ : float
+    history_ : list of dict
+        For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
+        `validation_risk`, `n_selected`, and `loss_histogram`.
+    best_epoch_ : int
+        The epoch whose network was kept, counted from 1.
+    selected_ : ndarray of int
+        The rows of `X` that joined S, in that order. The kept network trained on the first
+        ``history_[best_epoch_ - 1]["n_selected"]`` of them.
+    n_select_ : int or None
+    classes_ : ndarray of shape (2,)
+    n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from halfknown import NeuralPUClassifier, hide_labels
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> y = hide_labels(benign, keep=0.3, pos_label=0, random_state=0)
+    >>> model = NeuralPUClassifier(prior=0.37, random_state=0).fit(X, y)
+    >>> bool((model.predict(X) != benign).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        prior: float | None = None,
+        *,
+        method: str = "aapu",
+        sampling: Sampling = "censoring",
+        loss: str = "logistic",
+        hidden_layer_sizes: Sequence[int] = (100, 100),
+        alpha: float = 0.01,
+        solver: str = "adam",
+        learning_rate: float | str = "auto",
+        batch_size: int | str = "auto",
+        max_epochs: int = 200,
+        early_stopping: bool = True,
+        patience: int = 20,
+        validation_fraction: float = 0.2,
+        beta: float = 0.0,
+        gamma: float = 1.0,
+        variant: str = "pooled",
+        selection_start: int | str = "auto",
+        n_select: int | str = "auto",
+        pos_label: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.prior = prior
+        self.method = method
+        self.sampling = sampling
+        self.loss = loss
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.alpha = alpha
+        self.solver = solver
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.early_stopping = early_stopping
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.beta = beta
+        self.gamma = gamma
+        self.variant = variant
+        self.selection_start = selection_start
+        self.n_select = n_select
+        self.pos_label = pos_label
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on `X`, where `y` marks the known positives and all other rows are unlabeled."""
+        check_choice("method", self.method, PU_METHODS)
+        if self.prior is None:
+            raise InputError("No prior was given; set it to the positives' share, such as 0.2.")
+        features, known = self._learn_data(X, y)
+        problem = Problem.binary(known, self.prior, self.sampling)
+        self._fit_network(features, problem, beta=self.beta, gamma=self.gamma, variant=self.variant)
+        self.prior_ = float(self.prior)
+        self.hidden_proba_ = problem.hidden_proba(expit(self._log_odds(features)))
+        return self
+
+    def _log_odds(self, features: Features) -> Floats:
+        return self._scores(features)[:, 0]

@@ -1,0 +1,74 @@
+"""A label column as people type it."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from halfknown.problem.arrays import Mask
+from halfknown.problem.errors import InputError, listing, warn
+
+_YES = {"1", "true", "t", "yes", "y", "x", "positive"}
+_NO = {"0", "-1", "false", "f", "no", "n", "negative"}
+_UNLABELED = {"na", "n/a", "#n/a", "nan", "null", "?", "unlabeled", "unlabelled"}
+
+
+def known_positives(cells: pl.Series, positive: str | None) -> tuple[Mask, str]:
+    """The rows that hold the positive value, and that value as the file spells it."""
+    spellings = cells.drop_nulls().unique().sort().to_list()
+    values = {_plain(spelling): spelling for spelling in spellings}
+    wanted = _obvious_positive(cells.name, values) if positive is None else _plain(positive)
+    if wanted not in values:
+        raise InputError(
+            f"There is no known positive, as column {cells.name!r} "
+            + (f"holds only {listing(spellings)}" if spellings else "is empty")
+            + "; label some rows 1, or name the positive value with --positive."
+        )
+    known = cells.is_in([s for s in spellings if _plain(s) == wanted]).fill_null(False).to_numpy()
+    if known.all():
+        raise InputError(
+            f"Every row has {values[wanted]!r} in column {cells.name!r}, so there is nothing to "
+            "find; add the unlabeled rows."
+        )
+    others = [values[value] for value in values if value not in {wanted, *_UNLABELED}]
+    if others and cells.has_nulls():
+        warn(
+            f"Column {cells.name!r} has {listing(others)} as well as blanks, and all of those "
+            "rows were taken as unlabeled."
+        )
+    return known, values[wanted]
+
+
+def class_names(cells: pl.Series) -> NDArray[Any]:
+    """Each row's class, or None where the cell is blank, -1, or says that it is unlabeled."""
+    names = {
+        spelling: None if _plain(spelling) in {"-1", *_UNLABELED} else _whole(spelling)
+        for spelling in cells.drop_nulls().unique()
+    }
+    if words := sorted(s for s, name in names.items() if name is None and _plain(s) != "-1"):
+        warn(
+            f"{listing(words)} in column {cells.name!r} was taken to mean unlabeled; "
+            "if it is a class, rename it."
+        )
+    return np.array([names.get(cell) for cell in cells], dtype=object)
+
+
+def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
+    marked = [value for value in values if value not in _NO | _UNLABELED]
+    if len(marked) > 1 or (marked and marked[0] not in _YES and values.keys() & _NO):
+        raise InputError(
+            f"It is unclear which value of column {column!r} marks a known positive "
+            f"({listing(values.values())}); name it with --positive."
+        )
+    return marked[0] if marked else None
+
+
+def _plain(spelling: str) -> str:
+    return _whole(spelling.strip()).casefold()
+
+
+def _whole(spelling: str) -> str:
+    """1.0 and +1 are 1."""
+    digits, _, decimals = spelling.removeprefix("+").partition(".")
+    return digits if digits.removeprefix("-").isdigit() and not decimals.strip("0") else spelling

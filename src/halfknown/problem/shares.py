@@ -1,0 +1,36 @@
+"""The reading of `priors=`: each class's share of the population."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import InputError, listing, suggestion
+from halfknown.problem.settings import check_share
+
+_ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
+
+
+def read_shares(priors: Any, classes: list[Any]) -> Floats:
+    """Shares given by class, or as a list in the order of `classes`."""
+    if hasattr(priors, "to_dict"):  # such as the result of pandas' value_counts
+        priors = priors.to_dict()
+    if not isinstance(priors, Mapping):
+        if np.ndim(priors) != 1 or len(priors) != len(classes):
+            raise InputError(
+                f"priors is {priors!r}; give one share for each of {listing(classes)}."
+            )
+        priors = dict(zip(classes, priors, strict=True))
+    for name in priors:
+        if name not in classes:
+            raise InputError(
+                f"The priors name {name!r}, which no row is labelled as; "
+                + suggestion(name, classes)
+            )
+    if missing := [name for name in classes if name not in priors]:
+        raise InputError(f"The priors leave out {listing(missing)}; give a share for every class.")
+    shares = np.array([check_share(f"The prior of {name!r}", priors[name]) for name in classes])
+    if abs(shares.sum() - 1) > _ROUNDING:
+        raise InputError(f"The priors sum to {shares.sum():.3g}; give shares that sum to 1.")
+    return shares / shares.sum()

@@ -1,0 +1,51 @@
+"""From a table with a few labels of each class to a class for every other row."""
+
+from pathlib import Path
+
+import numpy as np
+
+from halfknown.estimators.multiclass import MulticlassPUClassifier
+from halfknown.files.label_column import class_names
+from halfknown.files.output import check_folder
+from halfknown.problem.errors import InputError
+from halfknown.problem.labels import split_unlabeled
+from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.results import FILES, Results, collecting_warnings, score_table
+
+
+def classify(
+    data: Path, out: Path, model: MulticlassPUClassifier, *, label: str, id_column: str | None
+) -> Results:
+    check_folder(out, FILES, [data])
+    with collecting_warnings() as warnings:
+        dataset = Dataset.read(data, label, id_column)
+        y, labeled = split_unlabeled(class_names(dataset.labels))
+        if labeled.all():
+            raise InputError(
+                f"Every row has a class in column {label!r}, so there is nothing to classify; "
+                "leave it blank in the unlabeled rows."
+            )
+        proba = model.fit(dataset.features, y).predict_proba(dataset.features)
+    predicted = model.classes_[proba.argmax(axis=1)].astype(str)
+    summary = {
+        "n_rows": len(y),
+        "n_labeled": int(labeled.sum()),
+        "method": model.method,
+        "seed": model.random_state,
+        "label": label,
+        "classes": {
+            name: {
+                "prior": float(prior),
+                "n_labeled": int((y == name).sum()),
+                "n_predicted": int((predicted[~labeled] == name).sum()),
+            }
+            for name, prior in zip(model.classes_, model.priors_, strict=True)
+        },
+        "warnings": warnings,
+    }
+    scores = score_table(
+        np.flatnonzero(~labeled), dataset.ids, probability=proba.max(axis=1), predicted=predicted
+    )
+    results = Results(scores, summary)
+    results.write(out)
+    return results
