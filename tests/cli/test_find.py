@@ -1,0 +1,63 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from halfknown import NeuralPUClassifier
+
+
+@pytest.fixture
+def customers(shell, gaussians):
+    X, y, truth = gaussians().sample(500)
+    table = pd.DataFrame({"id": [f"{n:05}" for n in range(500)], "a": X[:, 0], "b": X[:, 1]})
+    table["bought"] = np.where(y, "yes", None)
+    table.to_csv("c.csv", index=False)
+    return table, y, truth
+
+
+def test_the_unlabeled_rows_come_out_best_first(shell, customers):
+    _, y, truth = customers
+    scores, summary, said = shell.results("find c.csv --label bought --id id --prior 0.3")
+    assert list(scores) == ["row", "id", "probability"]
+    assert sorted(scores["row"]) == np.flatnonzero(y == 0).tolist()
+    assert scores["id"].tolist() == [f"{row:05}" for row in scores["row"]]
+    assert scores["probability"].is_monotonic_decreasing
+    assert truth[scores["row"][:80]].mean() > 0.9
+    assert (summary["n_rows"], summary["n_labeled"]) == (500, y.sum())
+    assert (summary["prior"], summary["hidden_positives"]) == (0.3, 150 - y.sum())
+    assert summary["warnings"] == []
+    assert "random pick" in said
+
+
+def test_the_label_and_the_id_are_never_features(shell, customers, sampling):
+    table, y, _ = customers
+    flags = f"--prior 0.3 --method nnpu --seed 4 --sampling {sampling}"
+    scores, *_ = shell.results(f"find c.csv --label bought --id id {flags}")
+    model = NeuralPUClassifier(0.3, method="nnpu", sampling=sampling, random_state=4)
+    expected = model.fit(table[["a", "b"]], y).hidden_proba_
+    assert scores["probability"].to_numpy() == pytest.approx(expected[scores["row"]])
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("a,y\n1,0\n2,0\n", "", "no known positive"),
+        ("a,y\n1,\n2,\n", "", "no known positive"),
+        ("a,y\n1,1\n2,1\n", "", "nothing to find"),
+        ("a,y\n1,1\n2,0\n", "--prior 1.5", "above 0 and below 1"),
+        ("a,y\n1,1\n2,0\n", "--prior 0.1", "below the 0.5 of all rows"),
+        ("a,bought\n1,1\n2,0\n", "--label buoght", "did you mean 'bought'"),
+        ("a,y\n1,gold\n2,plain\n", "", r"'gold', 'plain'.*--positive"),
+        ("a,y\n1,gold\n2,plain\n", "--positive silver", r"'gold', 'plain'.*--positive"),
+        ("a,y\n1,1\ninf,0\n", "", "column 'a', row 1.* infinite"),
+        ("y\n1\n0\n", "", "no column to learn from"),
+        ("", "", "is empty"),
+        (None, "", "Cannot read"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_output(shell, content, flags, message):
+    if content is not None:
+        Path("bad.csv").write_text(content)
+    assert re.search(message, shell.refusal(f"find bad.csv --label y --prior 0.6 {flags}"))

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+
+class TwoGaussians:
+    """Unit normals in two dimensions, `gap` apart in the first. Every true figure is known."""
+
+    def __init__(self, prior=0.3, gap=4.0):
+        self.prior, self.gap = prior, gap
+
+    def rows(self, truth, rng):
+        return rng.normal(size=(len(truth), 2)) + np.outer(truth, [self.gap, 0])
+
+    def proba(self, X):
+        return expit(self.gap * (X[:, 0] - self.gap / 2) + np.log(self.prior / (1 - self.prior)))
+
+    def sample(self, n, sampling="censoring", labeled=0.3, seed=0):
+        """X, y and the truth. The population has n rows; about labeled * prior * n are known."""
+        rng = np.random.default_rng(seed)
+        truth = rng.random(n) < self.prior
+        if sampling == "censoring":
+            known = truth & (rng.random(n) < labeled)
+        else:
+            truth = np.append(truth, np.ones(round(labeled * self.prior * n), dtype=bool))
+            known = np.arange(len(truth)) >= n
+        return self.rows(truth, rng), known.astype(int), truth
+
+
+@pytest.fixture(scope="session")
+def gaussians():
+    return TwoGaussians
+
+
+@pytest.fixture(params=["censoring", "case-control"])
+def sampling(request):
+    return request.param
+
+
+@pytest.fixture
+def finite_differences():
+    def gradient(function, point, step=1e-6):
+        steps = step * np.eye(point.size).reshape(-1, *point.shape)
+        slopes = [(function(point + s) - function(point - s)) / (2 * step) for s in steps]
+        return np.reshape(slopes, point.shape)
+
+    return gradient

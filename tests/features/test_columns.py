@@ -1,0 +1,81 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from halfknown.features.design import Design
+from halfknown.features.schema import Schema
+from halfknown.problem.errors import InputError
+
+CELLS = {
+    "amount": [1.5, None, 3.0, 1e9],
+    "typed": ["1", " 2.5", None, "4"],
+    "city": ["Oslo", "Rome", "Oslo", "Rome"],
+    "postcode": ["01067", "01067", "20095", "20095"],
+    "day": [date(2024, 1, 31), None, date(2024, 3, 1), date(2024, 3, 2)],
+    "stamp": ["2024-01-31 10:30", "2024-02-01", None, "2024-02-01T08:00:00Z"],
+    "flag": [True, False, None, True],
+}
+
+
+def designed(X, new=None, **settings):
+    schema, features = Schema.learn(X, **settings)
+    return Design.fit(features).transform(features if new is None else schema.read(new, "it"))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_kinds_are_recognised(frame):
+    kinds = [column.kind for column in Schema.learn(frame(CELLS))[0].columns.values()]
+    assert kinds == ["number", "number", "category", "category", "date", "date", "number"]
+
+
+def test_pandas_and_polars_give_the_same_matrix():
+    assert (designed(pd.DataFrame(CELLS)) == designed(pl.DataFrame(CELLS))).all()
+
+
+def test_columns_are_matched_by_name():
+    X = pd.DataFrame(CELLS)
+    assert (designed(X, X.iloc[:, ::-1].assign(extra=1)) == designed(X)).all()
+    with pytest.raises(InputError, match="lacks 'city'"):
+        designed(X, X.drop(columns="city"))
+
+
+def test_an_unseen_category_sets_no_column():
+    X = pd.DataFrame({"city": CELLS["city"]})
+    assert designed(X, pd.DataFrame({"city": ["Rome", "Lima"]})).tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_category_is_the_same_as_an_integer_and_as_a_float():
+    X, new = pd.DataFrame({"code": [1, 1, 2, 2]}), pd.DataFrame({"code": [2.0, np.nan]})
+    assert designed(X, new, categorical=["code"]).tolist() == [[0, 1], [0, 0]]
+
+
+def test_scale_does_not_matter_and_outliers_do_not_flatten_the_rest():
+    X = np.random.default_rng(0).standard_cauchy((2000, 1))
+    X[0] = 1e12
+    assert designed(X * 1e-9 + 1e-7) == pytest.approx(designed(X), abs=1e-4)
+    assert np.abs(designed(X)).max() <= 4.001
+    assert np.subtract(*np.percentile(designed(X), [75, 25])) > 0.2
+
+
+def test_a_gap_is_flagged():
+    assert designed(np.array([[1.0], [np.nan], [3.0]]))[:, 1].tolist() == [0, 1, 0]
+
+
+def test_sparse_input_stays_sparse():
+    X = sparse.random_array((50, 20), density=0.1, rng=0) * 1e6
+    assert designed(X).nnz == X.nnz
+
+
+@pytest.mark.parametrize("kind", [np.array, pd.DataFrame, sparse.csr_array])
+def test_infinite_values_are_refused(kind):
+    with pytest.raises(InputError, match="infinite"):
+        Schema.learn(kind([[1.0, 2.0], [3.0, np.inf]]))
+
+
+def test_text_in_a_number_column_is_named():
+    with pytest.raises(InputError, match="'many' in column 'n', row 1"):
+        designed(pd.DataFrame({"n": [1, 2]}), pd.DataFrame({"n": ["1", "many"]}))

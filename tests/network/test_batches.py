@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from halfknown.network.batches import draw_batches, split_validation
+from halfknown.problem.sampling import Problem
+from halfknown.risk.selection import Selection
+
+
+@pytest.mark.parametrize("n_known", [3, 400])
+def test_every_batch_holds_its_share_of_p_u_and_s(n_known, sampling):
+    known = np.arange(2000) < n_known
+    problem = Problem.binary(known, 0.5, sampling)
+    selection = Selection(np.array([1000, 1001]), np.zeros(2, dtype=int))
+    rows, roles = draw_batches(problem, selection, 64, np.random.default_rng(0))
+    in_p, in_s = roles.positive[:, 0] > 0, roles.selected[:, 0] > 0
+    assert len(rows) == 32
+    assert set(rows.ravel()) == set(range(2000))
+    assert known[rows[:, in_p]].all()
+    assert not known[rows[:, ~in_p]].any()
+    assert set(rows[:, in_s].ravel()) == {1000, 1001}
+    sizes = [role.sum() for role in roles[:3]]
+    assert sizes == pytest.approx([n_known, problem.population.sum(), 2], rel=1e-5)
+
+
+def test_validation_takes_the_same_share_of_each_set():
+    codes = np.repeat([-1, 0, 1], [100, 10, 20])
+    train, held = split_validation(codes, 0.2, np.random.default_rng(0))
+    assert np.bincount(codes[held] + 1).tolist() == [20, 2, 4]
+    assert sorted([*train, *held]) == list(range(130))
+
+
+def test_a_single_label_is_never_held_out():
+    train, held = split_validation(np.repeat([-1, 0], [100, 1]), 0.5, np.random.default_rng(0))
+    assert (len(train), len(held)) == (101, 0)
