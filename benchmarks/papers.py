@@ -1,0 +1,77 @@
+"""The papers' methods on real data, with default settings and the true prior."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from scoreboard import binary_task, tasks
+from sklearn.metrics import roc_auc_score
+
+from halfknown import NeuralPUClassifier
+
+FORMS = {
+    "uPU": {"method": "upu"},
+    "nnPU": {"method": "nnpu"},
+    "aaPU, printed": {"variant": "printed"},
+    "aaPU, pooled": {"variant": "pooled"},
+}
+
+
+def test_accuracy(task, seed: int, **settings) -> float:
+    model = NeuralPUClassifier(task.prior, random_state=seed, **settings).fit(task.X, task.y)
+    return np.mean(model.predict(task.X_test) == task.y_test)
+
+
+def run_command(command: str, table: pd.DataFrame, *flags: object) -> pd.DataFrame:
+    with TemporaryDirectory() as folder:
+        table.to_csv(data := Path(folder, "data.csv"), index=False)
+        words = [command, data, "--label", "label", "--out", folder, *flags]
+        subprocess.run(
+            [sys.executable, "-m", "halfknown", *map(str, words)], check=True, capture_output=True
+        )
+        return pd.read_csv(Path(folder, "scores.csv"))
+
+
+def targets(seed: int) -> dict[str, float]:
+    figures = {
+        f"spambase, {share:.0%} labelled: aaPU test accuracy": test_accuracy(
+            binary_task("spambase", seed, share), seed
+        )
+        for share in (0.15, 0.7)
+    }
+    adult = binary_task("adult", seed)
+    flags = "--prior", adult.prior, "--method", "aapu", "--seed", seed
+    found = run_command("find", adult.X.assign(label=adult.y), *flags)
+    auc = roc_auc_score(adult.truth[found["row"]], found["probability"])
+    figures["adult through find: aaPU AUC on the unlabeled rows"] = auc
+
+    digits = tasks.few_labels("optdigits", *tasks._table("optdigits"), seed)
+    for method, name in [("upu", "equation 8"), ("supervised", "equation 2"), ("nnpu", "nnPU")]:
+        flags = "--method", method, "--seed", seed
+        found = run_command("classify", digits.X.assign(label=digits.y), *flags)
+        accuracy = np.mean(found["predicted"] == digits.truth[found["row"]])
+        figures[f"optdigits through classify: {name} accuracy"] = accuracy
+    return figures
+
+
+def forms(seed: int) -> dict[str, float]:
+    """Mean test accuracy over the scoreboard's ten tables."""
+    return {
+        name: np.mean([test_accuracy(task, seed, **settings) for task in tasks.tabular(seed)])
+        for name, settings in FORMS.items()
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", nargs="?", choices=["targets", "forms"], default="targets")
+    parser.add_argument("--first-seed", type=int, default=0)
+    args = parser.parse_args()
+    measure = {"targets": targets, "forms": forms}[args.table]
+    seeds = range(args.first_seed, args.first_seed + 3)
+    results = pd.DataFrame({f"seed {seed}": measure(seed) for seed in seeds})
+    print(results.assign(mean=results.mean(axis=1)).round(4).to_string())
