@@ -29,6 +29,7 @@ def test_every_unlabeled_row_gets_a_class(shell, truth):
         ("--label kind --priors barolo", "cannot be read"),
         ("--label kind --priors barollo=0.5", "did you mean 'barolo'"),
         ("--label id", "nothing to classify"),
+        ("--label color_intensity", "holds measurements"),
     ],
 )
 def test_bad_input(shell, truth, flags, message):

@@ -61,3 +61,15 @@ def test_bad_input_gets_one_line_and_no_output(shell, content, flags, message):
     if content is not None:
         Path("bad.csv").write_text(content)
     assert re.search(message, shell.refusal(f"find bad.csv --label y --prior 0.6 {flags}"))
+
+
+def test_a_column_that_numbers_the_rows_is_set_aside(shell, customers):
+    table = customers[0].drop(columns="id").rename(columns={"a": "^a$"})
+    table.to_csv("plain.csv", index=False)
+    table.to_csv("indexed.csv")
+    plain, indexed = (
+        shell.results(f"find {name}.csv --label bought --prior 0.3 --method nnpu")
+        for name in ("plain", "indexed")
+    )
+    assert indexed[0].equals(plain[0])
+    assert "only numbers the rows" in indexed[1]["warnings"][0]

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from halfknown import NeuralPUClassifier
-from halfknown.problem.errors import DivergenceError, InputError
+from halfknown.problem.errors import DivergenceError, HalfknownWarning, InputError
 
 
 def fit(X, y, prior=0.3, **settings):
@@ -131,3 +131,16 @@ def test_unusable_settings(data, settings, message):
 def test_constant_columns_are_refused():
     with pytest.raises(InputError, match="No column tells"):
         fit(np.ones((50, 2)), np.arange(50) < 5)
+
+
+def test_the_default_penalty_lets_a_rare_class_be_predicted(gaussians):
+    X, y, truth = gaussians(prior=0.02, gap=6).sample(3000, labeled=0.7)
+    model = NeuralPUClassifier(0.02, method="nnpu", random_state=0).fit(X, y)
+    assert model.predict(X)[truth].mean() > 0.8
+
+
+def test_a_prior_that_leaves_nothing_hidden_warns_and_still_ranks(data):
+    X, y, truth = data
+    with pytest.warns(HalfknownWarning, match="leaves no positive"):
+        hidden = fit(X, y, prior=y.mean(), learning_rate=0.02).hidden_proba_[y == 0]
+    assert truth[y == 0][np.argsort(-hidden)[:100]].mean() > 0.9

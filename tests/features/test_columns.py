@@ -8,11 +8,11 @@ from scipy import sparse
 
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import HalfknownWarning, InputError
 
 CELLS = {
     "amount": [1.5, None, 3.0, 1e9],
-    "typed": ["1", " 2.5", None, "4"],
+    "typed": ["1", " 02.5", "?", "4"],
     "city": ["Oslo", "Rome", "Oslo", "Rome"],
     "postcode": ["01067", "01067", "20095", "20095"],
     "day": [date(2024, 1, 31), None, date(2024, 3, 1), date(2024, 3, 2)],
@@ -79,3 +79,27 @@ def test_infinite_values_are_refused(kind):
 def test_text_in_a_number_column_is_named():
     with pytest.raises(InputError, match="'many' in column 'n', row 1"):
         designed(pd.DataFrame({"n": [1, 2]}), pd.DataFrame({"n": ["1", "many"]}))
+
+
+def test_any_other_pandas_column_is_a_category():
+    numbers = pd.Series([1, 1, 9, 9])
+    X = pd.DataFrame({"^bin$": pd.cut(numbers, 2), "list": [[1], [1], [2], [2]]})
+    X["month"] = pd.PeriodIndex(["2024-01"] * 2 + ["2024-02"] * 2, freq="M")
+    assert designed(X).tolist() == [[1, 0] * 3] * 2 + [[0, 1] * 3] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*map(str, range(30)), "many"], "looks numeric.*'many'"),
+        ([f"C{n}" for n in range(30)], "nearly every row"),
+    ],
+)
+def test_a_column_that_goes_to_waste_is_reported(cells, message):
+    with pytest.warns(HalfknownWarning, match=message):
+        Schema.learn(pl.DataFrame({"a": cells}))
+
+
+def test_a_category_that_changed_its_spelling_is_reported():
+    with pytest.warns(HalfknownWarning, match="No value in column 'zip'"):
+        designed(pl.DataFrame({"zip": ["01", "02"] * 10}), pl.DataFrame({"zip": [1, 2] * 10}))

@@ -65,3 +65,8 @@ def test_classes_are_numbered_in_sorted_order(y):
 def test_one_class_points_to_find():
     with pytest.raises(InputError, match="halfknown find"):
         read_classes(["a", None, "a"])
+
+
+def test_classes_spelled_alike_are_reported():
+    with pytest.warns(HalfknownWarning, match="'Cat', 'cat ' differ only"):
+        read_classes(["Cat", "cat ", "dog"])

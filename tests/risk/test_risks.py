@@ -52,8 +52,8 @@ def test_smooth_losses_worked_by_hand(loss, expected):
 
 
 def test_censoring_counts_the_known_positives_in_the_population():
-    value = evaluate(risk_named("upu", "double-hinge"), [2, 0], [3, -2], sampling="censoring").value
-    assert value == pytest.approx(1 / 8 + (2 + 1 / 2 + 3 + 0) / 4 - 5 / 8)
+    value = evaluate(risk_named("upu", "double-hinge"), [2, 0], [3, -2], (), "censoring", 0.8).value
+    assert value == pytest.approx(0.8 / 4 + (2 + 1 / 2 + 3 + 0) / 4 - 0.8 * 5 / 4)
 
 
 @pytest.mark.parametrize(

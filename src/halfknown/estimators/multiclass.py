@@ -62,7 +62,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         sampling: Sampling = "censoring",
         loss: str = "double-hinge",
         hidden_layer_sizes: Sequence[int] = (100, 100),
-        alpha: float = 0.01,
+        alpha: float | str = "auto",
         solver: str = "adam",
         learning_rate: float | str = "auto",
         batch_size: int | str = "auto",

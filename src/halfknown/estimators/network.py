@@ -28,7 +28,7 @@ class NetworkMixin:
         given = self.get_params()
         risk = risk_named(given["method"], given["loss"], **risk_settings)
         schedule, optimizer = _schedule(given), _optimizer(given)
-        alpha = settings.check_amount("alpha", given["alpha"])
+        alpha = _alpha(given["alpha"], problem.priors)
         share = settings.check_share("validation_fraction", given["validation_fraction"])
         rng = settings.generator(given["random_state"])
 
@@ -68,6 +68,12 @@ def _schedule(given: dict[str, Any]) -> Schedule:
     return Schedule(
         max_epochs, patience if given["early_stopping"] else None, selecting, start, pace
     )
+
+
+def _alpha(alpha: Any, priors: Floats) -> float:
+    if settings.is_auto(alpha):
+        return float(0.04 * np.mean(priors * (1 - priors)))
+    return settings.check_amount("alpha", alpha)
 
 
 def _optimizer(given: dict[str, Any]) -> Optimizer:

@@ -34,8 +34,9 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         Only the logistic loss aims at probabilities. With the others, they merely rank.
     hidden_layer_sizes : sequence of int, default=(100, 100)
         The widths of the ReLU layers. Empty for a linear model.
-    alpha : float, default=0.01
-        The weight of the penalty, the sum of the squares of all weights and biases.
+    alpha : float or "auto", default="auto"
+        The weight of the penalty, the sum of the squares of all weights and biases. "auto" is
+        0.04 * prior * (1 - prior), since a rare class has that much less risk to remove.
     solver : {"adam", "sgd"}, default="adam"
     learning_rate : float or "auto", default="auto"
         "auto" is 0.001 for Adam and 0.05 for SGD.
@@ -102,7 +103,7 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         sampling: Sampling = "censoring",
         loss: str = "logistic",
         hidden_layer_sizes: Sequence[int] = (100, 100),
-        alpha: float = 0.01,
+        alpha: float | str = "auto",
         solver: str = "adam",
         learning_rate: float | str = "auto",
         batch_size: int | str = "auto",

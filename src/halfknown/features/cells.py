@@ -1,8 +1,12 @@
-"""Any frame or array as named polars columns, so that the rest is written once."""
+"""Any frame or array as named polars columns, so that the rest is written once.
+
+Each series is named as messages show it, in quotes. Polars would take ^a$ for a pattern.
+"""
 
 from collections import Counter
 from collections.abc import Container
-from datetime import date, datetime, time
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -30,22 +34,22 @@ def frame_columns(X: Any, wanted: Container[str] | None = None) -> dict[str, pl.
     if not all(frame.shape):
         raise InputError(f"X is empty, with shape {frame.shape}; give it rows and columns.")
     return {
-        name: _from_series(series).alias(name)
+        name: _from_series(series.alias("cells")).alias(repr(name))
         for name, series in zip(names, frame.iter_columns(), strict=True)
         if wanted is None or name in wanted
     }
 
 
-def array_columns(X: Any) -> list[pl.Series]:
+def array_columns(X: Any) -> dict[str, pl.Series]:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)  # or NumPy would turn the numbers and gaps into text
     array = check_array(X, dtype=None, ensure_all_finite=False)
-    return [_from_array(column).alias(str(j)) for j, column in enumerate(array.T)]
+    return {str(j): _from_array(column).alias(str(j)) for j, column in enumerate(array.T)}
 
 
 def _from_series(series: "nw.Series[Any]") -> pl.Series:
     native, dtype = series.to_native(), series.dtype
-    if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype == nw.Object):
+    if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype in (nw.Object, nw.Binary)):
         return native
     if dtype == nw.Datetime:
         return pl.Series(series.dt.replace_time_zone(None).to_numpy())
@@ -66,12 +70,14 @@ def _from_array(values: NDArray[Any]) -> pl.Series:
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
     cells = [None if is_missing(cell) else cell for cell in values.tolist()]
     present = [cell for cell in cells if cell is not None]
-    if any(isinstance(cell, str | bytes | time) for cell in present):
-        return pl.Series([_spelled(cell) for cell in cells], dtype=pl.String)
-    if present and all(isinstance(cell, date) for cell in present):
+    if all(isinstance(cell, Real | Decimal | np.bool_) for cell in present):
+        return pl.Series([None if c is None else float(c) for c in cells], dtype=pl.Float64)
+    if all(isinstance(cell, timedelta) for cell in present):
+        return pl.Series(np.array(cells, dtype="m8[us]"))
+    if all(isinstance(cell, date) for cell in present):
         naive = [c.replace(tzinfo=None) if isinstance(c, datetime) else c for c in cells]
         return pl.Series(np.array(naive, dtype="M8[us]"))
-    return pl.Series([None if cell is None else float(cell) for cell in cells], dtype=pl.Float64)
+    return pl.Series([_spelled(cell) for cell in cells], dtype=pl.String)
 
 
 def _spelled(cell: Any) -> str | None:

@@ -8,9 +8,12 @@ import polars as pl
 
 from halfknown.features.cells import as_text
 from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import InputError, warn
 
 _MOST_LEVELS = 10_000
+_GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."]
+_NUMBER_LIKE = r"^[-+(]?[$€£]?\s?\d[\d.,'\s]*[$€£%)]?$"
+_ENOUGH_TO_TELL = 20  # cells
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 
 
@@ -23,7 +26,7 @@ class NumberColumn:
         if cells.dtype == pl.Duration:
             cells = cells.dt.total_microseconds() / 1e6
         if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):
-            cells = as_text(cells)
+            cells = _filled(cells)
         numbers = cells.cast(pl.Float64, strict=False)
         _refuse(cells, numbers.is_null() & cells.is_not_null(), "is not a number")
         _refuse(cells, numbers.is_infinite().fill_null(False), "is infinite")
@@ -37,7 +40,7 @@ class DateColumn:
     def read(self, cells: pl.Series) -> Floats:
         """Shape (n, 4): days since 1970, month, weekday and hour, all in local time."""
         if not cells.dtype.is_temporal():
-            text = as_text(cells)
+            text = _filled(cells)
             cells = _parse_dates(text)
             _refuse(text, cells.is_null() & text.is_not_null(), "is not a date like 2024-12-31")
         moments = (cells if cells.dtype == pl.Datetime else cells.cast(pl.Datetime)).dt
@@ -61,6 +64,11 @@ class CategoryColumn:
     def read(self, cells: pl.Series) -> Ints:
         """Each cell's place in `levels`. Rare and unseen values share the code after the last."""
         places = as_text(cells).fill_null("").cast(pl.Enum(self.levels), strict=False)
+        if self.levels and len(cells) >= _ENOUGH_TO_TELL and not places.count():
+            warn(
+                f"No value in column {cells.name} was seen in training; check that it is still "
+                f"written as it was, such as {self.levels[0]!r}."
+            )
         return places.to_physical().cast(pl.Int32).fill_null(len(self.levels)).to_numpy()
 
 
@@ -73,14 +81,32 @@ def recognise(cells: pl.Series) -> Column:
         return DateColumn()
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Duration, pl.Null):
         return NumberColumn()
-    if cells.dtype == pl.String:
-        text = as_text(cells).drop_nulls()
-        padded = text.str.contains(r"^0\d").any()  # a code, such as a postcode
-        if not padded and not text.cast(pl.Float64, strict=False).has_nulls():
-            return NumberColumn()
-        if text.str.contains(_ISO_DATE).all() and not _parse_dates(text).has_nulls():
-            return DateColumn()
+    if cells.dtype != pl.String:
+        return CategoryColumn.of(cells)
+    text = _filled(cells).drop_nulls()
+    unread = text.filter(text.cast(pl.Float64, strict=False).is_null())
+    if unread.is_empty() and not text.str.contains(r"^0\d+$").any():  # a code, such as a postcode
+        return NumberColumn()
+    if text.str.contains(_ISO_DATE).all() and not _parse_dates(text).has_nulls():
+        return DateColumn()
+    if len(unread) and text.str.contains(_NUMBER_LIKE).sum() > 0.8 * len(text):
+        warn(
+            f"Column {cells.name} looks numeric but was read as categories because of values "
+            f"such as {unread[0]!r}; write plain numbers like 1234.5 and leave gaps empty."
+        )
+    elif len(text) >= _ENOUGH_TO_TELL and text.is_unique().sum() > 0.8 * len(text):
+        warn(
+            f"Column {cells.name} has a different value in nearly every row, such as {text[0]!r}, "
+            "so little can be learnt from it; if it holds numbers or dates, write them like "
+            "1234.5 or 2024-12-31."
+        )
     return CategoryColumn.of(cells)
+
+
+def _filled(cells: pl.Series) -> pl.Series:
+    """Among numbers and dates, words such as NA are gaps. Among categories they are values."""
+    text = as_text(cells)
+    return text.set(text.str.to_lowercase().is_in(_GAPS).fill_null(False), None)
 
 
 def _parse_dates(text: pl.Series) -> pl.Series:
@@ -92,6 +118,6 @@ def _refuse(cells: pl.Series, wrong: pl.Series, fault: str) -> None:
     if wrong.any():
         row = int(wrong.arg_true()[0])
         raise InputError(
-            f"The value {cells[row]!r} in column {cells.name!r}, row {row} (counting from 0), "
+            f"The value {cells[row]!r} in column {cells.name}, row {row} (counting from 0), "
             f"{fault}; correct it or leave the cell empty."
         )

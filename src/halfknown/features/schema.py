@@ -91,7 +91,7 @@ class Schema:
 
 
 def _cells(X: Any) -> dict[str, pl.Series]:
-    return frame_columns(X) if is_frame(X) else {cells.name: cells for cells in array_columns(X)}
+    return frame_columns(X) if is_frame(X) else array_columns(X)
 
 
 def _sparse_features(X: Any) -> Features:

@@ -1,5 +1,6 @@
 """A label column as people type it."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from halfknown.problem.errors import InputError, listing, warn
 
 _YES = {"1", "true", "t", "yes", "y", "x", "positive"}
 _NO = {"0", "-1", "false", "f", "no", "n", "negative"}
-_UNLABELED = {"na", "n/a", "#n/a", "nan", "null", "?", "unlabeled", "unlabelled"}
+_UNLABELED = {"na", "n/a", "#n/a", "nan", "null", "?", "unknown", "unlabeled", "unlabelled"}
 
 
 def known_positives(cells: pl.Series, positive: str | None) -> tuple[Mask, str]:
@@ -51,6 +52,12 @@ def class_names(cells: pl.Series) -> NDArray[Any]:
             f"{listing(words)} in column {cells.name!r} was taken to mean unlabeled; "
             "if it is a class, rename it."
         )
+    classes = sorted({name for name in names.values() if name is not None})
+    if len(classes) > 2 and 2 * len(classes) > cells.count() and any(map(_is_decimal, classes)):
+        raise InputError(
+            f"Column {cells.name!r} holds measurements such as {listing(classes, 3)}; "
+            "give --label a column of classes."
+        )
     return np.array([names.get(cell) for cell in cells], dtype=object)
 
 
@@ -62,6 +69,10 @@ def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
             f"({listing(values.values())}); name it with --positive."
         )
     return marked[0] if marked else None
+
+
+def _is_decimal(spelling: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d*\.\d+", spelling))
 
 
 def _plain(spelling: str) -> str:

@@ -1,5 +1,6 @@
 """The one reading of `y`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -63,6 +64,7 @@ def read_classes(y: Any) -> ClassLabels:
             f"Only one class, {classes.tolist()[0]!r}, has labels; label a second class, "
             "or look for more rows of this one with `halfknown find` or a binary estimator."
         )
+    _check_spellings(classes.tolist())
     codes = np.full(len(values), UNLABELED)
     codes[labeled] = np.searchsorted(classes, values[labeled].astype(classes.dtype))
     return ClassLabels(codes, classes)
@@ -103,6 +105,8 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA refuses to be true or false
         return True
+    except ValueError:  # and so does an array
+        return False
 
 
 def _distinct(values: NDArray[Any]) -> NDArray[Any]:
@@ -118,6 +122,16 @@ def _distinct(values: NDArray[Any]) -> NDArray[Any]:
             "give whole numbers or names."
         )
     return found
+
+
+def _check_spellings(classes: list[Any]) -> None:
+    plain = ["".join(str(name).split()).casefold() for name in classes]
+    counts = Counter(plain)
+    if alike := [name for name, key in zip(classes, plain, strict=True) if counts[key] > 1]:
+        warn(
+            f"The classes {listing(alike)} differ only in case or spaces, and were kept apart; "
+            "spell each class one way."
+        )
 
 
 def _positive_value(found: list[Any], pos_label: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from halfknown.problem.arrays import Floats, Ints, Mask
-from halfknown.problem.errors import InputError, check_choice
+from halfknown.problem.errors import InputError, check_choice, warn
 from halfknown.problem.labels import UNLABELED
 from halfknown.problem.settings import check_share
 
@@ -36,6 +36,11 @@ class Problem:
             np.where(known, 0, UNLABELED), np.array([check_share("The prior", prior)]), sampling
         )
         problem.check_priors(["positive"])
+        if problem.hidden_counts[0] < 0.5:
+            warn(
+                f"A prior of {prior:g} leaves no positive among the unlabeled rows, so all of "
+                "their probabilities are near zero; give the share of all positives, found or not."
+            )
         return problem
 
     @property
@@ -77,6 +82,6 @@ class Problem:
         Under censoring, having no label is itself evidence: with a share c of the positives
         labelled, f becomes (1 - c)f / (1 - cf). Under case-control c is 0 and f stands.
         """
-        c = min(self.labeled_shares[0] / self.priors[0], 1.0)
-        hidden = (1 - c) * proba / np.maximum(1 - c * proba, np.finfo(float).tiny)
+        c = min(self.labeled_shares[0] / self.priors[0], 1 - 1e-6)  # at 1 the order is lost
+        hidden = (1 - c) * proba / (1 - c * proba)
         return np.where(self.labeled, 1.0, np.minimum(hidden, 1.0))
