@@ -7,6 +7,8 @@ from typing import Any
 _HOMES = {
     "MulticlassPUClassifier": "estimators.multiclass",
     "NeuralPUClassifier": "estimators.neural",
+    "PUClassifier": "estimators.default",
+    "estimate_prior": "estimators.prior",
     "hide_labels": "problem.hiding",
 }
 __all__ = list(_HOMES)

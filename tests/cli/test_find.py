@@ -19,14 +19,18 @@ def customers(shell, gaussians):
 
 def test_the_unlabeled_rows_come_out_best_first(shell, customers):
     _, y, truth = customers
-    scores, summary, said = shell.results("find c.csv --label bought --id id --prior 0.3")
+    scores, summary, said = shell.results("find c.csv --label bought --id id")
     assert list(scores) == ["row", "id", "probability"]
     assert sorted(scores["row"]) == np.flatnonzero(y == 0).tolist()
     assert scores["id"].tolist() == [f"{row:05}" for row in scores["row"]]
     assert scores["probability"].is_monotonic_decreasing
     assert truth[scores["row"][:80]].mean() > 0.9
     assert (summary["n_rows"], summary["n_labeled"]) == (500, y.sum())
-    assert (summary["prior"], summary["hidden_positives"]) == (0.3, 150 - y.sum())
+    low, high = summary["prior_interval"]
+    assert low < truth.mean() < high <= summary["prior_upper_bound"]
+    low, high = summary["hidden_positives_interval"]
+    assert low < truth[y == 0].sum() < high
+    assert summary["hidden_positives"] == round(scores["probability"].sum())
     assert summary["warnings"] == []
     assert "random pick" in said
 
@@ -47,6 +51,11 @@ def test_the_label_and_the_id_are_never_features(shell, customers, sampling):
         ("a,y\n1,\n2,\n", "", "no known positive"),
         ("a,y\n1,1\n2,1\n", "", "nothing to find"),
         ("a,y\n1,1\n2,0\n", "--prior 1.5", "above 0 and below 1"),
+        ("a,y\n1,1\n2,0\n", "--prior 20%", "such as 0.2"),
+        ("a,y\n1,1\n2,0\n", "--negative 0", "nothing to find"),
+        ("a,y\n1,1\n2,0\n", "--negative no", "No row has 'no'"),
+        ("a,y\n1,1\n2,0\n", "--group y", "both name 'y'"),
+        ("a,y\n1,1\n2,0\n", "--unlabeled bad.csv", "either DATA with --label"),
         ("a,y\n1,1\n2,0\n", "--prior 0.1", "below the 0.5 of all rows"),
         ("a,bought\n1,1\n2,0\n", "--label buoght", "did you mean 'bought'"),
         ("a,y\n1,gold\n2,plain\n", "", r"'gold', 'plain'.*--positive"),
@@ -73,3 +82,29 @@ def test_a_column_that_numbers_the_rows_is_set_aside(shell, customers):
     )
     assert indexed[0].equals(plain[0])
     assert "only numbers the rows" in indexed[1]["warnings"][0]
+
+
+def test_a_given_prior_fixes_the_count(shell, customers):
+    _, summary, _ = shell.results("find c.csv --label bought --id id --prior 0.3")
+    assert summary["prior_interval"] == [0.3, 0.3]
+    assert summary["hidden_positives"] == 150 - customers[1].sum()
+
+
+def test_known_negatives_and_groups(shell, customers):
+    table, _, truth = customers
+    checked = np.flatnonzero(~truth)[:40]
+    table.loc[checked, "bought"] = "no"
+    table.assign(home=table.index // 2).to_csv("c.csv", index=False)
+    flags = "--label bought --id id --negative no --group home"
+    scores, summary, _ = shell.results(f"find c.csv {flags}")
+    assert not scores["row"].isin(checked).any()
+    assert (summary["n_known_negative"], summary["warnings"]) == (40, [])
+    assert summary["prior"] == pytest.approx(truth.mean(), abs=0.04)
+
+
+def test_noise_is_called_noise(shell, customers):
+    customers[0].drop(columns="a").to_csv("c.csv", index=False)
+    _, summary, said = shell.results("find c.csv --label bought --id id")
+    assert summary["has_signal"] is False
+    assert "Found nothing" in said
+    assert "About" not in said

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from halfknown import MulticlassPUClassifier, NeuralPUClassifier, hide_labels
+from halfknown import MulticlassPUClassifier, NeuralPUClassifier, PUClassifier, hide_labels
 
 QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 15, "learning_rate": 0.02, "random_state": 0}
 
@@ -19,12 +19,19 @@ QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 15, "learning_rate": 0.02, "
 def exemptions(estimator):
     if isinstance(estimator, MulticlassPUClassifier):
         return {"check_classifiers_classes": "-1 marks an unlabeled row"}
+    if isinstance(estimator, PUClassifier):
+        checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+        return dict.fromkeys(checks, "repeated rows would fall into different folds")
     return {}
 
 
 @pytest.mark.filterwarnings("ignore::halfknown.problem.errors.HalfknownWarning")
 @parametrize_with_checks(
-    [NeuralPUClassifier(0.1, sampling="case-control", **QUICK), MulticlassPUClassifier(**QUICK)],
+    [
+        PUClassifier(random_state=0),
+        NeuralPUClassifier(0.1, sampling="case-control", **QUICK),
+        MulticlassPUClassifier(**QUICK),
+    ],
     expected_failed_checks=exemptions,
 )
 def test_scikit_learn_checks(estimator, check):
@@ -33,7 +40,11 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.fixture(
     scope="module",
-    params=[NeuralPUClassifier(0.3, **QUICK), MulticlassPUClassifier([0.7, 0.3], **QUICK)],
+    params=[
+        PUClassifier(random_state=0),
+        NeuralPUClassifier(0.3, **QUICK),
+        MulticlassPUClassifier([0.7, 0.3], **QUICK),
+    ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def case(request, gaussians):

@@ -65,8 +65,8 @@ def test_a_gap_is_flagged():
     assert designed(np.array([[1.0], [np.nan], [3.0]]))[:, 1].tolist() == [0, 1, 0]
 
 
-def test_sparse_input_stays_sparse():
-    X = sparse.random_array((50, 20), density=0.1, rng=0) * 1e6
+def test_wide_sparse_input_stays_sparse():
+    X = sparse.random_array((50, 2000), density=0.01, rng=0) * 1e6
     assert designed(X).nnz == X.nnz
 
 
@@ -93,6 +93,8 @@ def test_any_other_pandas_column_is_a_category():
     [
         ([*map(str, range(30)), "many"], "looks numeric.*'many'"),
         ([f"C{n}" for n in range(30)], "nearly every row"),
+        ([f"{day}/02/2024" for day in range(1, 28)], "looks like dates"),
+        ([f"Feb {day}, 2024" for day in range(1, 28)], "looks like dates"),
     ],
 )
 def test_a_column_that_goes_to_waste_is_reported(cells, message):

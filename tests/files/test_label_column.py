@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from halfknown.files.label_column import class_names, known_positives
+from halfknown.files.label_column import class_names, read_marks
 from halfknown.problem.errors import HalfknownWarning
 
 
@@ -17,12 +17,12 @@ from halfknown.problem.errors import HalfknownWarning
     ],
 )
 def test_labels_as_people_type_them(cells):
-    assert known_positives(pl.Series("y", cells), None)[0].tolist() == [True, False, True]
+    assert read_marks(pl.Series("y", cells), None, None).known.tolist() == [True, False, True]
 
 
 def test_noes_beside_blanks_are_not_passed_over_in_silence():
     with pytest.warns(HalfknownWarning, match="'no' as well as blanks"):
-        known_positives(pl.Series("y", ["yes", "no", None]), None)
+        read_marks(pl.Series("y", ["yes", "no", None]), None, None)
 
 
 def test_class_names():

@@ -9,7 +9,7 @@ from halfknown.risk.selection import Selection
 @pytest.mark.parametrize("n_known", [3, 400])
 def test_every_batch_holds_its_share_of_p_u_and_s(n_known, sampling):
     known = np.arange(2000) < n_known
-    problem = Problem.binary(known, 0.5, sampling)
+    problem = Problem(np.where(known, 0, -1), np.array([0.5]), sampling)
     selection = Selection(np.array([1000, 1001]), np.zeros(2, dtype=int))
     rows, roles = draw_batches(problem, selection, 64, np.random.default_rng(0))
     in_p, in_s = roles.positive[:, 0] > 0, roles.selected[:, 0] > 0
@@ -24,11 +24,13 @@ def test_every_batch_holds_its_share_of_p_u_and_s(n_known, sampling):
 
 def test_validation_takes_the_same_share_of_each_set():
     codes = np.repeat([-1, 0, 1], [100, 10, 20])
-    train, held = split_validation(codes, 0.2, np.random.default_rng(0))
+    train, held = split_validation(codes, np.arange(130), 0.2, np.random.default_rng(0))
     assert np.bincount(codes[held] + 1).tolist() == [20, 2, 4]
     assert sorted([*train, *held]) == list(range(130))
 
 
 def test_a_single_label_is_never_held_out():
-    train, held = split_validation(np.repeat([-1, 0], [100, 1]), 0.5, np.random.default_rng(0))
+    train, held = split_validation(
+        np.repeat([-1, 0], [100, 1]), np.arange(101), 0.5, np.random.default_rng(0)
+    )
     assert (len(train), len(held)) == (101, 0)

@@ -16,7 +16,9 @@ def evaluate(risk, p, u, s=(), sampling="case-control", prior=0.5):
     """A binary risk, from the scores of P, U and S."""
     known = np.arange(len(p) + len(u) + len(s)) < len(p)
     selected_as = np.repeat([-1, 0], [len(p) + len(u), len(s)])
-    roles = roles_of(Problem.binary(known, prior, sampling), selected_as=selected_as)
+    roles = roles_of(
+        Problem(np.where(known, 0, -1), np.array([prior]), sampling), selected_as=selected_as
+    )
     return risk(np.array([*p, *u, *s], dtype=float)[:, None], roles, np.array([prior]))
 
 

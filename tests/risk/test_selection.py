@@ -6,7 +6,7 @@ from halfknown.risk.selection import Selection, pace_grid
 
 def test_the_costliest_unlabeled_rows_join_once_until_u_has_no_more():
     scores = -np.arange(20.0)[:, None]
-    problem = Problem.binary(np.arange(20) < 2, 0.35, "censoring")  # 5 are hidden
+    problem = Problem(np.repeat([0, -1], [2, 18]), np.array([0.35]), "censoring")  # 5 are hidden
     selection, seen = Selection(), []
     for _ in range(3):
         selection = selection.grown(scores, problem, pace=3)
@@ -23,7 +23,9 @@ def test_a_row_joins_one_class_only():
 
 def test_the_grid_is_the_papers_at_its_size_and_shrinks_with_u():
     def grid(n_unlabeled):
-        return pace_grid(Problem.binary(np.arange(n_unlabeled + 1) == 0, 0.5, "censoring"))
+        return pace_grid(
+            Problem(np.repeat([0, -1], [1, n_unlabeled]), np.array([0.5]), "censoring")
+        )
 
     assert grid(50_000) == [40, 80, 160, 320]
     assert grid(5_000) == [4, 8, 16, 32]

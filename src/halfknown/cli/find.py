@@ -1,54 +1,136 @@
 """`halfknown find`."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from halfknown.cli import options
 from halfknown.cli.console import show_warnings, working
+from halfknown.problem.errors import InputError
+
+_ONE, _TWO = "One file with a label column", "Two files"
 
 
 def find(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header line.")],
-    label: Annotated[
-        str, typer.Option(metavar="COLUMN", help="The column that marks the known positives.")
-    ],
-    prior: Annotated[
-        float,
-        typer.Option(metavar="P", help="The positives' share of the population, such as 0.2."),
-    ],
     out: options.Out,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="A CSV file with a header line.")
+    ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column that marks the known positives.",
+            rich_help_panel=_ONE,
+        ),
+    ] = None,
     positive: Annotated[
         str | None,
-        typer.Option(metavar="VALUE", help="The label of a known positive, if not 1, yes or true."),
+        typer.Option(
+            metavar="VALUE",
+            help="The label of a known positive, if not 1, yes or true.",
+            rich_help_panel=_ONE,
+        ),
+    ] = None,
+    negative: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VALUE",
+            help="The label of a row that was checked and is not positive.",
+            rich_help_panel=_ONE,
+        ),
+    ] = None,
+    positives: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The known positives.", rich_help_panel=_TWO)
+    ] = None,
+    unlabeled: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The rows to rank.", rich_help_panel=_TWO)
     ] = None,
     id_column: options.Id = None,
-    sampling: Annotated[
-        Literal["censoring", "case-control"],
+    group: Annotated[
+        str | None,
         typer.Option(
-            help="censoring: one table, in which some positives got labelled. "
-            "case-control: the positives were collected separately."
+            metavar="COLUMN",
+            help="Rows with the same value, such as one customer's, are held out together. "
+            "It is never learnt from.",
         ),
-    ] = "censoring",
-    method: Annotated[Literal["aapu", "nnpu", "upu"], typer.Option(help="How to learn.")] = "aapu",
+    ] = None,
+    prior: Annotated[
+        str,
+        typer.Option(metavar="P", help="The positives' share of the population, if you know it."),
+    ] = "auto",
+    sampling: Annotated[
+        Literal["censoring", "case-control"] | None,
+        typer.Option(
+            help="censoring, the default for one file: some of a table's positives got labelled. "
+            "case-control, the default for two: the positives were collected separately."
+        ),
+    ] = None,
+    method: Annotated[
+        Literal["auto", "aapu", "nnpu", "upu"],
+        typer.Option(help="A blend of several learners, or one of the networks."),
+    ] = "auto",
     seed: options.Seed = 0,
 ) -> None:
-    """Rank the unlabeled rows, likeliest positive first."""
+    """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive."""
     with working():
+        from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
         from halfknown.workflows.find import find as run
         from halfknown.workflows.results import SCORES
+        from halfknown.workflows.search import Search
 
-        model = NeuralPUClassifier(prior, method=method, sampling=sampling, random_state=seed)
-        summary = run(data, out, model, label=label, positive=positive, id_column=id_column).summary
+        columns = {"id_column": id_column, "group": group}
+        if data and label is not None and not (positives or unlabeled):
+            sources, sampling = [data], sampling or "censoring"
+            marks = {"positive": positive, "negative": negative}
+            read = partial(Search.in_one_file, data, label=label, **marks, **columns)
+        elif positives and unlabeled and not (data or label or positive or negative):
+            sources, sampling = [positives, unlabeled], sampling or "case-control"
+            read = partial(Search.in_two_files, positives, unlabeled, sampling=sampling, **columns)
+        else:
+            raise InputError(
+                "It is unclear where the known positives are; give either DATA with --label, "
+                "or --positives with --unlabeled."
+            )
+        kind = PUClassifier if method == "auto" else partial(NeuralPUClassifier, method=method)
+        model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
+        summary = run(read, sources, out, model).summary
     show_warnings(summary["warnings"])
-    n_unlabeled = summary["n_rows"] - summary["n_labeled"]
-    typer.echo(
-        f"Read {summary['n_rows']:,} rows; {summary['n_labeled']:,} are known positives "
-        f"({label} = {summary['positive']}).\n"
-        f"With a prior of {prior:g}, about {summary['hidden_positives']:,} of the "
-        f"{n_unlabeled:,} unlabeled rows are positive.\n"
-        "The ranking assumes that the known positives are a random pick of all positives.\n"
-        f"The unlabeled rows, likeliest first, are in {out / SCORES}."
+    typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
+    typer.echo(f"The unlabeled rows, likeliest first, are in {out / SCORES}.")
+
+
+def _parse_prior(text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise InputError(f"--prior is {text!r}; give a share, such as 0.2 for 20%.") from None
+
+
+def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) -> Iterator[str]:
+    marked = f" ({label} = {summary['positive']})" if label else ""
+    n_negative = summary["n_known_negative"]
+    yield (
+        f"Read {summary['n_rows']:,} rows; {summary['n_labeled']:,} are known positives{marked}"
+        + (f" and {n_negative:,} known negatives." if n_negative else ".")
     )
+    count = f"{summary['hidden_positives']:,} of the {summary['n_unlabeled']:,} unlabeled rows"
+    if summary["has_signal"] is False:
+        yield "Found nothing: no pattern sets the known positives apart by more than chance."
+        if estimated:
+            yield "So there is no telling how many of the unlabeled rows are positive."
+        return
+    if estimated:
+        low, high = summary["hidden_positives_interval"]
+        yield f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)."
+        yield (
+            f"That makes the prior {summary['prior']:.3g}, if some kind of row is always positive; "
+            f"either way it is at most {summary['prior_upper_bound']:.3g}."
+        )
+    else:
+        yield f"With a prior of {summary['prior']:g}, about {count} are positive."
+    yield "All this assumes that the known positives are a random pick of all positives."

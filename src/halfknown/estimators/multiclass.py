@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from halfknown.estimators.base import Classifier, check_lengths
+from halfknown.estimators.base import Classifier
 from halfknown.estimators.network import NetworkMixin
 from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError, warn
+from halfknown.problem.evidence import check_lengths
 from halfknown.problem.labels import UNLABELED, read_classes, rows_equal_to, split_unlabeled
 from halfknown.problem.sampling import Problem, Sampling
 from halfknown.problem.settings import is_auto
 from halfknown.problem.shares import read_shares
+from halfknown.risk.methods import risk_named
 
 
 class MulticlassPUClassifier(NetworkMixin, Classifier):
@@ -105,7 +107,8 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         classes = labels.classes.tolist()
         problem = Problem(labels.codes, self._shares(labels.codes, classes), self.sampling)
         problem.check_priors([repr(name) for name in classes])
-        self._fit_network(features, problem)
+        risk = risk_named(self.method, self.loss)
+        self._fit_network(features, problem, risk, np.arange(len(values)))
         self.classes_, self.priors_ = labels.classes, problem.priors
         return self
 

@@ -13,10 +13,10 @@ from halfknown.network.optimizers import SOLVERS, Optimizer
 from halfknown.network.run import Run
 from halfknown.network.training import Schedule, train
 from halfknown.problem import settings
-from halfknown.problem.arrays import Floats
+from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError, check_choice, warn
 from halfknown.problem.sampling import Problem
-from halfknown.risk.methods import risk_named
+from halfknown.risk.terms import Risk
 
 
 class NetworkMixin:
@@ -24,9 +24,8 @@ class NetworkMixin:
 
     get_params: Any
 
-    def _fit_network(self, features: Features, problem: Problem, **risk_settings: Any) -> None:
+    def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> None:
         given = self.get_params()
-        risk = risk_named(given["method"], given["loss"], **risk_settings)
         schedule, optimizer = _schedule(given), _optimizer(given)
         alpha = _alpha(given["alpha"], problem.priors)
         share = settings.check_share("validation_fraction", given["validation_fraction"])
@@ -34,12 +33,14 @@ class NetworkMixin:
 
         self._design = Design.fit(features)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
-        X, problem = self._design.transform(features)[used], problem.subset(used)
-        if not X.shape[1] or not (abs(X).max() > 0):
-            raise InputError("No column tells any rows apart; add columns that describe each row.")
+        parts = self._design.parts(features)
+        parts.check_varied()
+        X, problem = parts.joined()[used], problem.subset(used)
         sizes = (X.shape[1], *_hidden_sizes(given["hidden_layer_sizes"]), len(problem.priors))
         backend = NumpyBackend(X, Network.random(sizes, rng), optimizer, alpha)
-        rows = split_validation(problem.codes, share if schedule.validates else 0, rng)
+        rows = split_validation(
+            problem.codes, groups[used], share if schedule.validates else 0, rng
+        )
         batch_size = settings.check_count_or_auto("batch_size", given["batch_size"])
         batch_size = batch_size or int(np.clip(len(rows[0]) // 10, 16, 256))
         outcome = train(Run(backend, problem, risk, rows, batch_size, rng), schedule)

@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from scipy.special import expit
+import numpy as np
 
-from halfknown.estimators.base import BinaryClassifier
+from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.network import NetworkMixin
 from halfknown.features.schema import Features
+from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.training import cross_fit
+from halfknown.prior.assessment import assess
 from halfknown.problem.arrays import Floats
-from halfknown.problem.errors import InputError, check_choice
+from halfknown.problem.errors import check_choice
 from halfknown.problem.sampling import Problem, Sampling
-from halfknown.risk.methods import PU_METHODS
+from halfknown.problem.settings import generator
+from halfknown.risk.losses import TRAINING_LOSSES
+from halfknown.risk.methods import PU_METHODS, risk_named
+from halfknown.risk.supervised import WithNegatives
 
 
 class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
@@ -21,8 +27,9 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
 
     Parameters
     ----------
-    prior : float
-        The positives' share of the population, known ones included.
+    prior : float or "auto", default="auto"
+        The positives' share of the population, known ones included. "auto" first estimates it,
+        as `estimate_prior` does.
     method : {"aapu", "nnpu", "upu"}, default="aapu"
         uPU minimises an unbiased estimate of the risk, which a network overfits. nnPU keeps the
         estimate's negative part from falling below zero. aaPU is nnPU that also treats the most
@@ -70,8 +77,12 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
     Attributes
     ----------
     hidden_proba_ : ndarray of shape (n_rows,)
-        Each training row's chance of being positive given its label: 1 for a known positive.
-    prior_ : float
+        Each training row's chance of being positive given its label: 1 for a known positive,
+        and 0 for a known negative. The network has trained on most of these rows.
+    prior_, prior_interval_, prior_upper_bound_, has_signal_
+    hidden_positives_, hidden_positives_interval_
+        As for `PUClassifier`. With a given prior nothing is estimated: the bound is only what
+        known negatives leave, and `has_signal_` is None.
     history_ : list of dict
         For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
         `validation_risk`, `n_selected`, and `loss_histogram`.
@@ -97,7 +108,7 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
 
     def __init__(
         self,
-        prior: float | None = None,
+        prior: float | str = "auto",
         *,
         method: str = "aapu",
         sampling: Sampling = "censoring",
@@ -142,17 +153,31 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on `X`, where `y` marks the known positives and all other rows are unlabeled."""
+    def fit(self, X: Any, y: Any, *, known_negative: Any = None, groups: Any = None) -> Self:
+        """Train on `X`, where `y` marks the known positives and all other rows are unlabeled.
+
+        `known_negative` and `groups` are as for `PUClassifier.fit`.
+        """
         check_choice("method", self.method, PU_METHODS)
-        if self.prior is None:
-            raise InputError("No prior was given; set it to the positives' share, such as 0.2.")
-        features, known = self._learn_data(X, y)
-        problem = Problem.binary(known, self.prior, self.sampling)
-        self._fit_network(features, problem, beta=self.beta, gamma=self.gamma, variant=self.variant)
-        self.prior_ = float(self.prior)
-        self.hidden_proba_ = problem.hidden_proba(expit(self._log_odds(features)))
+        risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
+        features, evidence = self._learn_data(X, y, known_negative, None, groups)
+        share = self._given_share()
+        if share is None:
+            trained = cross_fit(
+                features, None, evidence, BUILT_IN, None, generator(self.random_state)
+            )
+            self._adopt(assess(trained.held_out, evidence))
+        else:
+            self._set_shares(share, (share, share), 1.0)
+            self.has_signal_ = None
+        if n_negative := int(evidence.negative.sum()):
+            # The estimate of B from P and U is about as precise as P is large.
+            direct = n_negative / (n_negative + int(evidence.known.sum()))
+            risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
+        problem = Problem(evidence.codes, np.array([self.prior_]), self.sampling)
+        self._fit_network(features, problem, risk, evidence.groups)
+        self._set_hidden(self._log_odds(features, X) - self._label_log_odds, evidence)
         return self
 
-    def _log_odds(self, features: Features) -> Floats:
+    def _log_odds(self, features: Features, X: Any) -> Floats:
         return self._scores(features)[:, 0]

@@ -7,12 +7,16 @@ import numpy as np
 import polars as pl
 
 from halfknown.features.cells import as_text
+from halfknown.features.text import TextColumn
 from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError, warn
 
 _MOST_LEVELS = 10_000
 _GAPS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "."]
 _NUMBER_LIKE = r"^[-+(]?[$€£]?\s?\d[\d.,'\s]*[$€£%)]?$"
+_DATE_LIKE = (
+    r"^(\d{1,4}[-/. ]{1,2}(\d\d?|\p{L}{3,9})|\p{L}{3,9} \d\d?)[-/., ]{1,2}\d{2,4}([T ].{0,20})?$"
+)
 _ENOUGH_TO_TELL = 20  # cells
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 
@@ -72,7 +76,7 @@ class CategoryColumn:
         return places.to_physical().cast(pl.Int32).fill_null(len(self.levels)).to_numpy()
 
 
-Column = NumberColumn | DateColumn | CategoryColumn
+Column = NumberColumn | DateColumn | CategoryColumn | TextColumn
 
 
 def recognise(cells: pl.Series) -> Column:
@@ -89,7 +93,14 @@ def recognise(cells: pl.Series) -> Column:
         return NumberColumn()
     if text.str.contains(_ISO_DATE).all() and not _parse_dates(text).has_nulls():
         return DateColumn()
-    if len(unread) and text.str.contains(_NUMBER_LIKE).sum() > 0.8 * len(text):
+    if text.str.contains(_DATE_LIKE).sum() > 0.8 * len(text):
+        warn(
+            f"Column {cells.name} looks like dates, such as {text[0]!r}, but was read as "
+            "categories; write them all like 2024-12-31."
+        )
+    elif TextColumn.suits(text):
+        return TextColumn.of(cells)
+    elif len(unread) and text.str.contains(_NUMBER_LIKE).sum() > 0.8 * len(text):
         warn(
             f"Column {cells.name} looks numeric but was read as categories because of values "
             f"such as {unread[0]!r}; write plain numbers like 1234.5 and leave gaps empty."

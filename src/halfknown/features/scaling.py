@@ -5,9 +5,12 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from halfknown.problem.arrays import Floats, Matrix
 
+WIDEST_DENSE = 500  # more sparse columns than this are cheaper kept sparse
+_ROW_LENGTH = 4.0
 _FARTHEST = 4.0  # no training value ends up further from its column's mean
 _MOST_ROWS = 50_000  # enough for a median
 
@@ -52,20 +55,24 @@ def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:
 
 @dataclass(frozen=True)
 class SparseScaler:
-    """Zeros stay zeros."""
+    """Zeros stay zeros. A wide matrix is treated as counts of terms are, by tf-idf."""
 
     unit: Floats
+    rarity: Floats
 
     @classmethod
     def fit(cls, matrix: Matrix) -> Self:
         """A column's unit is the geometric mean of its sizes, which outliers hardly move."""
-        width = matrix.shape[1]
+        n_rows, width = matrix.shape
         counts = np.bincount(matrix.indices, minlength=width)
         logs = np.bincount(matrix.indices, np.log(np.abs(matrix.data)), minlength=width)
-        return cls(np.where(counts, np.exp(logs / np.maximum(counts, 1)), np.inf))
+        unit = np.where(counts, np.exp(logs / np.maximum(counts, 1)), np.inf)
+        return cls(unit, 1 + np.log((1 + n_rows) / (1 + counts)))
 
     def transform(self, matrix: Matrix) -> Matrix:
         data = _squash(matrix.data, self.unit[matrix.indices]).clip(-_FARTHEST, _FARTHEST)
-        return sparse.csr_array(
-            (data.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape
-        )
+        scaled = sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+        if matrix.shape[1] > WIDEST_DENSE:
+            scaled.data *= self.rarity[matrix.indices]
+            scaled = _ROW_LENGTH * normalize(scaled)
+        return scaled.astype(np.float32)

@@ -11,18 +11,23 @@ from sklearn.utils import check_array
 
 from halfknown.features.cells import array_columns, frame_columns, is_frame
 from halfknown.features.columns import CategoryColumn, Column, recognise
+from halfknown.features.text import TextColumn
 from halfknown.problem.arrays import Floats, Ints, Matrix
 from halfknown.problem.errors import InputError, listing, suggestion
 
 
 @dataclass(frozen=True)
 class Features:
-    """Typed and checked, but not yet scaled. Any of the three blocks may have no columns."""
+    """Typed and checked, but not yet scaled. Any part may have no columns."""
 
     numbers: Floats  # NaN in the gaps
     codes: Ints  # categories
     n_codes: tuple[int, ...]  # how many codes each category column has
-    sparse: Matrix
+    blocks: tuple[Matrix, ...]  # sparse: the input itself, or a text's counts
+
+    def __getitem__(self, rows: Ints) -> Self:
+        blocks = tuple(block[rows] for block in self.blocks)
+        return type(self)(self.numbers[rows], self.codes[rows], self.n_codes, blocks)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -55,7 +60,7 @@ class Schema:
         """New data. Frames are matched by name, anything else by position."""
         if not self.columns:
             features = _sparse_features(X)
-            self._check_width(features.sparse.shape[1], reader)
+            self._check_width(features.blocks[0].shape[1], reader)
             return features
         if self.named and is_frame(X):
             cells = frame_columns(X, wanted=self.columns)
@@ -79,15 +84,16 @@ class Schema:
         n_rows = len(cells[0])
         numbers: list[Floats] = [np.empty((n_rows, 0))]
         codes: list[Ints] = [np.empty((n_rows, 0), dtype=np.int32)]
-        n_codes = []
+        n_codes, blocks = [], []
         for column, values in zip(self.columns.values(), cells, strict=True):
             if isinstance(column, CategoryColumn):
                 codes.append(column.read(values)[:, None])
                 n_codes.append(len(column.levels) + 1)
+            elif isinstance(column, TextColumn):
+                blocks += column.read(values)
             else:
                 numbers.append(column.read(values))
-        nothing = sparse.csr_array((n_rows, 0), dtype=np.float32)
-        return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), nothing)
+        return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), tuple(blocks))
 
 
 def _cells(X: Any) -> dict[str, pl.Series]:
@@ -104,7 +110,7 @@ def _sparse_features(X: Any) -> Features:
     matrix.data[np.isnan(matrix.data)] = 0
     matrix.eliminate_zeros()
     empty = np.empty((matrix.shape[0], 0))
-    return Features(empty, empty.astype(np.int32), (), matrix)
+    return Features(empty, empty.astype(np.int32), (), (matrix,))
 
 
 def _named_columns(chosen: Any, names: list[str]) -> set[str]:

@@ -1,6 +1,7 @@
 """A label column as people type it."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,30 +16,53 @@ _NO = {"0", "-1", "false", "f", "no", "n", "negative"}
 _UNLABELED = {"na", "n/a", "#n/a", "nan", "null", "?", "unknown", "unlabeled", "unlabelled"}
 
 
-def known_positives(cells: pl.Series, positive: str | None) -> tuple[Mask, str]:
-    """The rows that hold the positive value, and that value as the file spells it."""
+@dataclass(frozen=True)
+class Marks:
+    known: Mask
+    negative: Mask
+    positive_value: str  # as the file spells it
+
+
+def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> Marks:
+    """No row is a known negative unless `negative` names its value."""
     spellings = cells.drop_nulls().unique().sort().to_list()
     values = {_plain(spelling): spelling for spelling in spellings}
+
+    def rows_with(value: str | None) -> Mask:
+        return cells.is_in([s for s in spellings if _plain(s) == value]).fill_null(False).to_numpy()
+
+    refused = None if negative is None else _plain(negative)
+    if refused is not None and values.pop(refused, None) is None:
+        raise InputError(
+            f"No row has {negative!r} in column {cells.name!r}; give --negative one of "
+            f"{listing(spellings)}, or leave it out."
+        )
     wanted = _obvious_positive(cells.name, values) if positive is None else _plain(positive)
+    if wanted is not None and wanted == refused:
+        raise InputError(f"--positive and --negative both name {negative!r}; give two values.")
     if wanted not in values:
         raise InputError(
             f"There is no known positive, as column {cells.name!r} "
             + (f"holds only {listing(spellings)}" if spellings else "is empty")
             + "; label some rows 1, or name the positive value with --positive."
         )
-    known = cells.is_in([s for s in spellings if _plain(s) == wanted]).fill_null(False).to_numpy()
-    if known.all():
+    marks = Marks(rows_with(wanted), rows_with(refused), values[wanted])
+    if (marks.known | marks.negative).all():
         raise InputError(
-            f"Every row has {values[wanted]!r} in column {cells.name!r}, so there is nothing to "
-            "find; add the unlabeled rows."
+            f"Every row is labelled in column {cells.name!r}, so there is nothing to find; "
+            + (
+                "add the unlabeled rows."
+                if negative is None
+                else "leave out --negative, or add unlabeled rows."
+            )
         )
     others = [values[value] for value in values if value not in {wanted, *_UNLABELED}]
-    if others and cells.has_nulls():
+    if others and (cells.has_nulls() or len(others) < len(values) - 1):
         warn(
-            f"Column {cells.name!r} has {listing(others)} as well as blanks, and all of those "
-            "rows were taken as unlabeled."
+            f"Column {cells.name!r} has {listing(others)} as well as blanks or unknowns, and all "
+            "of those rows were taken as unlabeled; name a known negative with --negative."
         )
-    return known, values[wanted]
+    return marks
 
 
 def class_names(cells: pl.Series) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from halfknown.problem.arrays import Ints
+from halfknown.problem.folds import deal_groups
 from halfknown.problem.labels import UNLABELED
 from halfknown.problem.sampling import Problem
 from halfknown.risk.roles import roles_of
@@ -32,7 +33,7 @@ def draw_batches(
     n_batches = math.ceil(len(problem.codes) / batch_size)
     n_classes = len(problem.priors)
     least = math.ceil(min(_LEAST_LABELED, batch_size / 2) / n_classes)
-    sets = [(np.flatnonzero(problem.codes == k), UNLABELED, least) for k in range(n_classes)]
+    sets = [(np.flatnonzero(problem.codes == k), UNLABELED, least) for k in range(n_classes + 1)]
     sets.append((np.flatnonzero(~problem.labeled), UNLABELED, 1))
     sets += [(selection.rows[selection.classes == k], k, 1) for k in range(n_classes)]
 
@@ -55,17 +56,15 @@ def _deal(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
     return rng.permuted(rounds, axis=1).ravel()[:count]
 
 
-def split_validation(codes: Ints, share: float, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def split_validation(
+    codes: Ints, groups: Ints, share: float, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
     """Training and validation rows, with the same share taken from each class and from U.
 
-    There are no validation rows unless each of those sets can spare one.
+    Groups stay whole. There are no validation rows unless each of those sets can spare one.
     """
-    held = np.zeros(len(codes), dtype=bool)
-    for code in np.unique(codes):
-        rows = np.flatnonzero(codes == code)
-        count = min(round(share * len(rows)), len(rows) - 1)
-        if not count:
-            held[:] = False
-            break
-        held[rng.choice(rows, count, replace=False)] = True
+    places = deal_groups(codes, groups, rng)
+    held = np.floor((places + 1) * share + 0.5) > np.floor(places * share + 0.5)
+    if not set(codes[held]) == set(codes[~held]) == set(codes):
+        held[:] = False
     return np.flatnonzero(~held), np.flatnonzero(held)

@@ -96,7 +96,7 @@ class Run:
     def _validation_risk(self) -> float | None:
         if not len(self.validation_rows):
             return None
-        risk = PURisk(squared) if isinstance(self.risk, PURisk) else SupervisedRisk(squared)
+        risk = SupervisedRisk(squared) if isinstance(self.risk, SupervisedRisk) else PURisk(squared)
         scores = self.scores[self.validation_rows]
         return float(risk(scores, roles_of(self.validation), self.validation.priors).value)
 

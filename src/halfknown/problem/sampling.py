@@ -6,9 +6,8 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from halfknown.problem.arrays import Floats, Ints, Mask
-from halfknown.problem.errors import InputError, check_choice, warn
+from halfknown.problem.errors import InputError, check_choice
 from halfknown.problem.labels import UNLABELED
-from halfknown.problem.settings import check_share
 
 Sampling = Literal["censoring", "case-control"]
 
@@ -26,22 +25,9 @@ def population(labeled: Mask, sampling: Sampling) -> Mask:
 class Problem:
     """K one-against-rest PU problems over the same rows. A binary problem has K = 1."""
 
-    codes: Ints  # each row's known class, or UNLABELED
+    codes: Ints  # each row's known class, K if it is known to be of none, or UNLABELED
     priors: Floats  # each class's share of the population
     sampling: Sampling
-
-    @classmethod
-    def binary(cls, known: Mask, prior: float, sampling: Sampling) -> Self:
-        problem = cls(
-            np.where(known, 0, UNLABELED), np.array([check_share("The prior", prior)]), sampling
-        )
-        problem.check_priors(["positive"])
-        if problem.hidden_counts[0] < 0.5:
-            warn(
-                f"A prior of {prior:g} leaves no positive among the unlabeled rows, so all of "
-                "their probabilities are near zero; give the share of all positives, found or not."
-            )
-        return problem
 
     @property
     def labeled(self) -> Mask:
@@ -56,7 +42,7 @@ class Problem:
         """For each class, the share of the population that carries its label."""
         inside = self.population
         counts = np.bincount(self.codes[inside & self.labeled], minlength=len(self.priors))
-        return counts / max(inside.sum(), 1)
+        return counts[: len(self.priors)] / max(inside.sum(), 1)
 
     @property
     def hidden_counts(self) -> Floats:
@@ -67,21 +53,15 @@ class Problem:
         return replace(self, codes=self.codes[rows])
 
     def check_priors(self, names: list[str]) -> None:
-        """Refuse a prior that the labels alone already exceed."""
         for name, prior, share in zip(names, self.priors, self.labeled_shares, strict=True):
-            if prior < share - 1e-9:
-                raise InputError(
-                    f"The prior {prior:g} is below the {share:.4g} of all rows that are already "
-                    f"labelled {name}; give their share of the whole table, known ones included, "
-                    "or choose case-control sampling if they were collected separately."
-                )
+            check_reaches(prior, share, name)
 
-    def hidden_proba(self, proba: Floats) -> Floats:
-        """Each row's chance of being positive given its label, from its chance given x alone.
 
-        Under censoring, having no label is itself evidence: with a share c of the positives
-        labelled, f becomes (1 - c)f / (1 - cf). Under case-control c is 0 and f stands.
-        """
-        c = min(self.labeled_shares[0] / self.priors[0], 1 - 1e-6)  # at 1 the order is lost
-        hidden = (1 - c) * proba / (1 - c * proba)
-        return np.where(self.labeled, 1.0, np.minimum(hidden, 1.0))
+def check_reaches(prior: float, labeled_share: float, name: str) -> None:
+    """Refuse a prior that the labels alone already exceed."""
+    if prior < labeled_share - 1e-9:
+        raise InputError(
+            f"The prior {prior:g} is below the {labeled_share:.4g} of all rows that are already "
+            f"labelled {name}; give their share of the whole table, known ones included, "
+            "or choose case-control sampling if they were collected separately."
+        )

@@ -1,10 +1,10 @@
-"""The supervised one-against-rest risk, which ignores the unlabeled rows."""
+"""The risks that use known negatives."""
 
 from dataclasses import dataclass
 
 from halfknown.problem.arrays import Array
 from halfknown.risk.losses import Loss
-from halfknown.risk.terms import RiskValue, Roles, per_unit, total
+from halfknown.risk.terms import Risk, RiskValue, Roles, per_unit, total
 
 
 @dataclass(frozen=True)
@@ -24,3 +24,16 @@ class SupervisedRisk:
         a, b = total(a_weights * as_positive), total(b_weights * as_negative)
         gradient = a_weights * positive_slope - b_weights * negative_slope
         return RiskValue(total(a + b), gradient, a, b)
+
+
+@dataclass(frozen=True)
+class WithNegatives:
+    """A PU risk mixed with the supervised one, which estimates the same thing."""
+
+    unlabeled: Risk
+    loss: Loss
+    share: float  # the supervised risk's
+
+    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
+        both = (risk(scores, roles, priors) for risk in (self.unlabeled, SupervisedRisk(self.loss)))
+        return RiskValue(*(pu + self.share * (pn - pu) for pu, pn in zip(*both, strict=True)))

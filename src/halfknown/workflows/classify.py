@@ -18,8 +18,8 @@ def classify(
 ) -> Results:
     check_folder(out, FILES, [data])
     with collecting_warnings() as warnings:
-        dataset = Dataset.read(data, label, id_column)
-        y, labeled = split_unlabeled(class_names(dataset.labels))
+        dataset = Dataset.read(data, {"--label": label, "--id": id_column})
+        y, labeled = split_unlabeled(class_names(dataset.named["--label"]))
         if labeled.all():
             raise InputError(
                 f"Every row has a class in column {label!r}, so there is nothing to classify; "
@@ -32,7 +32,6 @@ def classify(
         "n_labeled": int(labeled.sum()),
         "method": model.method,
         "seed": model.random_state,
-        "label": label,
         "classes": {
             name: {
                 "prior": float(prior),
@@ -44,7 +43,10 @@ def classify(
         "warnings": warnings,
     }
     scores = score_table(
-        np.flatnonzero(~labeled), dataset.ids, probability=proba.max(axis=1), predicted=predicted
+        np.flatnonzero(~labeled),
+        dataset.named.get("--id"),
+        probability=proba.max(axis=1),
+        predicted=predicted,
     )
     results = Results(scores, summary)
     results.write(out)

@@ -1,4 +1,4 @@
-"""A file's columns, sorted into the label, the id and the features."""
+"""A file's columns, sorted into those that flags name and the features."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,23 +15,25 @@ _LONGEST_CHANCE_RUN = 10
 @dataclass(frozen=True)
 class Dataset:
     features: pl.DataFrame
-    labels: pl.Series
-    ids: pl.Series | None
+    named: dict[str, pl.Series]  # by the flag that names them
 
     @classmethod
-    def read(cls, path: Path, label: str, id_column: str | None) -> Self:
+    def read(cls, path: Path, flags: dict[str, str | None]) -> Self:
         table = read_table(path)
-        labels = column_named(table, label, "--label")
-        ids = None if id_column is None else column_named(table, id_column, "--id")
-        if label == id_column:
-            raise InputError(f"--label and --id both name {label!r}; give two different columns.")
-        others = (cells for cells in table if cells.name not in (label, id_column))
+        names = {flag: name for flag, name in flags.items() if name is not None}
+        named = {
+            flag: column_named(table, name, f"{flag} in {path}") for flag, name in names.items()
+        }
+        for flag, name in names.items():
+            if flag != "--label" and name == names.get("--label"):
+                raise InputError(f"--label and {flag} both name {name!r}; give two columns.")
+        others = (cells for cells in table if cells.name not in names.values())
         features = [cells for cells in others if not _counts_rows(cells)]
         if not features:
             raise InputError(
                 f"{path} has no column to learn from; add columns that describe each row."
             )
-        return cls(pl.DataFrame(features), labels, ids)
+        return cls(pl.DataFrame(features), named)
 
 
 def _counts_rows(cells: pl.Series) -> bool:

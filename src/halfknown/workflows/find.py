@@ -1,54 +1,59 @@
-"""From a table with some known positives to a ranked list of the other rows."""
+"""From some known positives to a ranked list of the other rows."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+from scipy.special import expit, logit
 
+from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
-from halfknown.files.label_column import known_positives
 from halfknown.files.output import check_folder
-from halfknown.problem.arrays import Mask
-from halfknown.problem.sampling import Problem
-from halfknown.workflows.dataset import Dataset
+from halfknown.problem.census import Census
 from halfknown.workflows.results import FILES, Results, collecting_warnings, score_table
+from halfknown.workflows.search import Search
+
+Model = PUClassifier | NeuralPUClassifier
 
 
-def find(
-    data: Path,
-    out: Path,
-    model: NeuralPUClassifier,
-    *,
-    label: str,
-    positive: str | None,
-    id_column: str | None,
-) -> Results:
-    check_folder(out, FILES, [data])
+def find(read: Callable[[], Search], sources: list[Path], out: Path, model: Model) -> Results:
+    check_folder(out, FILES, sources)
     with collecting_warnings() as warnings:
-        dataset = Dataset.read(data, label, id_column)
-        known, positive = known_positives(dataset.labels, positive)
-        results = rank(model, dataset.features, known, dataset.ids)
-    results.summary.update(label=label, positive=positive, warnings=warnings)
+        results = rank(read(), model)
+    results.summary["warnings"] = warnings
     results.write(out)
     return results
 
 
-def rank(
-    model: NeuralPUClassifier, features: pl.DataFrame, known: Mask, ids: pl.Series | None = None
-) -> Results:
+def rank(search: Search, model: Model) -> Results:
     """Fit the model, and list the unlabeled rows, likeliest positive first."""
-    model.fit(features, known)
-    unlabeled = np.flatnonzero(~known)
-    order = unlabeled[np.argsort(-model.hidden_proba_[unlabeled], kind="stable")]
+    model.fit(search.features, search.known, known_negative=search.negative, groups=search.groups)
+    listed = np.flatnonzero(~(search.known | search.negative | search.twins))
+    proba, n_twins = model.hidden_proba_, int(search.twins.sum())
+    if n_twins:
+        # The twins are the labelled rows of a population that is otherwise unlabeled.
+        census = Census(n_twins, len(listed))
+        proba = expit(logit(proba) - census.label_log_odds(census.hidden_share(model.prior_)))
+    order = listed[np.argsort(-proba[listed], kind="stable")]
+    low, count, high = (
+        max(round(n) - n_twins, 0)
+        for n in sorted([model.hidden_positives_, *model.hidden_positives_interval_])
+    )
     summary = {
-        "n_rows": len(known),
-        "n_labeled": int(known.sum()),
-        "method": model.method,
+        "n_rows": len(search.known),
+        "n_labeled": int(search.known.sum()),
+        "n_known_negative": int(search.negative.sum()),
+        "n_unlabeled": len(listed),
+        "positive": search.positive_value,
+        "method": getattr(model, "method", "auto"),
         "sampling": model.sampling,
         "seed": model.random_state,
+        "has_signal": model.has_signal_,
         "prior": model.prior_,
-        "hidden_positives": round(
-            Problem.binary(known, model.prior_, model.sampling).hidden_counts[0]
-        ),
+        "prior_interval": list(model.prior_interval_),
+        "prior_upper_bound": model.prior_upper_bound_,
+        "hidden_positives": count,
+        "hidden_positives_interval": [low, high],
+        "learners": getattr(model, "learners_", []),
     }
-    return Results(score_table(order, ids, probability=model.hidden_proba_), summary)
+    return Results(score_table(order, search.ids, probability=proba), summary)

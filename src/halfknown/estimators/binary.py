@@ -1,0 +1,109 @@
+"""What the binary estimators share: their labels, their prior, and what they do with a score."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.utils import Tags
+
+from halfknown.estimators.base import Classifier
+from halfknown.features.schema import Features
+from halfknown.prior.assessment import Assessment
+from halfknown.prior.cautions import caution
+from halfknown.problem.arrays import Floats
+from halfknown.problem.census import Census
+from halfknown.problem.errors import InputError
+from halfknown.problem.evidence import Evidence, check_lengths
+from halfknown.problem.labels import read_binary, rows_equal_to, split_missing
+from halfknown.problem.sampling import population
+from halfknown.problem.settings import is_auto
+
+
+class BinaryClassifier(Classifier):
+    prior: float | str
+    pos_label: Any
+
+    def _log_odds(self, features: Features, X: Any) -> Floats:
+        """Of being positive, by the features alone."""
+        raise NotImplementedError
+
+    def _learn_data(
+        self, X: Any, y: Any, known_negative: Any, sample_weight: Any, groups: Any
+    ) -> tuple[Features, Evidence]:
+        values, _ = split_missing(y)
+        features = self._learn_features(X, len(values))
+        labels = read_binary(values, self.pos_label)
+        evidence = Evidence.read(labels.known, known_negative, sample_weight, groups)
+        self.classes_, self._positive = labels.classes, labels.positive
+        self._census = Census.of(evidence, self.sampling)
+        return features, evidence
+
+    def _given_share(self) -> float | None:
+        """The hidden share that the user's prior implies."""
+        if is_auto(self.prior):
+            return None
+        return self._census.hidden_share(self._census.check_prior(self.prior))
+
+    def _adopt(self, assessment: Assessment) -> None:
+        caution(assessment, self._census, estimated=is_auto(self.prior))
+        self._set_shares(assessment.share, assessment.interval, assessment.upper_bound)
+        self.has_signal_: bool | None = assessment.has_signal
+
+    def _set_shares(self, share: float, interval: tuple[float, float], bound: float) -> None:
+        census, (low, high) = self._census, interval
+        if is_auto(self.prior):
+            self.prior_ = census.prior(share)
+            self.prior_interval_ = census.prior(low), census.prior(high)
+        else:
+            self.prior_ = float(self.prior)
+            self.prior_interval_ = self.prior_, self.prior_
+        self.prior_upper_bound_ = census.prior(bound)
+        self.hidden_positives_ = share * census.unlabeled
+        self.hidden_positives_interval_ = low * census.unlabeled, high * census.unlabeled
+        self._label_log_odds = census.label_log_odds(share)
+
+    def _set_hidden(self, log_odds: Floats, evidence: Evidence) -> None:
+        """From each row's log-odds if it were unlabeled."""
+        self.hidden_proba_ = np.where(evidence.unlabeled, expit(log_odds), evidence.known)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each row's log-odds of being `classes_[1]`."""
+        log_odds = self._log_odds(self._read_features(X), X)
+        return log_odds if self._positive else -log_odds
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's chance of each of `classes_`, judged by its features alone.
+
+        For the rows that the model was fitted on, `hidden_proba_` also uses their labels.
+        """
+        decision = self.decision_function(X)
+        return np.column_stack([expit(-decision), expit(decision)])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's likelier class."""
+        second = self.decision_function(X) > 0
+        return self.classes_[second.astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the population, estimated from known positives and unlabeled rows.
+
+        The estimate is unbiased given `prior_`, so on few rows it can pass 1. It compares
+        models fairly only if they have the same prior.
+        """
+        positive = self.classes_[self._positive]
+        flagged = self.predict(X) == positive
+        known = rows_equal_to(positive, *split_missing(y))
+        check_lengths(len(flagged), len(known))
+        weights = np.ones(len(known)) if sample_weight is None else np.asarray(sample_weight)
+        inside = population(known, self.sampling)
+        if not (known.any() and inside.any()):
+            raise InputError("A score takes known positives and unlabeled rows; give some of each.")
+        recall = np.average(flagged, weights=weights * known)
+        passed_over = np.average(~flagged, weights=weights * inside)
+        return float(2 * self.prior_ * recall + passed_over - self.prior_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

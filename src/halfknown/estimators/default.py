@@ -1,0 +1,129 @@
+"""The default binary estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.features.schema import Features
+from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.own import own_learner, reads_source
+from halfknown.learners.training import N_FOLDS, cross_fit
+from halfknown.prior.assessment import assess
+from halfknown.problem.arrays import Floats
+from halfknown.problem.sampling import Sampling
+from halfknown.problem.settings import generator
+
+
+class PUClassifier(BinaryClassifier):
+    """Learns from known positives and unlabeled rows, with no prior and no tuning.
+
+    It cross-fits forests, splines, a kernel model, a neighbour graph and boosted trees, blends
+    them, estimates how many unlabeled rows are positive, and calibrates its probabilities to
+    that. It assumes that the known positives are a random pick of all positives.
+
+    Parameters
+    ----------
+    prior : float or "auto", default="auto"
+        The positives' share of the population, known ones included.
+    sampling : {"censoring", "case-control"}, default="censoring"
+        Censoring: one table, in which some positives got labelled; all rows are the population.
+        Case-control: the labelled rows were collected separately; the unlabeled rows are.
+    estimator : scikit-learn classifier, optional
+        The only learner, in place of the built-in ones. It gets the columns as scaled numbers,
+        unless it is or holds a `Pipeline`, which gets `X` as given.
+    pos_label : optional
+        The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns to read as categories whatever their type.
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    hidden_proba_ : ndarray of shape (n_rows,)
+        Each training row's chance of being positive given its label, from models that did not
+        train on it: 1 for a known positive, and 0 for a known negative.
+    hidden_positives_, hidden_positives_interval_ : float, and (low, high)
+        How many unlabeled rows are expected to be positive, with a 90% interval.
+    prior_, prior_interval_ : float, and (low, high)
+        The prior with a 90% interval. Both assume that some region holds positives alone.
+        Both ends of a given prior's interval are that prior.
+    prior_upper_bound_ : float
+        Holds with 95% confidence without that assumption.
+    has_signal_ : bool
+        Whether the known positives differ from the unlabeled rows by more than chance.
+    learners_ : list of dict
+        Each learner's `name`, its `weight` in the blend, and its held-out `auc` for known
+        positives against unlabeled rows, which hidden positives keep below its true AUC.
+    classes_ : ndarray of shape (2,)
+    n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from halfknown import PUClassifier, hide_labels
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> y = hide_labels(benign, keep=0.3, pos_label=0, random_state=0)
+    >>> model = PUClassifier(random_state=0).fit(X, y)
+    >>> low, high = model.prior_interval_
+    >>> bool(low < (benign == 0).mean() < high)
+    True
+    """
+
+    def __init__(
+        self,
+        prior: float | str = "auto",
+        *,
+        sampling: Sampling = "censoring",
+        estimator: Any = None,
+        pos_label: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.prior = prior
+        self.sampling = sampling
+        self.estimator = estimator
+        self.pos_label = pos_label
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        known_negative: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Train on `X`, where `y` marks the known positives and all other rows are unlabeled.
+
+        Parameters
+        ----------
+        sample_weight : array-like of shape (n_rows,), optional
+            How many rows of the population each row stands for. The prior and the number of
+            hidden positives are then weighted too.
+        known_negative : mask of shape (n_rows,), optional
+            Rows that were checked and are not positive.
+        groups : array-like of shape (n_rows,), optional
+            Rows with the same value, such as one customer's, stay in one fold.
+        """
+        learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
+        rng = generator(self.random_state)
+        features, evidence = self._learn_data(X, y, known_negative, sample_weight, groups)
+        share = self._given_share()
+        self._reads_source = reads_source(self.estimator)
+        trained = cross_fit(features, self._source(X), evidence, learners, share, rng)
+        self._assessment = assess(trained.held_out, evidence, share)
+        self._ensemble, self.learners_ = trained.ensemble, trained.learners
+        self._adopt(self._assessment)
+        self._set_hidden(self._assessment.curve.log_odds(trained.held_out), evidence)
+        return self
+
+    def _log_odds(self, features: Features, X: Any) -> Floats:
+        rows, folds = np.arange(len(features)), list(range(N_FOLDS))
+        scores = self._ensemble.scores(features, self._source(X), rows, folds)
+        return self._assessment.curve.log_odds(scores) + self._label_log_odds
+
+    def _source(self, X: Any) -> Any:
+        return X if self._reads_source else None

@@ -1,0 +1,79 @@
+"""The prior by itself."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from halfknown.estimators.default import PUClassifier
+from halfknown.prior.classic import CLASSIC, bootstrapped
+from halfknown.problem.errors import check_choice
+from halfknown.problem.sampling import Sampling
+from halfknown.problem.settings import generator
+
+
+@dataclass(frozen=True)
+class PriorEstimate:
+    prior: float
+    interval: tuple[float, float]
+    upper_bound: float
+
+    def __float__(self) -> float:
+        return self.prior
+
+
+def estimate_prior(
+    X: Any,
+    y: Any,
+    *,
+    method: str = "auto",
+    sampling: Sampling = "censoring",
+    estimator: Any = None,
+    pos_label: Any = None,
+    categorical_features: Any = None,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    known_negative: Any = None,
+    groups: Any = None,
+) -> PriorEstimate:
+    """Estimate the positives' share of the population, known ones included.
+
+    It assumes that the known positives are a random pick of all positives.
+
+    Parameters
+    ----------
+    X, y
+        As for `PUClassifier.fit`.
+    method : {"auto", "elkan-noto", "best-bin"}, default="auto"
+        "auto" is the estimate of `PUClassifier`. The others are those of Elkan and Noto (2008)
+        and of Garg et al. (2021), made from the same held-out scores. Their intervals come from a
+        bootstrap, and do not cover their bias.
+    **others
+        As for `PUClassifier` and its `fit`.
+
+    Returns
+    -------
+    PriorEstimate
+        `prior` and its 90% `interval` assume that some region holds positives alone.
+        `upper_bound` holds with 95% confidence without that.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from halfknown import estimate_prior, hide_labels
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> y = hide_labels(benign, keep=0.5, pos_label=0, random_state=0)
+    >>> round(estimate_prior(X, y, random_state=0).prior, 1)  # the truth is 0.37
+    0.4
+    """
+    check_choice("method", method, ("auto", *CLASSIC))
+    model = PUClassifier(
+        sampling=sampling,
+        estimator=estimator,
+        pos_label=pos_label,
+        categorical_features=categorical_features,
+        random_state=random_state,
+    ).fit(X, y, sample_weight, known_negative=known_negative, groups=groups)
+    if method == "auto":
+        return PriorEstimate(model.prior_, model.prior_interval_, model.prior_upper_bound_)
+    share, (low, high) = bootstrapped(method, model._assessment.histogram, generator(random_state))
+    prior = model._census.prior
+    return PriorEstimate(prior(share), (prior(low), prior(high)), model.prior_upper_bound_)

@@ -1,0 +1,84 @@
+"""Free text as counts of words and of short runs of characters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from halfknown.features.cells import as_text
+from halfknown.problem.arrays import Matrix
+
+_MOST_TERMS = 50_000  # of each kind
+_ROWS_AT_ONCE = 20_000
+_RUN_LENGTHS = (2, 3, 4)
+_RUN_REACH = 200  # characters from the start; runs matter in short texts, and cost in long ones
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+
+
+def _words(texts: pl.DataFrame) -> pl.DataFrame:
+    term = pl.col("text").str.extract_all(rf"{_UNSPACED}|\w\w+")
+    return texts.select("row", term=term).explode("term").drop_nulls()
+
+
+def _runs(texts: pl.DataFrame) -> pl.DataFrame:
+    start = pl.col("text").str.head(_RUN_REACH).str.replace_all(r"\d", "0")
+    places = texts.with_columns(start).with_columns(
+        at=pl.int_ranges(pl.col("text").str.len_chars())
+    )
+    places = places.explode("at").drop_nulls()
+    return pl.concat(
+        places.select("row", term=pl.col("text").str.slice(pl.col("at"), length)).filter(
+            pl.col("term").str.len_chars() == length
+        )
+        for length in _RUN_LENGTHS
+    )
+
+
+_SPLITTERS: tuple[Callable[[pl.DataFrame], pl.DataFrame], ...] = (_words, _runs)
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    kind: ClassVar[str] = "text"
+    vocabularies: tuple[tuple[str, ...], ...]  # words, then runs
+
+    @staticmethod
+    def suits(text: pl.Series) -> bool:
+        """Several words to a cell, and too many different cells for categories."""
+        varied = text.is_unique().sum() > 0.2 * len(text)
+        words = text.head(_ROWS_AT_ONCE).str.count_matches(rf"{_UNSPACED}|\b\p{{L}}{{2,}}\b")
+        return bool(varied and words.sum() >= 1.5 * len(words))
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> Self:
+        texts = _numbered(cells.gather_every(len(cells) // _ROWS_AT_ONCE + 1))
+
+        def vocabulary(terms: pl.DataFrame) -> tuple[str, ...]:
+            counts = terms.unique().group_by("term").len().filter(pl.col("len") > 1)
+            return tuple(counts.sort("len", "term", descending=True)["term"].head(_MOST_TERMS))
+
+        return cls(tuple(vocabulary(split(texts)) for split in _SPLITTERS))
+
+    def read(self, cells: pl.Series) -> list[Matrix]:
+        """One matrix of counts for each vocabulary."""
+        starts = range(0, len(cells), _ROWS_AT_ONCE)
+        pieces = [_numbered(cells.slice(start, _ROWS_AT_ONCE)) for start in starts]
+        return [
+            sparse.vstack([_counts(split(p), vocabulary, len(p)) for p in pieces], format="csr")
+            for split, vocabulary in zip(_SPLITTERS, self.vocabularies, strict=True)
+        ]
+
+
+def _numbered(cells: pl.Series) -> pl.DataFrame:
+    return as_text(cells).str.to_lowercase().to_frame("text").with_row_index("row")
+
+
+def _counts(terms: pl.DataFrame, vocabulary: tuple[str, ...], n_rows: int) -> Matrix:
+    known = pl.Series("term", vocabulary, dtype=pl.String).to_frame().with_row_index("column")
+    found = terms.join(known, on="term")
+    places = tuple(found[axis].cast(pl.Int32).to_numpy() for axis in ("row", "column"))
+    ones = np.ones(len(found), dtype=np.float32)
+    return sparse.csr_array((ones, places), shape=(n_rows, len(vocabulary)))

@@ -1,0 +1,46 @@
+"""Small boosted trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from halfknown.learners.lessons import Lesson
+from halfknown.problem.arrays import Floats, Matrix
+
+_ROWS = 4000
+_ROUNDS = 100
+_SETTINGS = {
+    "objective": "cross_entropy",
+    "num_leaves": 8,
+    "learning_rate": 0.1,
+    "feature_fraction": 0.5,
+    "min_data_in_leaf": 10,
+    "min_sum_hessian_in_leaf": 0.5,
+    "lambda_l2": 2,
+    "max_bin": 63,
+    "force_col_wise": True,  # or LightGBM picks by a timing, and results vary
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+@dataclass(frozen=True)
+class Boosted:
+    booster: Any
+
+    def __call__(self, X: Matrix) -> Floats:
+        return self.booster.predict(_readable(X), raw_score=True, num_threads=1)
+
+
+def fit_boosting(X: Matrix, lesson: Lesson, rng: np.random.Generator) -> Boosted:
+    import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
+
+    lesson = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
+    data = lightgbm.Dataset(_readable(X[lesson.rows]), lesson.targets, weight=lesson.weights)
+    return Boosted(lightgbm.train({**_SETTINGS, "seed": rng.integers(2**31)}, data, _ROUNDS))
+
+
+def _readable(X: Matrix) -> Matrix:
+    return sparse.csr_matrix(X) if sparse.issparse(X) else X

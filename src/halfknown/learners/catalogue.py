@@ -1,0 +1,47 @@
+"""The built-in learners."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from halfknown.learners.boosting import fit_boosting
+from halfknown.learners.ensemble import Model
+from halfknown.learners.forest import fit_forest
+from halfknown.learners.graph import fit_graph
+from halfknown.learners.lessons import Lesson
+from halfknown.learners.linear import fit_linear
+from halfknown.problem.arrays import Matrix
+
+
+class Learner(NamedTuple):
+    """What the known positives are set against.
+
+    "unlabeled": all other rows. "negatives": the known negatives. "guesses": all other rows, with
+    the probabilities that the other learners' blend gives them.
+    """
+
+    name: str
+    against: Literal["unlabeled", "negatives", "guesses"]
+    view: str
+    fit: Callable[[Matrix, Lesson, np.random.Generator], Model]
+
+
+_forest = partial(fit_forest, least_others=50)
+_splines = partial(fit_linear, penalty=5.0)
+_kernel = partial(fit_linear, penalty=0.3)
+
+BUILT_IN = [
+    Learner("forest", "unlabeled", "table", _forest),
+    Learner("splines", "unlabeled", "splines", _splines),
+    Learner("kernel", "unlabeled", "kernel", _kernel),
+    Learner("graph", "unlabeled", "neighbours", fit_graph),
+    Learner("forest on negatives", "negatives", "table", _forest),
+    Learner("splines on negatives", "negatives", "splines", _splines),
+    Learner("kernel on negatives", "negatives", "kernel", _kernel),
+    Learner("boosting, round 2", "guesses", "columns", fit_boosting),
+    Learner("forest, round 2", "guesses", "table", partial(fit_forest, least_others=300)),
+    Learner("splines, round 2", "guesses", "splines", partial(fit_linear, penalty=3.0)),
+    Learner("kernel, round 2", "guesses", "kernel", partial(fit_linear, penalty=0.12)),
+]

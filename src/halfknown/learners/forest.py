@@ -1,0 +1,53 @@
+"""Extremely randomised trees, each grown on a small balanced sample."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn import config_context
+from sklearn.tree import ExtraTreeRegressor
+
+from halfknown.learners.lessons import Lesson
+from halfknown.problem.arrays import Floats, Matrix
+
+_TREES = 40
+_MOST_KNOWN = 2000
+_MOST_COLUMNS = 200  # tried at a split
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: list[Any]
+
+    def __call__(self, X: Matrix) -> Floats:
+        votes = sum(tree.predict(X)[:, 0] for tree in self.trees) / len(self.trees)
+        return logit(0.02 + 0.96 * votes)
+
+
+def fit_forest(X: Matrix, lesson: Lesson, rng: np.random.Generator, least_others: int) -> Forest:
+    known, others = np.flatnonzero(lesson.known), np.flatnonzero(~lesson.known)
+    n_known = min(len(known), _MOST_KNOWN)
+    odds = lesson.weights[known] / lesson.weights[known].sum()
+    # Systematic sampling: with equal weights, every known positive comes exactly once.
+    steps = (np.arange(n_known) + rng.uniform(0.01, 0.99, (_TREES, 1))) / n_known
+    chances = lesson.appeal[others] / lesson.appeal[others].sum()
+    samples = np.hstack(
+        [
+            known[np.searchsorted(np.cumsum(odds), steps)],
+            rng.choice(others, (_TREES, max(n_known, least_others)), p=chances),
+        ]
+    )
+    # Labels drawn by the targets give pure leaves, and so smaller trees than the targets would.
+    labels = (rng.random(samples.shape) < lesson.targets[samples]).astype(float)
+    n_tried = int(np.clip(X.shape[1] // 3, 1, _MOST_COLUMNS))
+    state = np.random.RandomState(rng.integers(2**31))
+    with config_context(skip_parameter_validation=True):
+        return Forest(
+            [
+                ExtraTreeRegressor(max_features=n_tried, random_state=state)
+                .fit(X[rows], y, check_input=False)
+                .tree_
+                for rows, y in zip(lesson.rows[samples], labels, strict=True)
+            ]
+        )

@@ -1,0 +1,34 @@
+"""Spreading labels over a graph of nearest neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from halfknown.learners.lessons import Lesson
+from halfknown.problem.arrays import Floats, Matrix
+
+_STEPS = 25
+_REACH = 0.9  # the share of a node's value that comes from its neighbours
+_FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class Spread:
+    density: Floats  # of positives about each node, relative to the mean
+
+    def __call__(self, neighbours: Matrix) -> Floats:
+        return np.log(_FLOOR + neighbours @ self.density)
+
+
+def fit_graph(neighbours: Matrix, lesson: Lesson, rng: np.random.Generator) -> Spread:
+    """`neighbours` averages over each row's nearest nodes. The first rows are the nodes."""
+    n_nodes = neighbours.shape[1]
+    links = neighbours[:n_nodes] + neighbours[:n_nodes].T
+    links.setdiag(0)
+    walk = sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1e-12)) @ links
+    source = np.bincount(lesson.rows, lesson.weights * lesson.targets, n_nodes)[:n_nodes]
+    density = source = source / max(source.mean(), 1e-12)
+    for _ in range(_STEPS):
+        density = _REACH * (walk @ density) + (1 - _REACH) * source
+    return Spread(density)

@@ -1,0 +1,136 @@
+"""Cross-fitting the learners, in two rounds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from halfknown.features.design import Design
+from halfknown.features.schema import Features
+from halfknown.learners.blend import blend_weights
+from halfknown.learners.catalogue import Learner
+from halfknown.learners.ensemble import Ensemble, Member, take_rows
+from halfknown.learners.lessons import Lesson
+from halfknown.learners.views import Basis, Views
+from halfknown.prior.assessment import assess
+from halfknown.prior.histogram import Histogram
+from halfknown.problem import progress
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.evidence import Evidence
+from halfknown.problem.folds import deal_groups
+
+N_FOLDS = 5
+_MOST_LABELED, _MOST_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
+_LEAST_NEGATIVES = 10  # for learners of their own
+
+
+@dataclass(frozen=True)
+class Trained:
+    ensemble: Ensemble
+    held_out: Floats  # each row's score by the models that did not train on it
+    learners: list[dict[str, Any]]  # each one's name, weight and held-out AUC
+
+
+def cross_fit(
+    features: Features,
+    X: Any,
+    evidence: Evidence,
+    learners: list[Learner],
+    share: float | None,
+    rng: np.random.Generator,
+) -> Trained:
+    """`share` is the hidden share, if known. Scores have unit spread over the unlabeled rows."""
+    folds = deal_groups(evidence.codes, evidence.groups, rng) % N_FOLDS
+    pool = _training_rows(evidence, rng)
+    views = Views(Basis(Design.fit(features[pool])), features[pool], take_rows(X, pool), rng)
+    views.parts.check_varied()
+    course = _Course(views, evidence[pool], folds[pool])
+    if evidence.effective(evidence.negative) < _LEAST_NEGATIVES:
+        learners = [learner for learner in learners if learner.against != "negatives"]
+    for done, learner in enumerate(learners):
+        progress.report(f"Training: {learner.name}", done, len(learners))
+        course.add(learner, share, rng)
+
+    weights, scale = course.blend()
+    used = np.flatnonzero(weights)
+    ensemble = Ensemble(views.basis, [course.members[j] for j in used], scale * weights[used])
+    held_out = np.empty(len(evidence))
+    held_out[pool] = scale * course.held_out() @ weights
+    rest = np.setdiff1d(np.arange(len(evidence)), pool)
+    for fold in range(N_FOLDS):
+        rows = rest[folds[rest] == fold]
+        held_out[rows] = ensemble.scores(features, X, rows, [fold])
+    report = [
+        {"name": member.name, "weight": float(w), "auc": Histogram.of(z, course.evidence).auc}
+        for member, w, z in zip(course.members, weights, course.held_out().T, strict=True)
+    ]
+    return Trained(ensemble, held_out, report)
+
+
+def _training_rows(evidence: Evidence, rng: np.random.Generator) -> Ints:
+    """In random order, but that labelled rows come early enough to be nodes of the graph."""
+    sets = (evidence.known, evidence.negative, evidence.unlabeled)
+    limits = (_MOST_LABELED, _MOST_LABELED, _MOST_UNLABELED)
+    known, negative, unlabeled = (
+        rng.permutation(np.flatnonzero(rows & (evidence.weights > 0)))[:most]
+        for rows, most in zip(sets, limits, strict=True)
+    )
+    others = rng.permutation(np.append(negative, unlabeled))
+    early = np.append(known[:4000], others[:8000])
+    return np.append(
+        rng.permutation(early), rng.permutation(np.append(known[4000:], others[8000:]))
+    )
+
+
+class _Course:
+    """The learners trained so far, with the scores that each fold's model gives every row."""
+
+    def __init__(self, views: Views, evidence: Evidence, folds: Ints) -> None:
+        self.views, self.evidence, self.folds = views, evidence, folds
+        self.members: list[Member] = []
+        self.scores: list[Floats] = []  # (rows, folds) for each member
+        self.guesses: Floats | None = None
+
+    def add(self, learner: Learner, share: float | None, rng: np.random.Generator) -> None:
+        X = getattr(self.views, learner.view)
+        models = [learner.fit(X, self._lesson(learner, k, share), rng) for k in range(N_FOLDS)]
+        raw = np.column_stack([model(X) for model in models])
+        means, spreads = self._moments(raw)
+        self.members.append(Member(learner.name, learner.view, models, means, spreads))
+        self.scores.append((raw - means) / spreads)
+
+    def held_out(self) -> Floats:
+        """(rows, members)."""
+        return np.column_stack([z[np.arange(len(z)), self.folds] for z in self.scores])
+
+    def blend(self) -> tuple[Floats, float]:
+        """The members' weights, and the factor that gives their blend unit spread."""
+        weights = blend_weights(self.held_out(), self.evidence)
+        return weights, float(1 / self._moments(self.held_out() @ weights)[1])
+
+    def _lesson(self, learner: Learner, fold: int, share: float | None) -> Lesson:
+        evidence, allowed = self.evidence, self.folds != fold
+        if learner.against != "guesses":
+            others = evidence.negative if learner.against == "negatives" else ~evidence.known
+            return Lesson.against(others, evidence, allowed)
+        if self.guesses is None:
+            self.guesses = self._guess(share)
+        return Lesson.guessed(self.guesses[:, fold], evidence, allowed)
+
+    def _guess(self, share: float | None) -> Floats:
+        """Each fold is guessed for by its own models.
+
+        Held-out scores would not do: they come from the other folds' models, which have seen this
+        fold's labels and would pass them on.
+        """
+        weights, scale = self.blend()
+        curve = assess(scale * self.held_out() @ weights, self.evidence, share).curve
+        return expit(curve.log_odds(scale * np.tensordot(weights, self.scores, axes=1)))
+
+    def _moments(self, scores: Floats) -> tuple[Floats, Floats]:
+        weights = self.evidence.weights * self.evidence.unlabeled
+        mean = np.average(scores, axis=0, weights=weights)
+        spread = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=weights))
+        # Where no unlabeled row is like a positive, their own spread may be nothing but rounding.
+        return mean, np.maximum(spread, np.ptp(scores, axis=0) / 30 + 1e-6)

@@ -1,0 +1,64 @@
+"""Held-out scores, binned, so that an estimate costs the same at any size."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from halfknown.problem.arrays import Floats
+from halfknown.problem.evidence import Evidence
+
+_BINS = 40  # of each of three kinds
+
+
+@dataclass(frozen=True)
+class Histogram:
+    scores: Floats  # each bin's mean, rising
+    known: Floats  # the share of the known positives in each bin
+    unlabeled: Floats
+    n_known: float  # effective numbers of rows
+    n_unlabeled: float
+
+    @classmethod
+    def of(cls, scores: Floats, evidence: Evidence) -> Self:
+        """Bins are narrow where either set is dense, and never very wide."""
+        sets = evidence.known, evidence.unlabeled
+        steps = np.linspace(0, 1, _BINS + 1)
+        edges = [np.quantile(scores[rows], steps) for rows in sets]
+        edges.append(scores.min() + steps * np.ptp(scores))
+        bins = np.searchsorted(np.unique(edges), scores)
+        shares = [evidence.weights * rows / evidence.total(rows) for rows in sets]
+        known, unlabeled = (np.bincount(bins, share).astype(float) for share in shares)
+        used = known + unlabeled > 0
+        means = np.bincount(bins, sum(shares) * scores)[used] / (known + unlabeled)[used]
+        return cls(means, known[used], unlabeled[used], *map(evidence.effective, sets))
+
+    def above(self) -> tuple[Floats, Floats]:
+        """The shares of the known positives and of the unlabeled rows in or above each bin."""
+        known, unlabeled = (
+            np.cumsum(x[::-1])[::-1].clip(0, 1) for x in (self.known, self.unlabeled)
+        )
+        return known, unlabeled
+
+    def resampled(self, rng: np.random.Generator) -> Self:
+        def drawn(shares: Floats, n: float) -> Floats:
+            return rng.multinomial(round(n), shares / shares.sum()) / round(n)
+
+        return replace(
+            self,
+            known=drawn(self.known, self.n_known),
+            unlabeled=drawn(self.unlabeled, self.n_unlabeled),
+        )
+
+    @property
+    def auc(self) -> float:
+        """Of the known positives against the unlabeled rows."""
+        return float(self.known @ (np.cumsum(self.unlabeled) - self.unlabeled / 2))
+
+    @property
+    def signal(self) -> float:
+        """By how many standard errors the AUC exceeds what chance gives (Mann and Whitney)."""
+        sizes = np.array([self.n_known, self.n_unlabeled])
+        pooled = sizes @ [self.known, self.unlabeled] / sizes.sum()
+        variance = (1 - np.sum(pooled**3)) / 12 * np.sum(1 / sizes)  # ties lower it
+        return float((self.auc - 0.5) / np.sqrt(max(variance, 1e-12)))

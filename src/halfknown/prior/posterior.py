@@ -1,0 +1,87 @@
+"""Which hidden shares the scores allow.
+
+An unlabeled row with score z is positive with chance h(z) = sigmoid(slope * z + intercept). The
+hidden share is the mean of h over the unlabeled rows, and the known positives' scores have the
+density of the unlabeled rows' times h / share. The likelihood is nearly flat along a ridge from
+(small share, gentle slope) to (large share, steep slope), so its maximum is fragile. This averages
+over a grid instead. Scores are in units of the unlabeled rows' standard deviation.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr, expit, log_expit, logit
+
+from halfknown.prior.histogram import Histogram
+from halfknown.problem.arrays import Floats
+
+_SLOPES = (0.3, 40.0)
+_USUAL_SLOPE, _SLOPE_SPREAD = 3.0, 0.6  # of the log-normal prior
+_SHARE_SHAPE = 2.0  # both parameters of the Beta prior
+_BELL_ROWS = 40.0  # how many rows' worth of evidence the shape of the scores counts for
+_LEAST_VARIANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Posterior:
+    log_odds: Floats  # of the hidden share: the grid's columns
+    slopes: Floats  # its rows
+    log_density: Floats
+
+    def quantiles(self, levels: list[float], power: float = 1.0) -> Floats:
+        """Of the hidden share. A power below 1 widens the posterior."""
+        mass = np.exp(power * (self.log_density - self.log_density.max())).sum(axis=0)
+        return expit(np.interp(levels, (np.cumsum(mass) - mass / 2) / mass.sum(), self.log_odds))
+
+    def slope(self, share: float) -> float:
+        """The geometric mean of the slope, given the share."""
+        column = self.log_density[:, np.abs(self.log_odds - logit(share)).argmin()]
+        return float(np.exp(np.average(np.log(self.slopes), weights=np.exp(column - column.max()))))
+
+
+def posterior(histogram: Histogram, share: float | None = None) -> Posterior:
+    """A coarse grid finds where the mass lies, and a fine one covers that. `share` fixes it."""
+    ends = [min(1e-3, 0.05 / histogram.n_unlabeled), 0.995] if share is None else [share] * 2
+    log_odds, log_slopes = logit(ends), np.log(_SLOPES)
+    for n_shares in (40, 60):
+        log_odds = np.linspace(log_odds[0], log_odds[-1], n_shares if share is None else 1)
+        log_slopes = np.linspace(log_slopes[0], log_slopes[-1], 20)
+        density = np.array([_log_density(histogram, log_odds, s) for s in np.exp(log_slopes)])
+        result = Posterior(log_odds, np.exp(log_slopes), density)
+        rows, columns = np.nonzero(density > density.max() - 16)
+        log_slopes = log_slopes[max(rows.min() - 1, 0) : rows.max() + 2]
+        log_odds = log_odds[max(columns.min() - 1, 0) : columns.max() + 2]
+    return result
+
+
+def _log_density(histogram: Histogram, log_odds: Floats, slope: float) -> Floats:
+    z, unlabeled = histogram.scores, histogram.unlabeled
+    tried = np.linspace(log_odds[0] - slope * z[-1] - 1, log_odds[-1] - slope * z[0] + 1, 150)
+    means = (expit(slope * z + tried[:, None]) @ unlabeled).clip(1e-300, 1 - 1e-15)
+    log_h = log_expit(slope * z + np.interp(log_odds, logit(means), tried)[:, None])
+    h = np.exp(log_h)
+
+    # The odds that a row with score z is one of the known positives.
+    size_ratio = histogram.n_known / histogram.n_unlabeled
+    odds = log_h + np.log(size_ratio / np.maximum(h @ unlabeled, 1e-300))[:, None]
+    known = histogram.n_known * histogram.known
+    likelihood = odds @ known - np.logaddexp(0, odds) @ (known + histogram.n_unlabeled * unlabeled)
+
+    prior = _SHARE_SHAPE * (log_expit(log_odds) + log_expit(-log_odds))
+    prior -= (np.log(slope / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
+    return likelihood + prior + min(_BELL_ROWS, histogram.n_unlabeled) * _bell_fit(h, z, unlabeled)
+
+
+def _bell_fit(h: Floats, z: Floats, unlabeled: Floats) -> Floats:
+    """How well each curve splits the unlabeled rows' scores into two bell shapes.
+
+    It is the evidence lower bound, for one row, of a mixture of two normals with h as the
+    responsibilities. Where the scores have a gap it puts the curve there, which the known
+    positives alone, being few, do only roughly.
+    """
+    fit = (entr(h) + entr(1 - h)) @ unlabeled
+    for part in (h, 1 - h):
+        share = np.maximum(part @ unlabeled, 1e-300)
+        mean, square = (part @ (unlabeled * z**k) / share for k in (1, 2))
+        fit += share * (np.log(share) - np.log(square - mean**2 + _LEAST_VARIANCE) / 2)
+    return fit

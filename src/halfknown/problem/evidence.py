@@ -1,0 +1,124 @@
+"""Everything that is known about the rows of a binary problem, apart from their features."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from halfknown.problem.arrays import Floats, Ints, Mask
+from halfknown.problem.errors import InputError
+from halfknown.problem.labels import UNLABELED, split_missing
+
+POSITIVE, NEGATIVE = 0, 1
+
+
+@dataclass(frozen=True)
+class Evidence:
+    codes: Ints  # POSITIVE, NEGATIVE or UNLABELED
+    weights: Floats
+    groups: Ints  # a row that belongs with no other has a number of its own
+
+    @classmethod
+    def read(
+        cls, known: Mask, known_negative: Any = None, sample_weight: Any = None, groups: Any = None
+    ) -> Self:
+        negative = _read_negatives(known_negative, known)
+        evidence = cls(
+            np.select([known, negative], [POSITIVE, NEGATIVE], UNLABELED),
+            _read_weights(sample_weight, len(known)),
+            _read_groups(groups, len(known)),
+        )
+        if not evidence.unlabeled.any():
+            raise InputError(
+                "Every row is a known positive or a known negative; add the unlabeled rows."
+            )
+        if not (evidence.total(evidence.known) and evidence.total(evidence.unlabeled)):
+            raise InputError(
+                "sample_weight is zero for a whole class; give weight to some known positives "
+                "and to some unlabeled rows."
+            )
+        return evidence
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.codes[rows], self.weights[rows], self.groups[rows])
+
+    @property
+    def known(self) -> Mask:
+        return self.codes == POSITIVE
+
+    @property
+    def negative(self) -> Mask:
+        return self.codes == NEGATIVE
+
+    @property
+    def unlabeled(self) -> Mask:
+        return self.codes == UNLABELED
+
+    def total(self, rows: Mask) -> float:
+        return float(self.weights[rows].sum())
+
+    def effective(self, rows: Mask) -> float:
+        """How many independent rows of equal weight these are worth (Kish's formula).
+
+        A group counts as one observation, which errs on the side of a wider interval.
+        """
+        totals = np.bincount(self.groups[rows], self.weights[rows])
+        return float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 0.0
+
+
+def check_lengths(n_rows: int, n_values: int, name: str = "y") -> None:
+    if n_rows != n_values:
+        raise InputError(
+            f"X has {n_rows:,} rows but {name} has {n_values:,} values; give one for each row."
+        )
+
+
+def _per_row(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Mask]:
+    if np.asarray(values).ndim != 1:
+        raise InputError(f"{name} is not one-dimensional; give one value for each row.")
+    flat, present = split_missing(values)
+    check_lengths(n_rows, len(flat), name)
+    return flat, present
+
+
+def _read_negatives(mask: Any, known: Mask) -> Mask:
+    negative = np.zeros(len(known), dtype=bool)
+    if mask is None:
+        return negative
+    values, present = _per_row(mask, len(known), "known_negative")
+    if not set(values[present].tolist()) <= {0, 1}:
+        raise InputError("known_negative is no mask; give True or False for each row.")
+    negative[present] = values[present]
+    if (both := negative & known).any():
+        raise InputError(
+            f"Row {both.argmax()} (counting from 0) is both a known positive and a known "
+            "negative; mark it as one of the two."
+        )
+    return negative
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    values, present = _per_row(sample_weight, n_rows, "sample_weight")
+    try:
+        weights = np.where(present, values, np.nan).astype(float)
+    except ValueError:
+        weights = np.full(n_rows, np.nan)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight has an unusable value; give finite numbers, zero or more.")
+    return weights
+
+
+def _read_groups(groups: Any, n_rows: int) -> Ints:
+    numbers = np.arange(n_rows)
+    if groups is not None:
+        values, present = _per_row(groups, n_rows, "groups")
+        names = values[present].astype(str) if values.dtype == object else values[present]
+        _, first, inverse = np.unique(names, return_index=True, return_inverse=True)
+        numbers[present] = numbers[present][first][inverse]
+    return numbers

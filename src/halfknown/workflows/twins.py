@@ -1,0 +1,48 @@
+"""Noticing rows that stand both among the positives and among the unlabeled."""
+
+import numpy as np
+import polars as pl
+
+from halfknown.problem.arrays import Ints
+from halfknown.problem.errors import warn
+
+_RARELY = 0.02  # rows that repeat less often than this are told apart by their cells
+
+
+def find_twins(
+    u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
+) -> Ints:
+    """For each unlabeled row, the same row among the positives, or -1."""
+    if u_ids is not None and p_ids is not None:
+        twin_of = _matches(u_ids.alias("key"), p_ids.alias("key"))
+    else:
+        u_keys = _keys(u)
+        twin_of = _matches(u_keys, _keys(p))
+        if (twin_of >= 0).any() and u_keys.is_duplicated().sum() > _RARELY * len(u):
+            warn(
+                f"{(twin_of >= 0).sum():,} unlabeled rows equal a known positive in every column. "
+                "Rows often repeat in this data, so they were left unlabeled; if they are the "
+                "same cases, name the column that identifies them with --id."
+            )
+            return np.full(len(u), -1)
+    if count := (twin_of >= 0).sum():
+        warn(
+            f"{count:,} of the unlabeled rows also stand among the positives; they count as known "
+            "positives, and are left out of the list."
+        )
+    return twin_of
+
+
+def _keys(table: pl.DataFrame) -> pl.Series:
+    """A hash of each row. Numbers are compared by value, since two files may spell them apart."""
+    columns = {}
+    for j, cells in enumerate(table):
+        cells = cells.alias("cells")
+        columns[str(j)] = cells.cast(pl.Float64, strict=False).cast(pl.String).fill_null(cells)
+    return pl.DataFrame(columns).hash_rows().alias("key")
+
+
+def _matches(keys: pl.Series, among: pl.Series) -> Ints:
+    places = among.to_frame().with_row_index("place").unique("key", keep="first")
+    found = keys.to_frame().join(places, on="key", how="left", maintain_order="left")
+    return found["place"].cast(pl.Int64).fill_null(-1).to_numpy()

@@ -1,0 +1,28 @@
+import polars as pl
+import pytest
+
+from halfknown.features.columns import recognise
+from halfknown.features.text import TextColumn
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([f"order {n} came late" for n in range(30)], "text"),
+        ([f"第{n}次送货很慢" for n in range(30)], "text"),
+        (["Some high school", "Bachelor of arts"] * 15, "category"),
+    ],
+)
+def test_text_is_told_from_categories(cells, kind):
+    assert recognise(pl.Series(cells)).kind == kind
+
+
+def test_terms_are_counted_whatever_their_case():
+    column = TextColumn.of(pl.Series(["free prize", "Free lunch", "no prize"]))
+    words, runs = column.read(pl.Series(["FREE free prize now", None, ""]))
+    assert dict(zip(column.vocabularies[0], words.toarray()[0], strict=True)) == {
+        "free": 2,
+        "prize": 1,
+    }
+    assert runs[0, column.vocabularies[1].index("ree")] == 2
+    assert words[1:].nnz == runs[1:].nnz == 0

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+
+from halfknown.learners.bases import Nystroem
+from halfknown.learners.blend import blend_weights
+from halfknown.learners.lessons import Lesson
+from halfknown.learners.linear import fit_linear
+from halfknown.problem.evidence import Evidence
+
+
+def lesson_of(y, weights=None):
+    evidence = Evidence.read(y == 1, sample_weight=weights)
+    return Lesson.against(evidence.unlabeled, evidence, np.ones(len(y), dtype=bool))
+
+
+def test_the_linear_learner_agrees_with_scikit_learn(gaussians):
+    X, y, _ = gaussians(gap=2).sample(800)
+    lesson = lesson_of(y)
+    ours = fit_linear(X, lesson, np.random.default_rng(0), penalty=5)
+    theirs = LogisticRegression(C=1 / 5).fit(X, y, lesson.weights)
+    assert ours(X) == pytest.approx(theirs.decision_function(X), abs=0.05)
+
+
+def test_a_sample_stands_for_the_whole_lesson():
+    rng = np.random.default_rng(0)
+    lesson = lesson_of((np.arange(20_000) < 50).astype(int), rng.exponential(size=20_000))
+    sample = lesson.sample(2000, rng)
+    assert sample.known.sum() == 50
+    assert len(sample.rows) == pytest.approx(2050, rel=0.1)
+    assert sample.weights.sum() == pytest.approx(lesson.weights.sum(), rel=0.05)
+
+
+def test_nystroem_features_keep_the_kernels_distances():
+    points = np.random.default_rng(0).normal(size=(600, 3))
+    basis = Nystroem.fit(points)
+    features = basis(points) + basis.means
+    assert np.abs(features @ features.T - rbf_kernel(points, gamma=basis.gamma)).mean() < 0.002
+
+
+def test_the_blend_weighs_learners_by_their_worth(gaussians):
+    X, y, truth = gaussians(gap=2).sample(10_000)
+    weaker = np.random.default_rng(1).normal(1.0 * truth)
+    weights = blend_weights(np.column_stack([X, weaker]), Evidence.read(y == 1))
+    assert weights == pytest.approx([2 / 3, 0, 1 / 3], abs=0.07)  # as the true log-odds do

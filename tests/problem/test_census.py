@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+
+from halfknown.problem.census import Census
+from halfknown.problem.errors import InputError
+from halfknown.problem.evidence import Evidence
+
+EVIDENCE = Evidence.read(np.arange(100) < 10, known_negative=np.arange(100) >= 80)
+
+
+def test_each_scheme_has_its_population():
+    assert Census.of(EVIDENCE, "censoring").prior(0.5) == (10 + 35) / 100
+    assert Census.of(EVIDENCE, "censoring").hidden_share(0.45) == 0.5
+    assert Census.of(EVIDENCE, "case-control").prior(0.5) == 0.5
+
+
+@pytest.mark.parametrize("prior", [0, 1, -0.1, 20, np.nan, "0.2", None])
+def test_a_prior_is_a_share(prior):
+    with pytest.raises(InputError, match="above 0 and below 1"):
+        Census.of(EVIDENCE, "censoring").check_prior(prior)
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"), [(0.05, r"below the 0\.1 "), (0.9, r"above the 0\.8 ")]
+)
+def test_only_under_censoring_do_the_labels_bound_the_prior(prior, message):
+    assert Census.of(EVIDENCE, "case-control").check_prior(prior) == prior
+    with pytest.raises(InputError, match=message):
+        Census.of(EVIDENCE, "censoring").check_prior(prior)
+
+
+@pytest.mark.parametrize("checked", [0, 0.4])
+def test_hidden_probabilities_match_the_hidden_truth(gaussians, sampling, checked):
+    world = gaussians(gap=1.5)
+    X, y, truth = world.sample(200_000, sampling, labeled=0.6)
+    negative = ~truth & (np.random.default_rng(1).random(len(y)) < checked)
+    if sampling == "case-control":  # they come on top of the population
+        X, y, truth = (np.concatenate([part, part[negative]]) for part in (X, y, truth))
+        negative = np.arange(len(y)) >= len(negative)
+    evidence = Evidence.read(y == 1, negative)
+    census = Census.of(evidence, sampling)
+    hidden = expit(logit(world.proba(X)) - census.label_log_odds(census.hidden_share(world.prior)))
+    for low in np.arange(0, 1, 0.2):
+        rows = evidence.unlabeled & (low <= hidden) & (hidden < low + 0.2)
+        assert hidden[rows].mean() == pytest.approx(truth[rows].mean(), abs=0.025)
