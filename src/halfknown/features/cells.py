@@ -57,7 +57,11 @@ def _from_series(series: "nw.Series[Any]") -> pl.Series:
         return pl.Series(series.to_numpy())
     if dtype.is_numeric() and not series.null_count():
         return _from_array(series.to_numpy())
-    cells = _from_array(np.fromiter(series.to_list(), dtype=object, count=len(series)))
+    values = series.to_list()
+    if set(map(type, values)) == {str}:  # the usual case, and many times quicker
+        cells = pl.Series(values)
+    else:
+        cells = _from_array(np.fromiter(values, dtype=object, count=len(values)))
     return as_text(cells).cast(pl.Categorical) if dtype in (nw.Categorical, nw.Enum) else cells
 
 

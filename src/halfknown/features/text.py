@@ -14,7 +14,7 @@ from halfknown.problem.arrays import Matrix
 _MOST_TERMS = 50_000  # of each kind
 _ROWS_AT_ONCE = 20_000
 _RUN_LENGTHS = (2, 3, 4)
-_RUN_REACH = 200  # characters from the start; runs matter in short texts, and cost in long ones
+_RUN_REACH = 250  # characters. Runs tell much in short texts; in long ones they drown the words
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 
 
@@ -43,7 +43,7 @@ _SPLITTERS: tuple[Callable[[pl.DataFrame], pl.DataFrame], ...] = (_words, _runs)
 @dataclass(frozen=True)
 class TextColumn:
     kind: ClassVar[str] = "text"
-    vocabularies: tuple[tuple[str, ...], ...]  # words, then runs
+    vocabularies: tuple[tuple[str, ...], ...]  # words, then runs if the texts are short
 
     @staticmethod
     def suits(text: pl.Series) -> bool:
@@ -60,7 +60,9 @@ class TextColumn:
             counts = terms.unique().group_by("term").len().filter(pl.col("len") > 1)
             return tuple(counts.sort("len", "term", descending=True)["term"].head(_MOST_TERMS))
 
-        return cls(tuple(vocabulary(split(texts)) for split in _SPLITTERS))
+        lengths = texts["text"].drop_nulls().str.len_chars()
+        short = (lengths <= _RUN_REACH).sum() >= len(lengths) / 2
+        return cls(tuple(vocabulary(split(texts)) for split in _SPLITTERS[: 1 + short]))
 
     def read(self, cells: pl.Series) -> list[Matrix]:
         """One matrix of counts for each vocabulary."""
@@ -68,7 +70,7 @@ class TextColumn:
         pieces = [_numbered(cells.slice(start, _ROWS_AT_ONCE)) for start in starts]
         return [
             sparse.vstack([_counts(split(p), vocabulary, len(p)) for p in pieces], format="csr")
-            for split, vocabulary in zip(_SPLITTERS, self.vocabularies, strict=True)
+            for split, vocabulary in zip(_SPLITTERS, self.vocabularies, strict=False)
         ]
 
 

@@ -11,11 +11,11 @@ from halfknown.problem.arrays import Floats, Matrix
 
 _ROWS = 4000
 _ROUNDS = 100
+_MOST_COLUMNS = 150  # for one tree
 _SETTINGS = {
     "objective": "cross_entropy",
     "num_leaves": 8,
     "learning_rate": 0.1,
-    "feature_fraction": 0.5,
     "min_data_in_leaf": 10,
     "min_sum_hessian_in_leaf": 0.5,
     "lambda_l2": 2,
@@ -39,7 +39,8 @@ def fit_boosting(X: Matrix, lesson: Lesson, rng: np.random.Generator) -> Boosted
 
     lesson = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
     data = lightgbm.Dataset(_readable(X[lesson.rows]), lesson.targets, weight=lesson.weights)
-    return Boosted(lightgbm.train({**_SETTINGS, "seed": rng.integers(2**31)}, data, _ROUNDS))
+    drawn = {"feature_fraction": min(0.5, _MOST_COLUMNS / X.shape[1]), "seed": rng.integers(2**31)}
+    return Boosted(lightgbm.train(_SETTINGS | drawn, data, _ROUNDS))
 
 
 def _readable(X: Matrix) -> Matrix:

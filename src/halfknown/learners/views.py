@@ -18,7 +18,7 @@ _OBLIQUE = 12  # principal components that let trees cut across the axes
 _TOPICS = 100
 _TOPIC_LENGTH = 4.0  # so that a text weighs as much as 16 columns of numbers
 _DIMENSIONS = 200
-_MOST_SPARSE_COLUMNS = 2000  # for boosting
+_MOST_SPARSE_COLUMNS = 500  # for boosting
 
 
 @dataclass

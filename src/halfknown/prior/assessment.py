@@ -13,8 +13,8 @@ from halfknown.problem.arrays import Floats
 from halfknown.problem.evidence import Evidence
 
 _LEAST_SIGNAL = 3.0  # standard errors; the blend was chosen on the same scores, so 2 is too few
-_POWER = 0.6
-_MODEL_ERROR = 0.1  # in log-odds: no real curve is exactly a sigmoid, however many rows there are
+_POWER = 0.65  # widens the posterior, since the scores were fitted to the same labels
+_MODEL_ERROR = 0.15  # in log-odds: no real curve is exactly a sigmoid, however many rows there are
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def assess(scores: Floats, evidence: Evidence, share: float | None = None) -> As
     bound, belief = upper_bound(histogram), posterior(histogram, share)
     if share is None:
         share = min(float(belief.quantiles([0.5])[0]), bound)
-        low, high = _interval(belief, share) if histogram.signal >= _LEAST_SIGNAL else (0.0, 1.0)
+        low, high = _interval(belief, share, histogram)
         interval = low, min(high, bound)
     else:
         interval = share, share
@@ -47,7 +47,12 @@ def assess(scores: Floats, evidence: Evidence, share: float | None = None) -> As
     return Assessment(histogram, share, interval, bound, curve)
 
 
-def _interval(belief: Posterior, share: float) -> tuple[float, float]:
+def _interval(belief: Posterior, share: float, histogram: Histogram) -> tuple[float, float]:
+    """The posterior's doubt, the model's error, and the luck of which unlabeled rows were drawn."""
+    if histogram.signal < _LEAST_SIGNAL:
+        return 0.0, 1.0
     centre = logit(share)
-    below, above = np.hypot(logit(belief.quantiles([0.05, 0.95], _POWER)) - centre, _MODEL_ERROR)
+    doubt = logit(belief.quantiles([0.05, 0.95], _POWER)) - centre
+    luck = 1.645**2 / (1 + histogram.n_unlabeled * share * (1 - share))
+    below, above = np.sqrt(doubt**2 + _MODEL_ERROR**2 + luck)
     return float(expit(centre - below)), float(expit(centre + above))

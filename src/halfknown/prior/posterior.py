@@ -16,8 +16,10 @@ from halfknown.prior.histogram import Histogram
 from halfknown.problem.arrays import Floats
 
 _SLOPES = (0.3, 40.0)
-_USUAL_SLOPE, _SLOPE_SPREAD = 3.0, 0.6  # of the log-normal prior
-_SHARE_SHAPE = 2.0  # both parameters of the Beta prior
+# The slope's log-normal prior, for each standard deviation of the known positives' scores. In that
+# unit true slopes vary little between data sets: tighter positives mean a sharper cut.
+_USUAL_SLOPE, _SLOPE_SPREAD = 1.55, 0.35
+_SHARE_SHAPE = 1.5  # both parameters of the Beta prior
 _BELL_ROWS = 40.0  # how many rows' worth of evidence the shape of the scores counts for
 _LEAST_VARIANCE = 0.01
 
@@ -68,7 +70,8 @@ def _log_density(histogram: Histogram, log_odds: Floats, slope: float) -> Floats
     likelihood = odds @ known - np.logaddexp(0, odds) @ (known + histogram.n_unlabeled * unlabeled)
 
     prior = _SHARE_SHAPE * (log_expit(log_odds) + log_expit(-log_odds))
-    prior -= (np.log(slope / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
+    variance = histogram.known @ (z - histogram.known @ z) ** 2 + _LEAST_VARIANCE
+    prior -= (np.log(slope * np.sqrt(variance) / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
     return likelihood + prior + min(_BELL_ROWS, histogram.n_unlabeled) * _bell_fit(h, z, unlabeled)
 
 

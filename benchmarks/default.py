@@ -1,0 +1,64 @@
+"""Figures for the default that the scoreboard's own command does not give."""
+
+import argparse
+from functools import partial
+from importlib import import_module
+from unittest.mock import patch
+
+import pandas as pd
+from scoreboard import binary_task, tasks
+
+from halfknown import estimate_prior
+from halfknown.learners.catalogue import BUILT_IN
+
+measure = partial(import_module("score").measure, import_module("entrants").halfknown_binary)
+
+
+def many_labels(seed: int):
+    """The tabular suite with 60% of the positives labelled."""
+    for name in tasks.POSITIVE_CLASSES:
+        yield {"row": "60% labelled", **measure(binary_task(name, seed, 0.6))}
+
+
+def learners(seed: int, suite: str):
+    """The default with each learner left out in turn."""
+    names = [learner.name for learner in BUILT_IN if learner.against != "negatives"]
+    for task in tasks.SUITES[suite](seed):
+        for name in [None, *names]:
+            rest = [learner for learner in BUILT_IN if learner.name != name]
+            with patch("halfknown.estimators.default.BUILT_IN", rest):
+                yield {"row": f"without {name}" if name else "all", **measure(task)}
+
+
+def priors(seed: int, suite: str):
+    for task in tasks.SUITES[suite](seed):
+        for method in ("auto", "elkan-noto", "best-bin"):
+            found = estimate_prior(
+                task.X, task.y, method=method, sampling=task.sampling, random_state=0
+            )
+            low, high = found.interval
+            yield {
+                "row": method,
+                "prior_error": abs(found.prior - task.prior),
+                "coverage": low <= task.prior <= high,
+                "width": high - low,
+                "bound_holds": task.prior <= found.upper_bound,
+                "bound_excess": found.upper_bound - task.prior,
+            }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["many-labels", "learners", "priors"])
+    parser.add_argument("--suite", choices=["tabular", "scarce", "case-control"], default="tabular")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    table = {
+        "many-labels": many_labels,
+        "learners": partial(learners, suite=args.suite),
+        "priors": partial(priors, suite=args.suite),
+    }[args.table]
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
+    results = pd.DataFrame(row for seed in seeds for row in table(seed))
+    print(results.groupby("row", sort=False).mean().round(4).to_string())
