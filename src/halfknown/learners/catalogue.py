@@ -13,6 +13,10 @@ from halfknown.learners.graph import fit_graph
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.linear import fit_linear
 from halfknown.problem.arrays import Matrix
+from halfknown.problem.evidence import Evidence
+
+_LEAST_NEGATIVES = 10  # for learners of their own
+_MOST_GRAPH_ROWS = 100_000  # beyond this, looking up neighbours costs more than all the rest
 
 
 class Learner(NamedTuple):
@@ -26,6 +30,11 @@ class Learner(NamedTuple):
     against: Literal["unlabeled", "negatives", "guesses"]
     view: str
     fit: Callable[[Matrix, Lesson, np.random.Generator], Model]
+
+    def suits(self, evidence: Evidence) -> bool:
+        if self.against == "negatives":
+            return evidence.effective(evidence.negative) >= _LEAST_NEGATIVES
+        return self.view != "neighbours" or len(evidence) <= _MOST_GRAPH_ROWS
 
 
 _forest = partial(fit_forest, least_others=50)

@@ -31,7 +31,7 @@ def fit_forest(X: Matrix, lesson: Lesson, rng: np.random.Generator, least_others
     odds = lesson.weights[known] / lesson.weights[known].sum()
     # Systematic sampling: with equal weights, every known positive comes exactly once.
     steps = (np.arange(n_known) + rng.uniform(0.01, 0.99, (_TREES, 1))) / n_known
-    chances = lesson.appeal[others] / lesson.appeal[others].sum()
+    chances = lesson.weights[others] / lesson.weights[others].sum()
     samples = np.hstack(
         [
             known[np.searchsorted(np.cumsum(odds), steps)],

@@ -19,7 +19,6 @@ class Lesson:
     targets: Floats
     weights: Floats
     known: Mask
-    appeal: Floats  # how likely each other row is to be sampled, relatively
 
     @classmethod
     def against(cls, others: Mask, evidence: Evidence, allowed: Mask) -> Self:
@@ -48,12 +47,12 @@ class Lesson:
         known, weights = known[rows], evidence.weights[rows]
         size = weights[known].sum() ** 2 / (weights[known] ** 2).sum()
         weights *= size * np.where(known, 1 / weights[known].sum(), ratio / weights[~known].sum())
-        return cls(rows, np.where(known, 1.0, targets[rows]), weights, known, weights)
+        return cls(rows, np.where(known, 1.0, targets[rows]), weights, known)
 
     def sample(self, n_others: int, rng: np.random.Generator) -> Self:
         """Every known positive and about this many other rows, weighted to stand for them all."""
-        share = self.appeal / self.appeal[~self.known].sum()
+        share = self.weights / self.weights[~self.known].sum()
         chance = np.where(self.known, 1.0, np.minimum(n_others * share, 1.0))
         kept = rng.random(len(chance)) < chance
         weights = self.weights[kept] / chance[kept]
-        return type(self)(self.rows[kept], self.targets[kept], weights, self.known[kept], weights)
+        return type(self)(self.rows[kept], self.targets[kept], weights, self.known[kept])

@@ -22,7 +22,6 @@ from halfknown.problem.folds import deal_groups
 
 N_FOLDS = 5
 _MOST_LABELED, _MOST_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
-_LEAST_NEGATIVES = 10  # for learners of their own
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,7 @@ def cross_fit(
     views = Views(Basis(Design.fit(features[pool])), features[pool], take_rows(X, pool), rng)
     views.parts.check_varied()
     course = _Course(views, evidence[pool], folds[pool])
-    if evidence.effective(evidence.negative) < _LEAST_NEGATIVES:
-        learners = [learner for learner in learners if learner.against != "negatives"]
+    learners = [learner for learner in learners if learner.suits(evidence)]
     for done, learner in enumerate(learners):
         progress.report(f"Training: {learner.name}", done, len(learners))
         course.add(learner, share, rng)
