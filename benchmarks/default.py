@@ -1,14 +1,16 @@
 """Figures for the default that the scoreboard's own command does not give."""
 
 import argparse
+import warnings
 from functools import partial
 from importlib import import_module
 from unittest.mock import patch
 
 import pandas as pd
 from scoreboard import binary_task, tasks
+from sklearn.metrics import roc_auc_score
 
-from halfknown import estimate_prior
+from halfknown import PUClassifier, estimate_prior, hide_labels
 from halfknown.learners.catalogue import BUILT_IN
 
 measure = partial(import_module("score").measure, import_module("entrants").halfknown_binary)
@@ -30,6 +32,20 @@ def learners(seed: int, suite: str):
                 yield {"row": f"without {name}" if name else "all", **measure(task)}
 
 
+def negatives(seed: int):
+    """The scarce suite, with 50 of the negatives known too."""
+    for task in tasks.scarce(seed):
+        checked = hide_labels(1 - task.truth, 50, random_state=seed)
+        for row, mask in [("none", None), ("50 known negatives", checked)]:
+            model = PUClassifier(random_state=0).fit(task.X, task.y, known_negative=mask)
+            yield {
+                "row": row,
+                "auc": roc_auc_score(task.y_test, model.decision_function(task.X_test)),
+                "accuracy": (model.predict(task.X_test) == task.y_test).mean(),
+                "prior_error": abs(model.prior_ - task.prior),
+            }
+
+
 def priors(seed: int, suite: str):
     for task in tasks.SUITES[suite](seed):
         for method in ("auto", "elkan-noto", "best-bin"):
@@ -49,14 +65,16 @@ def priors(seed: int, suite: str):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["many-labels", "learners", "priors"])
+    parser.add_argument("table", choices=["many-labels", "learners", "negatives", "priors"])
     parser.add_argument("--suite", choices=["tabular", "scarce", "case-control"], default="tabular")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
+    warnings.simplefilter("ignore")
     table = {
         "many-labels": many_labels,
         "learners": partial(learners, suite=args.suite),
+        "negatives": negatives,
         "priors": partial(priors, suite=args.suite),
     }[args.table]
     seeds = range(args.first_seed, args.first_seed + args.seeds)

@@ -48,3 +48,12 @@ def test_files_with_no_column_in_common(shell):
     pd.DataFrame({"a": [1, 5]}).to_csv("u.csv", index=False)
     pd.DataFrame({"b": [1, 5]}).to_csv("p.csv", index=False)
     assert "no column in common" in shell.refusal(LINE)
+
+
+def test_files_that_each_count_their_ids_from_one_share_no_row(shell, gaussians):
+    X, y, _ = gaussians().sample(400, "case-control")
+    table(X[y == 0]).to_csv("u.csv", index=False)
+    table(X[y == 1]).to_csv("p.csv", index=False)
+    scores, summary, _ = shell.results(f"{LINE} --id id")
+    assert len(scores) == 400
+    assert "different cases" in summary["warnings"][0]

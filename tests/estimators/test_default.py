@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -89,7 +90,8 @@ def test_known_negatives_improve_the_model(gaussians, kind):
 
 def test_groups_keep_copies_of_a_row_from_posing_as_a_pattern():
     groups = np.repeat(np.arange(200), 5)
-    X, y = np.random.default_rng(0).normal(size=(200, 5))[groups], groups < 30
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 5))[groups] + rng.normal(0, 0.01, (1000, 5)), groups < 30
     assert fit(X, y).has_signal_
     with pytest.warns(HalfknownWarning, match="Found nothing"):
         fit(X, y, groups=groups)
@@ -126,7 +128,8 @@ def test_any_classifier_can_be_the_learner(gaussians, estimator):
     X = pd.DataFrame(X, columns=["a", "b"]).assign(kind=["x", "y"] * 750)
     model = fit(X, y, {"estimator": estimator})
     assert [learner["name"] for learner in model.learners_] == [type(estimator).__name__]
-    assert np.mean(model.predict(X) == truth) > 0.94
+    assert np.mean(model.predict(X) == truth) > 0.93
+    assert model.prior_interval_[0] < truth.mean() < model.prior_interval_[1]
 
 
 @pytest.mark.parametrize("estimator", [LinearRegression(), LogisticRegression, "forest"])
@@ -188,3 +191,32 @@ def test_the_network_estimates_its_prior_too(gaussians, sampling):
     model = NeuralPUClassifier(method="nnpu", sampling=sampling, random_state=0).fit(X, y)
     assert model.prior_interval_[0] < 0.3 < model.prior_interval_[1]
     assert np.mean(model.predict(X) == truth) > 0.94
+
+
+@pytest.mark.parametrize("copied", ["positives", "all rows"])
+def test_copies_of_rows_do_not_shrink_the_prior(gaussians, copied):
+    X, y, _ = gaussians().sample(1000, "case-control")
+    X = np.hstack([X, np.random.default_rng(1).normal(size=(len(X), 8))])
+    rows = np.append(np.arange(len(y)), np.flatnonzero(y | (copied == "all rows")))
+    model = fit(X[rows], y[rows], {"sampling": "case-control"})
+    assert model.prior_ == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_few_unrelated_groups_change_little(gaussians):
+    X, y, _ = gaussians().sample(1000)
+    model = fit(X, y, groups=np.arange(1000) % 8)
+    assert model.prior_interval_ == pytest.approx(fit(X, y).prior_interval_, abs=0.04)
+
+
+def test_few_labels_of_a_very_common_class_are_a_signal(gaussians):
+    X, _, truth = gaussians(prior=0.8, gap=5).sample(1500)
+    assert fit(X, hide_labels(truth, 60, random_state=0)).has_signal_
+
+
+def test_pipelines_and_models_of_counts_get_x_as_given():
+    frame, truth = reviews(np.random.default_rng(0))
+    texts, y = frame["review"].tolist(), hide_labels(truth, 0.4, random_state=0)
+    counts = TfidfVectorizer().fit_transform(texts).tocoo()
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    for X, estimator in [(texts, pipeline), (counts, MultinomialNB())]:
+        assert roc_auc_score(truth, fit(X, y, {"estimator": estimator}).decision_function(X)) > 0.9

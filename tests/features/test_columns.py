@@ -105,3 +105,10 @@ def test_a_column_that_goes_to_waste_is_reported(cells, message):
 def test_a_category_that_changed_its_spelling_is_reported():
     with pytest.warns(HalfknownWarning, match="No value in column 'zip'"):
         designed(pl.DataFrame({"zip": ["01", "02"] * 10}), pl.DataFrame({"zip": [1, 2] * 10}))
+
+
+def test_columns_on_one_scale_keep_their_proportions():
+    pixels = np.random.default_rng(0).integers(17, size=(500, 10)).astype(float)
+    pixels[:, 0] = pixels[:, 0] // 16
+    ratios = designed(pixels).std(axis=0) / pixels.std(axis=0)
+    assert ratios == pytest.approx(ratios.mean(), rel=0.01)

@@ -9,6 +9,7 @@ from halfknown.prior.assessment import assess
 from halfknown.prior.bound import upper_bound
 from halfknown.prior.classic import CLASSIC, bootstrapped
 from halfknown.prior.histogram import Histogram
+from halfknown.prior.signal import rank_signal
 from halfknown.problem.evidence import Evidence
 
 
@@ -64,4 +65,11 @@ def test_auc_and_signal_are_mann_and_whitneys():
     test = stats.mannwhitneyu(scores[:200], scores[200:], alternative="greater")
     histogram = Histogram.of(scores, evidence)
     assert histogram.auc == pytest.approx(test.statistic / 200_000)
-    assert histogram.signal == pytest.approx(stats.norm.isf(test.pvalue), abs=0.01)
+    assert rank_signal(histogram) == pytest.approx(stats.norm.isf(test.pvalue), abs=0.01)
+
+
+def test_scores_that_mean_nothing_get_a_flat_curve():
+    scores, evidence, _ = simulate(0.3, -0.2, 50, 1000, 0)
+    found = assess(scores, evidence)
+    assert (found.has_signal, found.interval) == (False, (0, 1))
+    assert expit(found.curve.log_odds(scores)) == pytest.approx(0.05, abs=0.01)

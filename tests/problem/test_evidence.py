@@ -19,7 +19,7 @@ KNOWN = np.array([True, True, True, False])
     ],
 )
 def test_the_effective_number_of_positives(given, expected):
-    assert Evidence.read(KNOWN, **given).effective(KNOWN) == expected
+    assert Evidence.read(KNOWN, **given).effective(KNOWN, np.arange(4.0)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

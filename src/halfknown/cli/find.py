@@ -115,8 +115,9 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
     marked = f" ({label} = {summary['positive']})" if label else ""
     n_negative = summary["n_known_negative"]
     yield (
-        f"Read {summary['n_rows']:,} rows; {summary['n_labeled']:,} are known positives{marked}"
-        + (f" and {n_negative:,} known negatives." if n_negative else ".")
+        f"Read {summary['n_rows']:,} rows, with "
+        f"{_counted(summary['n_labeled'], 'known positive')}{marked}"
+        + (f" and {_counted(n_negative, 'known negative')}." if n_negative else ".")
     )
     count = f"{summary['hidden_positives']:,} of the {summary['n_unlabeled']:,} unlabeled rows"
     if summary["has_signal"] is False:
@@ -134,3 +135,7 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
     else:
         yield f"With a prior of {summary['prior']:g}, about {count} are positive."
     yield "All this assumes that the known positives are a random pick of all positives."
+
+
+def _counted(n: int, thing: str) -> str:
+    return f"{n:,} {thing}{'s' * (n != 1)}"

@@ -1,5 +1,6 @@
 """What the binary estimators share: their labels, their prior, and what they do with a score."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit
 from sklearn.utils import Tags
 
 from halfknown.estimators.base import Classifier
+from halfknown.features.copies import group_copies
 from halfknown.features.schema import Features
 from halfknown.prior.assessment import Assessment
 from halfknown.prior.cautions import caution
@@ -35,6 +37,7 @@ class BinaryClassifier(Classifier):
         features = self._learn_features(X, len(values))
         labels = read_binary(values, self.pos_label)
         evidence = Evidence.read(labels.known, known_negative, sample_weight, groups)
+        evidence = replace(evidence, groups=group_copies(features, labels.known, evidence.groups))
         self.classes_, self._positive = labels.classes, labels.positive
         self._census = Census.of(evidence, self.sampling)
         return features, evidence

@@ -3,11 +3,13 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
-from halfknown.learners.own import own_learner, reads_source
+from halfknown.learners.own import own_learner
 from halfknown.learners.training import N_FOLDS, cross_fit
 from halfknown.prior.assessment import assess
 from halfknown.problem.arrays import Floats
@@ -31,7 +33,7 @@ class PUClassifier(BinaryClassifier):
         Case-control: the labelled rows were collected separately; the unlabeled rows are.
     estimator : scikit-learn classifier, optional
         The only learner, in place of the built-in ones. It gets the columns as scaled numbers,
-        unless it is or holds a `Pipeline`, which gets `X` as given.
+        but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as given.
     pos_label : optional
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
@@ -110,11 +112,13 @@ class PUClassifier(BinaryClassifier):
         """
         learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
         rng = generator(self.random_state)
-        features, evidence = self._learn_data(X, y, known_negative, sample_weight, groups)
+        self._reads_source = learners[0].view == "source"
+        features, evidence = self._learn_data(
+            self._table(X), y, known_negative, sample_weight, groups
+        )
         share = self._given_share()
-        self._reads_source = reads_source(self.estimator)
         trained = cross_fit(features, self._source(X), evidence, learners, share, rng)
-        self._assessment = assess(trained.held_out, evidence, share)
+        self._assessment = assess(trained.held_out, evidence, share, bells=self.estimator is None)
         self._ensemble, self.learners_ = trained.ensemble, trained.learners
         self._adopt(self._assessment)
         self._set_hidden(self._assessment.curve.log_odds(trained.held_out), evidence)
@@ -126,4 +130,15 @@ class PUClassifier(BinaryClassifier):
         return self._assessment.curve.log_odds(scores) + self._label_log_odds
 
     def _source(self, X: Any) -> Any:
-        return X if self._reads_source else None
+        if not self._reads_source:
+            return None
+        return X.tocsr() if sparse.issparse(X) else X
+
+    def _read_features(self, X: Any) -> Features:
+        check_is_fitted(self, "classes_")
+        return super()._read_features(self._table(X))
+
+    def _table(self, X: Any) -> Any:
+        """A pipeline may want a plain list of texts, which is otherwise no table."""
+        listed = self._reads_source and (isinstance(X, list) or len(getattr(X, "shape", ())) == 1)
+        return np.array(X, dtype=object).reshape(len(X), -1) if listed else X

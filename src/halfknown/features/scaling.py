@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from halfknown.problem.arrays import Floats, Matrix
 
 WIDEST_DENSE = 500  # more sparse columns than this are cheaper kept sparse
+_LEAST_ALIKE = 8  # columns
 _ROW_LENGTH = 4.0
 _FARTHEST = 4.0  # no training value ends up further from its column's mean
 _MOST_ROWS = 50_000  # enough for a median
@@ -31,6 +32,14 @@ class DenseScaler:
     @classmethod
     def fit(cls, numbers: Floats) -> Self:
         step = len(numbers) // _MOST_ROWS + 1
+        if _share_a_scale(sample := numbers[::step]):
+            # Scaling each by itself would make the faintest pixel count as much as any other.
+            unit, spreads = 10 * np.ptp(sample), sample.std(axis=0)
+            spread = np.where(
+                spreads > 0, np.sqrt(np.mean(spreads[spreads > 0] ** 2)) / unit, np.inf
+            )
+            ones = np.ones(len(spread))
+            return cls(sample.mean(axis=0), unit * ones, 0 * ones, spread)
         fitted = [_fit_column(column[~np.isnan(column)], step) for column in numbers.T]
         return cls(*np.array(fitted).reshape(-1, 4).T)
 
@@ -38,6 +47,16 @@ class DenseScaler:
         """Gaps become the mean, which is zero."""
         scaled = (_squash(numbers - self.center, self.unit) - self.mean) / self.spread
         return np.nan_to_num(scaled.clip(-2 * _FARTHEST, 2 * _FARTHEST)).astype(np.float32)
+
+
+def _share_a_scale(numbers: Floats) -> bool:
+    """Whether most columns span one and the same range, as pixels and ratings do."""
+    lows, highs = numbers.min(axis=0), numbers.max(axis=0)
+    varied = lows < highs
+    if varied.sum() < _LEAST_ALIKE or np.isnan(lows).any():
+        return False
+    alike = (lows == lows[varied].min()) & (highs == highs[varied].max())
+    return bool(alike.sum() >= 0.6 * varied.sum())
 
 
 def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:

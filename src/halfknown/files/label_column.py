@@ -40,6 +40,11 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
     wanted = _obvious_positive(cells.name, values) if positive is None else _plain(positive)
     if wanted is not None and wanted == refused:
         raise InputError(f"--positive and --negative both name {negative!r}; give two values.")
+    if wanted is None and refused in _YES:
+        raise InputError(
+            f"--negative names {negative!r}, which usually marks a positive; if that is meant, "
+            "name the positive value with --positive."
+        )
     if wanted not in values:
         raise InputError(
             f"There is no known positive, as column {cells.name!r} "

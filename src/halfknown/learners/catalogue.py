@@ -52,5 +52,4 @@ BUILT_IN = [
     Learner("boosting, round 2", "guesses", "columns", fit_boosting),
     Learner("forest, round 2", "guesses", "table", partial(fit_forest, least_others=300)),
     Learner("splines, round 2", "guesses", "splines", partial(fit_linear, penalty=3.0)),
-    Learner("kernel, round 2", "guesses", "kernel", partial(fit_linear, penalty=0.12)),
 ]

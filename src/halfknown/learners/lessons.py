@@ -44,7 +44,7 @@ class Lesson:
             s & allowed if (s & allowed).any() else s for s in (evidence.known, others)
         )
         rows = np.flatnonzero(known | others)
-        known, weights = known[rows], evidence.weights[rows]
+        known, weights = known[rows], evidence.weights[rows] / evidence.weights.max()
         size = weights[known].sum() ** 2 / (weights[known] ** 2).sum()
         weights *= size * np.where(known, 1 / weights[known].sum(), ratio / weights[~known].sum())
         return cls(rows, np.where(known, 1.0, targets[rows]), weights, known)

@@ -19,6 +19,8 @@ from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError
 
 _OTHERS_PER_KNOWN = 4
+_BAGS = 10
+_ENOUGH_LEVELS = 30
 
 
 def own_learner(estimator: Any) -> Learner:
@@ -32,13 +34,15 @@ def own_learner(estimator: Any) -> Learner:
             "such as LogisticRegression()."
         )
     view = "source" if reads_source(estimator) else "design"
-    return Learner(type(estimator).__name__, "unlabeled", view, partial(_fit, estimator))
+    return Learner(type(estimator).__name__, "unlabeled", view, partial(_fit_bags, estimator))
 
 
 def reads_source(estimator: Any) -> bool:
-    """A pipeline prepares its own columns, so it gets X as given."""
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    return any(isinstance(part, Pipeline) for part in (estimator, *settings.values()))
+    """A pipeline prepares its own columns, and a model of counts cannot take centred ones."""
+    parts = estimator, *estimator.get_params().values()
+    return get_tags(estimator).input_tags.positive_only or any(
+        isinstance(p, Pipeline) for p in parts
+    )
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,25 @@ class Own:
         if hasattr(self.estimator, "predict_proba"):
             return logit(0.01 + 0.98 * self.estimator.predict_proba(X)[:, 1])
         return self.estimator.predict(X).astype(float)
+
+
+@dataclass(frozen=True)
+class Bags:
+    models: list[Own]
+
+    def __call__(self, X: Any) -> Floats:
+        return np.mean([model(X) for model in self.models], axis=0)
+
+
+def _fit_bags(estimator: Any, X: Any, lesson: Lesson, rng: np.random.Generator) -> Own | Bags:
+    """A classifier with few different scores, such as one tree, is bagged.
+
+    Its top score alone would mix many negatives in with the positives, and inflate the prior.
+    """
+    model = _fit(estimator, X, lesson, rng)
+    if len(np.unique(model(take_rows(X, lesson.rows[:1000])))) >= _ENOUGH_LEVELS:
+        return model
+    return Bags([model, *(_fit(estimator, X, lesson, rng) for _ in range(_BAGS - 1))])
 
 
 def _fit(estimator: Any, X: Any, lesson: Lesson, rng: np.random.Generator) -> Own:

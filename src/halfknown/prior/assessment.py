@@ -9,10 +9,12 @@ from halfknown.prior.bound import upper_bound
 from halfknown.prior.curve import Curve
 from halfknown.prior.histogram import Histogram
 from halfknown.prior.posterior import Posterior, posterior
+from halfknown.prior.signal import signal
 from halfknown.problem.arrays import Floats
 from halfknown.problem.evidence import Evidence
 
-_LEAST_SIGNAL = 3.0  # standard errors; the blend was chosen on the same scores, so 2 is too few
+_LEAST_SIGNAL = 3.0  # pure noise passes it in about one fit of thirty
+_DOUBTFUL = (1.0, 2.0)
 _POWER = 0.65  # widens the posterior, since the scores were fitted to the same labels
 _MODEL_ERROR = 0.15  # in log-odds: no real curve is exactly a sigmoid, however many rows there are
 
@@ -26,31 +28,39 @@ class Assessment:
     interval: tuple[float, float]  # 90%
     upper_bound: float
     curve: Curve
-
-    @property
-    def has_signal(self) -> bool:
-        return self.histogram.signal >= _LEAST_SIGNAL
+    has_signal: bool
 
 
-def assess(scores: Floats, evidence: Evidence, share: float | None = None) -> Assessment:
-    """Estimate the hidden share unless it is given, and calibrate the scores to it."""
+def assess(
+    scores: Floats, evidence: Evidence, share: float | None = None, *, bells: bool = True
+) -> Assessment:
+    """Estimate the hidden share unless it is given, and calibrate the scores to it.
+
+    `bells` says that each class's scores are roughly bell-shaped. A blend's are; one classifier's
+    may pile up at zero votes.
+    """
     histogram = Histogram.of(scores, evidence)
-    bound, belief = upper_bound(histogram), posterior(histogram, share)
+    belief = posterior(histogram, share, bells=bells)
+    bound, strength = upper_bound(histogram), signal(histogram)
+    has_signal = strength >= _LEAST_SIGNAL
+    # The posterior takes it for granted that the scores mean something. As that becomes doubtful,
+    # the curve flattens and the share falls back on as many hidden positives as known ones.
+    trust = float(np.interp(strength, _DOUBTFUL, [0.01, 1]))
+    rows = evidence.unlabeled
     if share is None:
-        share = min(float(belief.quantiles([0.5])[0]), bound)
-        low, high = _interval(belief, share, histogram)
+        blind = min(evidence.total(evidence.known) / evidence.total(rows), 0.5)
+        share = min(blind + trust * (float(belief.quantiles([0.5])[0]) - blind), bound)
+        low, high = _interval(belief, share, histogram) if has_signal else (0.0, 1.0)
         interval = low, min(high, bound)
     else:
         interval = share, share
-    rows = evidence.unlabeled
-    curve = Curve.with_mean(share, belief.slope(share), scores[rows], evidence.weights[rows])
-    return Assessment(histogram, share, interval, bound, curve)
+    slope = trust * belief.slope(share)
+    curve = Curve.with_mean(share, slope, scores[rows], evidence.weights[rows])
+    return Assessment(histogram, share, interval, bound, curve, has_signal)
 
 
 def _interval(belief: Posterior, share: float, histogram: Histogram) -> tuple[float, float]:
     """The posterior's doubt, the model's error, and the luck of which unlabeled rows were drawn."""
-    if histogram.signal < _LEAST_SIGNAL:
-        return 0.0, 1.0
     centre = logit(share)
     doubt = logit(belief.quantiles([0.05, 0.95], _POWER)) - centre
     luck = 1.645**2 / (1 + histogram.n_unlabeled * share * (1 - share))

@@ -12,8 +12,9 @@ def caution(assessment: Assessment, census: Census, *, estimated: bool) -> None:
     if n_known < _ENOUGH_KNOWN:
         warn(
             f"With only {n_known} independent known positive{'s' * (n_known > 1)}, the ranking "
-            "is rough, and the probabilities and any estimate of how many positives there are "
-            f"are unreliable; label at least {_ENOUGH_KNOWN}, starting from the top of the list."
+            "is rough, and the probabilities and the number of positives are unreliable; find at "
+            f"least {_ENOUGH_KNOWN} by checking rows at random, since positives taken from the top "
+            "of the list would make that number far too low."
         )
     if not assessment.has_signal:
         warn(

@@ -31,7 +31,8 @@ class Histogram:
         known, unlabeled = (np.bincount(bins, share).astype(float) for share in shares)
         used = known + unlabeled > 0
         means = np.bincount(bins, sum(shares) * scores)[used] / (known + unlabeled)[used]
-        return cls(means, known[used], unlabeled[used], *map(evidence.effective, sets))
+        sizes = (evidence.effective(rows, bins.astype(float)) for rows in sets)
+        return cls(means, known[used], unlabeled[used], *sizes)
 
     def above(self) -> tuple[Floats, Floats]:
         """The shares of the known positives and of the unlabeled rows in or above each bin."""
@@ -54,11 +55,3 @@ class Histogram:
     def auc(self) -> float:
         """Of the known positives against the unlabeled rows."""
         return float(self.known @ (np.cumsum(self.unlabeled) - self.unlabeled / 2))
-
-    @property
-    def signal(self) -> float:
-        """By how many standard errors the AUC exceeds what chance gives (Mann and Whitney)."""
-        sizes = np.array([self.n_known, self.n_unlabeled])
-        pooled = sizes @ [self.known, self.unlabeled] / sizes.sum()
-        variance = (1 - np.sum(pooled**3)) / 12 * np.sum(1 / sizes)  # ties lower it
-        return float((self.auc - 0.5) / np.sqrt(max(variance, 1e-12)))

@@ -41,14 +41,16 @@ class Posterior:
         return float(np.exp(np.average(np.log(self.slopes), weights=np.exp(column - column.max()))))
 
 
-def posterior(histogram: Histogram, share: float | None = None) -> Posterior:
+def posterior(histogram: Histogram, share: float | None, *, bells: bool) -> Posterior:
     """A coarse grid finds where the mass lies, and a fine one covers that. `share` fixes it."""
     ends = [min(1e-3, 0.05 / histogram.n_unlabeled), 0.995] if share is None else [share] * 2
     log_odds, log_slopes = logit(ends), np.log(_SLOPES)
     for n_shares in (40, 60):
         log_odds = np.linspace(log_odds[0], log_odds[-1], n_shares if share is None else 1)
         log_slopes = np.linspace(log_slopes[0], log_slopes[-1], 20)
-        density = np.array([_log_density(histogram, log_odds, s) for s in np.exp(log_slopes)])
+        density = np.array(
+            [_log_density(histogram, log_odds, s, bells) for s in np.exp(log_slopes)]
+        )
         result = Posterior(log_odds, np.exp(log_slopes), density)
         rows, columns = np.nonzero(density > density.max() - 16)
         log_slopes = log_slopes[max(rows.min() - 1, 0) : rows.max() + 2]
@@ -56,7 +58,7 @@ def posterior(histogram: Histogram, share: float | None = None) -> Posterior:
     return result
 
 
-def _log_density(histogram: Histogram, log_odds: Floats, slope: float) -> Floats:
+def _log_density(histogram: Histogram, log_odds: Floats, slope: float, bells: bool) -> Floats:
     z, unlabeled = histogram.scores, histogram.unlabeled
     tried = np.linspace(log_odds[0] - slope * z[-1] - 1, log_odds[-1] - slope * z[0] + 1, 150)
     means = (expit(slope * z + tried[:, None]) @ unlabeled).clip(1e-300, 1 - 1e-15)
@@ -72,7 +74,9 @@ def _log_density(histogram: Histogram, log_odds: Floats, slope: float) -> Floats
     prior = _SHARE_SHAPE * (log_expit(log_odds) + log_expit(-log_odds))
     variance = histogram.known @ (z - histogram.known @ z) ** 2 + _LEAST_VARIANCE
     prior -= (np.log(slope * np.sqrt(variance) / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
-    return likelihood + prior + min(_BELL_ROWS, histogram.n_unlabeled) * _bell_fit(h, z, unlabeled)
+    if bells:
+        prior += min(_BELL_ROWS, histogram.n_unlabeled) * _bell_fit(h, z, unlabeled)
+    return likelihood + prior
 
 
 def _bell_fit(h: Floats, z: Floats, unlabeled: Floats) -> Floats:

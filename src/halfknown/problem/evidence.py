@@ -61,13 +61,22 @@ class Evidence:
     def total(self, rows: Mask) -> float:
         return float(self.weights[rows].sum())
 
-    def effective(self, rows: Mask) -> float:
+    def effective(self, rows: Mask, values: Floats | None = None) -> float:
         """How many independent rows of equal weight these are worth (Kish's formula).
 
-        A group counts as one observation, which errs on the side of a wider interval.
+        Given each row's value, a group's rows count for less the more alike their values are.
         """
-        totals = np.bincount(self.groups[rows], self.weights[rows])
-        return float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 0.0
+        if not self.total(rows):
+            return 0.0
+        shares, groups = self.weights[rows] / self.total(rows), self.groups[rows]
+        most, least = (1 / float(s @ s) for s in (shares, np.bincount(groups, shares)))
+        if values is None or least > 0.999 * most:
+            return most
+        errors = shares * (values[rows] - shares @ values[rows])
+        together = np.bincount(groups, errors)
+        estimate = most * (errors @ errors + 1e-30) / (together @ together + 1e-30)
+        # A handful of groups cannot show how much groups differ.
+        return float(np.clip(estimate, least, min(most, least * len(np.unique(groups)) ** 2)))
 
 
 def check_lengths(n_rows: int, n_values: int, name: str = "y") -> None:

@@ -10,6 +10,7 @@ from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
 from halfknown.files.output import check_folder
 from halfknown.problem.census import Census
+from halfknown.problem.settings import is_auto
 from halfknown.workflows.results import FILES, Results, collecting_warnings, score_table
 from halfknown.workflows.search import Search
 
@@ -33,6 +34,8 @@ def rank(search: Search, model: Model) -> Results:
     if n_twins:
         # The twins are the labelled rows of a population that is otherwise unlabeled.
         census = Census(n_twins, len(listed))
+        if not is_auto(model.prior):
+            census.check_prior(model.prior)
         proba = expit(logit(proba) - census.label_log_odds(census.hidden_share(model.prior_)))
     order = listed[np.argsort(-proba[listed], kind="stable")]
     low, count, high = (

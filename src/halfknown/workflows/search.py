@@ -40,13 +40,14 @@ class Search:
     ) -> Self:
         dataset = Dataset.read(path, {"--label": label, "--id": id_column, "--group": group})
         marks = read_marks(dataset.named["--label"], positive, negative)
+        together = dataset.named.get("--group", dataset.named.get("--id"))
         return cls(
             dataset.features,
             marks.known,
             marks.negative,
             np.zeros_like(marks.known),
             dataset.named.get("--id"),
-            None if group is None else _numbered(dataset.named["--group"]),
+            None if together is None else _numbered(together),
             marks.positive_value,
         )
 
@@ -73,7 +74,11 @@ class Search:
             )
         n_rows = len(u_cells) + len(p_cells)
         known = np.arange(n_rows) >= len(u_cells)
-        groups = np.arange(n_rows) if group is None else _numbered(named["--group"])
+        groups: Ints = np.arange(n_rows)
+        if group is not None:
+            groups = _numbered(named["--group"])
+        elif id_column is not None:  # within each file; between them, only twins belong together
+            groups = 2 * _numbered(named["--id"]) + known
         kept = np.ones(n_rows, dtype=bool)
         if sampling == "censoring":  # one table, in which each row counts once
             known[: len(twins)] = twins

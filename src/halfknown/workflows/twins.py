@@ -6,6 +6,7 @@ import polars as pl
 from halfknown.problem.arrays import Ints
 from halfknown.problem.errors import warn
 
+_ENOUGH_PAIRS, _LEAST_AGREEMENT = 10, 0.2
 _RARELY = 0.02  # rows that repeat less often than this are told apart by their cells
 
 
@@ -13,9 +14,8 @@ def find_twins(
     u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
 ) -> Ints:
     """For each unlabeled row, the same row among the positives, or -1."""
-    if u_ids is not None and p_ids is not None:
-        twin_of = _matches(u_ids.alias("key"), p_ids.alias("key"))
-    else:
+    twin_of = None if u_ids is None or p_ids is None else _by_id(u, p, u_ids, p_ids)
+    if twin_of is None:
         u_keys = _keys(u)
         twin_of = _matches(u_keys, _keys(p))
         if (twin_of >= 0).any() and u_keys.is_duplicated().sum() > _RARELY * len(u):
@@ -33,13 +33,36 @@ def find_twins(
     return twin_of
 
 
-def _keys(table: pl.DataFrame) -> pl.Series:
-    """A hash of each row. Numbers are compared by value, since two files may spell them apart."""
+def _by_id(u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series, p_ids: pl.Series) -> Ints | None:
+    """None if rows with one id are no more alike than others, as when both files count from 1."""
+    twin_of = _matches(u_ids.alias("key"), p_ids.alias("key"))
+    rows = np.flatnonzero(twin_of >= 0)
+    if len(rows) >= _ENOUGH_PAIRS:
+        ours, theirs = _values(u[rows]).to_numpy(), _values(p[twin_of[rows]]).to_numpy()
+        alike, chance = (
+            np.mean(ours == np.roll(theirs, shift, axis=0)) for shift in (0, len(rows) // 2)
+        )
+        if alike - chance < _LEAST_AGREEMENT * (1 - chance):
+            warn(
+                f"{len(rows):,} ids occur in both files, but those rows have little else in "
+                "common, so they were taken as different cases; if they are the same, check that "
+                "both files describe them in the same way."
+            )
+            return None
+    return twin_of
+
+
+def _values(table: pl.DataFrame) -> pl.DataFrame:
+    """Numbers in one spelling, since two files may write them apart."""
     columns = {}
     for j, cells in enumerate(table):
         cells = cells.alias("cells")
         columns[str(j)] = cells.cast(pl.Float64, strict=False).cast(pl.String).fill_null(cells)
-    return pl.DataFrame(columns).hash_rows().alias("key")
+    return pl.DataFrame(columns)
+
+
+def _keys(table: pl.DataFrame) -> pl.Series:
+    return _values(table).hash_rows().alias("key")
 
 
 def _matches(keys: pl.Series, among: pl.Series) -> Ints:
