@@ -1,0 +1,1 @@
+"""Nearest neighbours, and spreading labels over the graph that they form."""

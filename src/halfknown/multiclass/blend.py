@@ -1,0 +1,64 @@
+"""Weighing the learners by how well they predict held-out labels."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from halfknown.problem.arrays import Floats, Ints
+
+_FLOOR = 0.03  # no learner may rule a class out
+_USUAL_TOTAL = 1.5
+_SHARPENING = 2.0
+_PULL = 1.0  # towards even weights, which decides when labels are few
+
+
+def evidence_of(proba: Floats) -> Floats:
+    return np.log(proba + _FLOOR)
+
+
+def blend_weights(held_out: Floats, codes: Ints) -> Floats:
+    """Weights of at least zero for log-probabilities shaped (learners, labelled rows, classes).
+
+    They maximise the likelihood of the labels, each class counting equally. Their sum is free, and
+    so also sets how confident the blend is.
+    """
+    usual = np.full(len(held_out), _USUAL_TOTAL / len(held_out))
+    if not len(codes):
+        return usual
+    truth = np.eye(held_out.shape[2])[codes]
+    weights = 1 / np.bincount(codes)[codes]
+    truth *= (weights / weights.mean())[:, None]
+
+    def objective(w: Floats) -> tuple[float, Floats]:
+        log_proba = log_softmax(np.tensordot(w, held_out, axes=1), axis=1)
+        slope = np.exp(log_proba) * truth.sum(axis=1, keepdims=True) - truth
+        value = _PULL * np.sum((w - usual) ** 2) - np.sum(truth * log_proba)
+        return value, np.tensordot(held_out, slope, axes=2) + 2 * _PULL * (w - usual)
+
+    return minimize(
+        objective, usual, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(usual)
+    ).x
+
+
+def offsets_for(shares: Floats, scores: Floats, weights: Floats) -> Floats:
+    """What to add to each class's score so that the rows' mean probabilities are these shares."""
+    offsets = np.zeros(len(shares))
+    for _ in range(100):
+        gap = np.log(shares / np.average(softmax(scores + offsets, axis=1), 0, weights))
+        offsets += gap
+        if np.abs(gap).max() < 1e-3:
+            break
+    return offsets
+
+
+def estimate_shares(scores: Floats, weights: Floats) -> Floats:
+    """The classes' shares of these rows, by a damped form of EM (Saerens et al. 2002).
+
+    The scores treat all classes as equally common, as the labels do, so their plain mean is too
+    even. Undamped, EM magnifies every fault of their calibration.
+    """
+    shares = np.full(scores.shape[1], 1 / scores.shape[1])
+    for _ in range(10):
+        proba = softmax(_SHARPENING * scores + np.log(shares) / 2, axis=1)
+        shares = (weights @ proba + 1) / (weights.sum() + len(shares))
+    return shares
