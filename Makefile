@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lock
+.PHONY: install demo test derivation lock
 
 install: $(INSTALLED)
 
@@ -21,6 +21,9 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+derivation: $(INSTALLED)
+	$(BIN)/python docs/build_derivation.py
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 lock:
