@@ -9,7 +9,9 @@ from sklearn.utils import Tags
 
 from halfknown.estimators.base import Classifier
 from halfknown.features.schema import Features
-from halfknown.prior.assessment import Assessment
+from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.training import cross_fit
+from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.cautions import caution
 from halfknown.problem.arrays import Floats
 from halfknown.problem.census import Census
@@ -17,12 +19,13 @@ from halfknown.problem.errors import InputError
 from halfknown.problem.evidence import Evidence, check_lengths
 from halfknown.problem.labels import read_binary, rows_equal_to, split_missing
 from halfknown.problem.sampling import population
-from halfknown.problem.settings import is_auto
+from halfknown.problem.settings import generator, is_auto
 
 
 class BinaryClassifier(Classifier):
     prior: float | str
     pos_label: Any
+    random_state: Any
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
         """Of being positive, by the features alone."""
@@ -45,10 +48,21 @@ class BinaryClassifier(Classifier):
             return None
         return self._census.hidden_share(self._census.check_prior(self.prior))
 
+    def _settle_prior(self, features: Features, evidence: Evidence) -> None:
+        """For a model that needs the prior before it trains: the given one, or the default's."""
+        share = self._given_share()
+        if share is None:
+            rng = generator(self.random_state)
+            trained = cross_fit(features, None, evidence, BUILT_IN, None, rng)
+            self._adopt(assess(trained.held_out, evidence))
+        else:
+            self._set_shares(share, (share, share), 1.0)
+            self.has_signal_: bool | None = None
+
     def _adopt(self, assessment: Assessment) -> None:
         caution(assessment, self._census, estimated=is_auto(self.prior))
         self._set_shares(assessment.share, assessment.interval, assessment.upper_bound)
-        self.has_signal_: bool | None = assessment.has_signal
+        self.has_signal_ = assessment.has_signal
 
     def _set_shares(self, share: float, interval: tuple[float, float], bound: float) -> None:
         census, (low, high) = self._census, interval

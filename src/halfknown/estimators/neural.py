@@ -8,16 +8,12 @@ import numpy as np
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.network import NetworkMixin
 from halfknown.features.schema import Features
-from halfknown.learners.catalogue import BUILT_IN
-from halfknown.learners.training import cross_fit
-from halfknown.prior.assessment import assess
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import check_choice
 from halfknown.problem.sampling import Problem, Sampling
-from halfknown.problem.settings import generator
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.methods import PU_METHODS, risk_named
-from halfknown.risk.supervised import WithNegatives
+from halfknown.risk.supervised import WithNegatives, supervised_share
 
 
 class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
@@ -161,18 +157,8 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         check_choice("method", self.method, PU_METHODS)
         risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
         features, evidence = self._learn_data(X, y, known_negative, None, groups)
-        share = self._given_share()
-        if share is None:
-            trained = cross_fit(
-                features, None, evidence, BUILT_IN, None, generator(self.random_state)
-            )
-            self._adopt(assess(trained.held_out, evidence))
-        else:
-            self._set_shares(share, (share, share), 1.0)
-            self.has_signal_ = None
-        if n_negative := int(evidence.negative.sum()):
-            # The estimate of B from P and U is about as precise as P is large.
-            direct = n_negative / (n_negative + int(evidence.known.sum()))
+        self._settle_prior(features, evidence)
+        if direct := supervised_share(evidence):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(evidence.codes, np.array([self.prior_]), self.sampling)
         self._fit_network(features, problem, risk, evidence.groups)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from halfknown.problem.arrays import Array
+from halfknown.problem.evidence import Evidence
 from halfknown.risk.losses import Loss
 from halfknown.risk.terms import Risk, RiskValue, Roles, per_unit, total
 
@@ -37,3 +38,9 @@ class WithNegatives:
     def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
         both = (risk(scores, roles, priors) for risk in (self.unlabeled, SupervisedRisk(self.loss)))
         return RiskValue(*(pu + self.share * (pn - pu) for pu, pn in zip(*both, strict=True)))
+
+
+def supervised_share(evidence: Evidence) -> float:
+    """The share for `WithNegatives`. The estimate of B from P and U is as precise as P is large."""
+    n_negative = int(evidence.negative.sum())
+    return n_negative / (n_negative + int(evidence.known.sum()))
