@@ -1,0 +1,77 @@
+"""Equation 7 of Sansone (2017) as two weights for each row, with its dual.
+
+    primal   sum(cost * l(-f)) - sum(reward * f) + alpha * |w|^2
+    dual     sum(min(load, cost - load)) - alpha * |w|^2
+
+Here l is the double hinge, f(x) = w . phi(x) + bias, and w = sum((reward - load) * phi) / 2 alpha.
+Each row's dual variable, its *load*, lies between 0 and its cost, and since the bias is free the
+loads sum to the rewards.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from halfknown.problem.arrays import Floats, Mask
+from halfknown.problem.census import Census
+from halfknown.problem.evidence import Evidence
+from halfknown.risk.losses import double_hinge
+from halfknown.risk.supervised import supervised_share
+
+
+@dataclass(frozen=True)
+class Objective:
+    costs: Floats
+    rewards: Floats
+    alpha: float
+
+    @classmethod
+    def of(cls, evidence: Evidence, census: Census, prior: float, alpha: float) -> Self:
+        """Each kind of row weighs what the census says, so these may be a sample of the rows."""
+        known, negative = _mean_over(evidence.known), _mean_over(evidence.negative)
+        costs = census.known * known + census.negative * negative
+        costs = costs + census.unlabeled * _mean_over(evidence.unlabeled)
+        costs = costs / costs.sum()
+        # As l(f) = l(-f) - f, the supervised risk has the same rewards, and differs in its costs.
+        supervised = prior * known + (1 - prior) * negative
+        return cls(costs + supervised_share(evidence) * (supervised - costs), prior * known, alpha)
+
+    def weights(self, loads: Floats) -> Floats:
+        """Of each row in w."""
+        return (self.rewards - loads) / (2 * self.alpha)
+
+    def best_bias(self, scores: Floats) -> float:
+        """For scores that lack one. The primal's slope rises by half a row's cost at each kink."""
+        kinks = np.concatenate([-1 - scores, 1 - scores])
+        order = np.argsort(kinks)
+        slopes = np.tile(self.costs / 2, 2)[order].cumsum() - self.rewards.sum()
+        # Where the minimum is a flat stretch, this takes its middle.
+        ends = np.searchsorted(slopes, [-1e-13, 1e-13]).clip(max=len(kinks) - 1)
+        return float(kinks[order[ends]].mean())
+
+    def bounds(self, loads: Floats, scores: Floats, bias: float) -> tuple[float, float]:
+        """The dual and the primal value, between which the optimum lies."""
+        penalty = self.alpha * self.weights(loads) @ scores
+        f = scores + bias
+        dual = np.minimum(loads, self.costs - loads).sum() - penalty
+        return float(dual), float(self.costs @ double_hinge(-f)[0] - self.rewards @ f + penalty)
+
+    @property
+    def of_a_constant(self) -> float:
+        """The primal value of the best f that ignores x, which is 1 or -1."""
+        prior = float(self.rewards.sum())
+        return min(prior, 1 - prior)
+
+    def loads_by(self, likeness: Floats) -> Floats:
+        """Feasible loads, given to the rows that are most like the positives."""
+        order = np.argsort(-likeness, kind="stable")
+        total = self.rewards.sum()
+        room = self.costs[order] * (0.5 if total < 0.5 else 1.0)
+        loads = np.empty(len(order))
+        loads[order] = np.clip(total - (room.cumsum() - room), 0, room)
+        return loads
+
+
+def _mean_over(rows: Mask) -> Floats:
+    return rows / max(rows.sum(), 1)
