@@ -5,6 +5,7 @@ from typing import Any
 
 # Loaded on first use, so that `halfknown --help` does not wait for scikit-learn.
 _HOMES = {
+    "KernelPUClassifier": "estimators.kernel",
     "MulticlassPUClassifier": "estimators.multiclass",
     "NeuralPUClassifier": "estimators.neural",
     "PUClassifier": "estimators.default",

@@ -11,7 +11,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from halfknown import MulticlassPUClassifier, NeuralPUClassifier, PUClassifier, hide_labels
+from halfknown import (
+    KernelPUClassifier,
+    MulticlassPUClassifier,
+    NeuralPUClassifier,
+    PUClassifier,
+    hide_labels,
+)
 
 QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 15, "learning_rate": 0.02, "random_state": 0}
 
@@ -30,6 +36,7 @@ def exemptions(estimator):
     [
         PUClassifier(random_state=0),
         NeuralPUClassifier(0.1, sampling="case-control", **QUICK),
+        KernelPUClassifier(0.1, sampling="case-control", alpha=1e-2, random_state=0),
         MulticlassPUClassifier(**QUICK),
     ],
     expected_failed_checks=exemptions,
@@ -43,6 +50,7 @@ def test_scikit_learn_checks(estimator, check):
     params=[
         PUClassifier(random_state=0),
         NeuralPUClassifier(0.3, **QUICK),
+        KernelPUClassifier(0.3, random_state=0),
         MulticlassPUClassifier([0.7, 0.3], **QUICK),
     ],
     ids=lambda estimator: type(estimator).__name__,

@@ -1,0 +1,196 @@
+"""A kernel model trained on the convex double-hinge risk."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.features.design import Design
+from halfknown.features.schema import Features
+from halfknown.kernel.kernels import KERNELS, Kernel, Points
+from halfknown.kernel.objective import Objective
+from halfknown.kernel.search import Search, alphas_to_try, kernels_to_try
+from halfknown.kernel.solver import Limits, Solution, solve
+from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import check_choice, warn
+from halfknown.problem.sampling import Sampling
+from halfknown.problem.settings import check_amount, check_count, generator, is_auto
+
+_LEAST_GAIN = 1e-6  # over a constant f; with less, the differences in f are the solver's noise
+
+
+class KernelPUClassifier(BinaryClassifier):
+    """A kernel model that solves the convex PU problem, equation 7 of Sansone (2017), exactly.
+
+    It finds the f(x) = w . phi(x) + b that minimises, with l the double hinge,
+
+        mean_population l(-f) - prior * mean_P f + alpha * |w|^2
+
+    `margin` gives f. The log-odds are a rising linear function of f, fitted on held-out rows, and
+    `decision_function`, `predict_proba` and `predict` all follow from them. So `predict` cuts
+    where the probability is one half, which need not be where f is zero.
+
+    It assumes that the known positives are a random pick of all positives.
+
+    Parameters
+    ----------
+    prior : float or "auto", default="auto"
+        The positives' share of the population, known ones included. "auto" first estimates it,
+        as `estimate_prior` does.
+    kernel : {"rbf", "linear"}, default="rbf"
+        Either one sees the columns after they are scaled and encoded.
+    sampling : {"censoring", "case-control"}, default="censoring"
+        Censoring: one table, in which some positives got labelled; all rows are the population.
+        Case-control: the positives were collected separately; the unlabeled rows are.
+    alpha : float or "auto", default="auto"
+        The weight of the penalty, the paper's lambda. "auto" tries five values on a sample of the
+        rows, and keeps the best by a held-out Brier score that needs no negatives.
+    gamma : float or "auto", default="auto"
+        The RBF kernel is exp(-gamma * |x - z|^2). "auto" tries three values, along with `alpha`.
+    tol : float, default=1e-6
+        The duality gap at which to stop.
+    max_iter : int, default=1_000_000
+        The most pairwise updates. Stopping short of `tol` gives a warning.
+    cache_size : float, default=200
+        The megabytes of kernel values to keep.
+    pos_label : optional
+        The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns to read as categories whatever their type.
+    random_state : int, Generator or RandomState, optional
+        For the sample and its folds. With `prior`, `alpha` and `gamma` given, f is not random.
+
+    Attributes
+    ----------
+    hidden_proba_ : ndarray of shape (n_rows,)
+        Each training row's chance of being positive given its label: 1 for a known positive,
+        and 0 for a known negative. The model has trained on these rows.
+    prior_, prior_interval_, prior_upper_bound_, has_signal_
+    hidden_positives_, hidden_positives_interval_
+        As for `NeuralPUClassifier`.
+    objective_ : float
+        The value of the formula above.
+    duality_gap_ : float
+        No f has an objective lower by more than this.
+    n_iter_ : int
+        The pairwise updates made.
+    alpha_, gamma_ : float
+        The settings used. `gamma_` is None for the linear kernel.
+    trials_ : list of dict
+        Each `gamma` and `alpha` tried, with its held-out `brier` score.
+    classes_ : ndarray of shape (2,)
+    n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from halfknown import KernelPUClassifier, hide_labels
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> y = hide_labels(benign, keep=0.3, pos_label=0, random_state=0)
+    >>> model = KernelPUClassifier(prior=0.37, random_state=0).fit(X, y)
+    >>> model.duality_gap_ <= 1e-6
+    True
+    >>> bool((model.predict(X) != benign).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        prior: float | str = "auto",
+        *,
+        kernel: str = "rbf",
+        sampling: Sampling = "censoring",
+        alpha: float | str = "auto",
+        gamma: float | str = "auto",
+        tol: float = 1e-6,
+        max_iter: int = 1_000_000,
+        cache_size: float = 200,
+        pos_label: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.prior = prior
+        self.kernel = kernel
+        self.sampling = sampling
+        self.alpha = alpha
+        self.gamma = gamma
+        self.tol = tol
+        self.max_iter = max_iter
+        self.cache_size = cache_size
+        self.pos_label = pos_label
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, *, known_negative: Any = None, groups: Any = None) -> Self:
+        """Train on `X`, where `y` marks the known positives and all other rows are unlabeled.
+
+        `known_negative` and `groups` are as for `PUClassifier.fit`.
+        """
+        check_choice("kernel", self.kernel, KERNELS)
+        alpha, gamma = _given("alpha", self.alpha), _given("gamma", self.gamma)
+        limits = Limits(
+            check_amount("tol", self.tol, zero=False),
+            check_count("max_iter", self.max_iter),
+            check_amount("cache_size", self.cache_size),
+        )
+        features, evidence = self._learn_data(X, y, known_negative, None, groups)
+        self._settle_prior(features, evidence)
+        points, census, prior = self._learn_points(features), self._census, self.prior_
+
+        if self.kernel == "linear":
+            kernels = [Kernel(None)]
+        else:
+            kernels = [Kernel(gamma)] if gamma else kernels_to_try(points)
+        alphas = [alpha] if alpha else alphas_to_try(kernels[0], points, prior)
+        rng = generator(self.random_state)
+        search = Search(points, evidence, census, prior, limits.megabytes, rng)
+        trials = list(search.trials(kernels, alphas))
+        best = min(trials, key=lambda trial: trial.brier)
+        self.alpha_, self.gamma_ = best.alpha, best.kernel.gamma
+        self.trials_ = [
+            {"gamma": trial.kernel.gamma, "alpha": trial.alpha, "brier": trial.brier}
+            for trial in trials
+        ]
+
+        objective = Objective.of(evidence, census, prior, best.alpha)
+        solution = solve(best.kernel, points, objective, limits)
+        self._keep(solution, limits)
+        if solution.objective - solution.gap > objective.of_a_constant - _LEAST_GAIN:
+            warn(
+                "The best f is a constant, so every row gets the same probability; "
+                "use the RBF kernel with a lower alpha, or PUClassifier."
+            )
+            best = replace(best, slope=0.0)
+        self._curve = best.curve(census.hidden_share(prior), solution.fitted[evidence.unlabeled])
+        self._set_hidden(self._curve.log_odds(solution.fitted), evidence)
+        return self
+
+    def margin(self, X: Any) -> Floats:
+        """Each row's f, which is higher for positives whichever of `classes_` they are."""
+        return self._margin(self._read_features(X))
+
+    def _margin(self, features: Features) -> Floats:
+        return self._model(Points.of(self._design.transform(features)))
+
+    def _log_odds(self, features: Features, X: Any) -> Floats:
+        return self._curve.log_odds(self._margin(features)) + self._label_log_odds
+
+    def _learn_points(self, features: Features) -> Points:
+        self._design = Design.fit(features)
+        parts = self._design.parts(features)
+        parts.check_varied()
+        return Points.of(parts.joined())
+
+    def _keep(self, solution: Solution, limits: Limits) -> None:
+        self._model, self.n_iter_ = solution.model, solution.steps
+        self.objective_, self.duality_gap_ = solution.objective, solution.gap
+        if solution.gap > limits.gap:
+            spent = solution.steps >= limits.steps
+            cause, cure = ("at max_iter", "max_iter") if spent else ("by rounding error", "tol")
+            warn(
+                f"The solver was stopped {cause}, with a duality gap of {solution.gap:.3g} where "
+                f"tol is {limits.gap:g}, so the model is not quite the best; raise {cure} or alpha."
+            )
+
+
+def _given(setting: str, value: Any) -> float | None:
+    return None if is_auto(value) else check_amount(setting, value, zero=False)

@@ -1,0 +1,110 @@
+"""Choosing gamma and alpha without negatives, by cross-validation on a sample of the rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from halfknown.kernel.kernels import Kernel, Points
+from halfknown.kernel.objective import Objective
+from halfknown.kernel.solver import Limits, solve
+from halfknown.prior.assessment import assess
+from halfknown.prior.curve import Curve
+from halfknown.problem import progress
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.census import Census
+from halfknown.problem.evidence import Evidence
+from halfknown.problem.folds import deal_groups
+
+_SHARPNESSES = (0.25, 1.0, 4.0)  # gamma times the mean squared distance between two rows
+_PENALTIES = (1e-1, 2e-2, 4e-3, 8e-4, 1.6e-4)  # alpha over prior * (1 - prior)
+_MOST_LABELED, _MOST_UNLABELED = 1000, 2000
+_N_FOLDS = 3
+_ROUGH_GAP, _ROUGH_STEPS = 1e-4, 20_000  # enough to rank the settings
+
+
+@dataclass(frozen=True)
+class Trial:
+    kernel: Kernel
+    alpha: float
+    brier: float  # estimated from the held-out rows
+    slope: float  # of the log-odds, for each standard deviation of f over the unlabeled rows
+
+    def curve(self, share: float, unlabeled_f: Floats) -> Curve:
+        """For a model with these settings that was trained on all rows.
+
+        More rows change the scale of f, so only the slope in standard deviations carries over.
+        """
+        slope = self.slope / _spread(unlabeled_f)
+        return Curve.with_mean(share, slope, unlabeled_f, np.ones(len(unlabeled_f)))
+
+
+def kernels_to_try(points: Points) -> list[Kernel]:
+    return [Kernel(sharpness / (2 * points.variance)) for sharpness in _SHARPNESSES]
+
+
+def alphas_to_try(kernel: Kernel, points: Points, prior: float) -> list[float]:
+    """Falling. A rare class has less risk to remove, and a linear kernel has the data's scale."""
+    unit = prior * (1 - prior) * (points.variance if kernel.gamma is None else 1.0)
+    return [unit * penalty for penalty in _PENALTIES]
+
+
+class Search:
+    def __init__(
+        self,
+        points: Points,
+        evidence: Evidence,
+        census: Census,
+        prior: float,
+        megabytes: float,
+        rng: np.random.Generator,
+    ) -> None:
+        rows = _sample(evidence, rng)
+        self.points, self.evidence = points[rows], evidence[rows]
+        self.census, self.prior = census, prior
+        self.limits = Limits(_ROUGH_GAP * prior * (1 - prior), _ROUGH_STEPS, megabytes)
+        self.folds = deal_groups(self.evidence.codes, self.evidence.groups, rng) % _N_FOLDS
+
+    def trials(self, kernels: list[Kernel], alphas: list[float]) -> Iterator[Trial]:
+        for done, kernel in enumerate(kernels):
+            progress.report("Choosing the kernel's settings", done, len(kernels))
+            held_out = np.empty((len(alphas), len(self.points)))
+            for fold in np.unique(self.folds):
+                held_out[:, self.folds == fold] = list(self._path(kernel, alphas, fold))
+            for alpha, f in zip(alphas, held_out, strict=True):
+                yield self._judge(kernel, alpha, f)
+
+    def _path(self, kernel: Kernel, alphas: list[float], fold: int) -> Iterator[Floats]:
+        """The fold's f for each alpha. Each solution is where the next one starts."""
+        rows, held = np.flatnonzero(self.folds != fold), np.flatnonzero(self.folds == fold)
+        if not (self.evidence.known[rows].any() and self.evidence.unlabeled[rows].any()):
+            rows = np.arange(len(self.folds))  # the only label, or group, cannot be spared
+        points, loads = self.points[rows], None
+        for alpha in alphas:
+            objective = Objective.of(self.evidence[rows], self.census, self.prior, alpha)
+            solution = solve(kernel, points, objective, self.limits, loads)
+            loads = solution.loads
+            yield solution.model(self.points[held])
+
+    def _judge(self, kernel: Kernel, alpha: float, f: Floats) -> Trial:
+        """By the Brier score after calibration, since probabilities are what the user gets."""
+        share = self.census.hidden_share(self.prior)
+        scores = f / _spread(f[self.evidence.unlabeled])
+        curve = assess(scores, self.evidence, share).curve
+        proba = expit(curve.log_odds(scores) + self.census.label_log_odds(share))
+        # A negative's squared error is p^2, and a positive's is greater by 1 - 2p.
+        means = Objective.of(self.evidence, self.census, self.prior, alpha)
+        brier = means.costs @ proba**2 + means.rewards @ (1 - 2 * proba)
+        return Trial(kernel, alpha, float(brier), curve.slope)
+
+
+def _sample(evidence: Evidence, rng: np.random.Generator) -> Ints:
+    sets = (evidence.known, evidence.negative, evidence.unlabeled)
+    limits = (_MOST_LABELED, _MOST_LABELED, _MOST_UNLABELED)
+    picks = zip(sets, limits, strict=True)
+    return np.concatenate([rng.permutation(np.flatnonzero(rows))[:most] for rows, most in picks])
+
+
+def _spread(f: Floats) -> float:
+    return max(float(f.std()), 1e-6)
