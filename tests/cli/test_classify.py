@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
@@ -34,3 +35,11 @@ def test_every_unlabeled_row_gets_a_class(shell, truth):
 )
 def test_bad_input(shell, truth, flags, message):
     assert message in shell.refusal(f"classify wine.csv {flags}")
+
+
+def test_a_class_that_nobody_labelled(shell, truth):
+    table = pd.read_csv("wine.csv").drop(columns="id")
+    table.assign(kind=table["kind"].where(truth != "barbera")).to_csv("wine.csv", index=False)
+    scores, summary, _ = shell.results("classify wine.csv --label kind --other-label unseen")
+    assert summary["classes"]["unseen"]["n_labeled"] == 0
+    assert np.mean(scores["predicted"][truth[scores["row"]] == "barbera"] == "unseen") > 0.8

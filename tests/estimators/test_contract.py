@@ -37,7 +37,8 @@ def exemptions(estimator):
         PUClassifier(random_state=0),
         NeuralPUClassifier(0.1, sampling="case-control", **QUICK),
         KernelPUClassifier(0.1, sampling="case-control", alpha=1e-2, random_state=0),
-        MulticlassPUClassifier(**QUICK),
+        MulticlassPUClassifier(random_state=0),
+        MulticlassPUClassifier(method="nnpu", **QUICK),
     ],
     expected_failed_checks=exemptions,
 )
@@ -51,7 +52,8 @@ def test_scikit_learn_checks(estimator, check):
         PUClassifier(random_state=0),
         NeuralPUClassifier(0.3, **QUICK),
         KernelPUClassifier(0.3, random_state=0),
-        MulticlassPUClassifier([0.7, 0.3], **QUICK),
+        MulticlassPUClassifier(random_state=0),
+        MulticlassPUClassifier([0.7, 0.3], method="aapu", **QUICK),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )

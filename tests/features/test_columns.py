@@ -112,3 +112,9 @@ def test_columns_on_one_scale_keep_their_proportions():
     pixels[:, 0] = pixels[:, 0] // 16
     ratios = designed(pixels).std(axis=0) / pixels.std(axis=0)
     assert ratios == pytest.approx(ratios.mean(), rel=0.01)
+
+
+def test_principal_components_keep_their_proportions():
+    spreads = np.linspace(5, 1, 10)
+    scaled = designed(np.random.default_rng(0).normal(size=(5000, 10)) * spreads).std(axis=0)
+    assert scaled / scaled[-1] == pytest.approx(spreads, rel=0.05)

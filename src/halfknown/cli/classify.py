@@ -23,12 +23,20 @@ def classify(
         str | None,
         typer.Option(
             metavar="A=0.2,B=0.8",
-            help="Each class's share of all rows. Without it, the labels' shares are used.",
+            help="Each class's share of all rows. Without it, they are estimated.",
         ),
     ] = None,
     method: Annotated[
-        Literal["nnpu", "aapu", "upu", "supervised"], typer.Option(help="How to learn.")
-    ] = "nnpu",
+        Literal["auto", "aapu", "nnpu", "upu", "supervised"],
+        typer.Option(help="A blend of several learners, or one of the networks."),
+    ] = "auto",
+    other_label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Look for rows of none of the labelled classes, and call them this.",
+        ),
+    ] = None,
     seed: options.Seed = 0,
 ) -> None:
     """Give every unlabeled row one of several classes, from a few labels of each."""
@@ -38,14 +46,16 @@ def classify(
         from halfknown.workflows.results import SCORES
 
         shares = "auto" if priors is None else _parse_priors(priors)
-        model = MulticlassPUClassifier(shares, method=method, random_state=seed)
+        model = MulticlassPUClassifier(
+            shares, method=method, other_label=other_label, random_state=seed
+        )
         summary = run(data, out, model, label=label, id_column=id_column).summary
     show_warnings(summary["warnings"])
     classes = summary["classes"]
     counts = [f"{name} {about['n_predicted']:,}" for name, about in classes.items()]
     typer.echo(
         f"Read {summary['n_rows']:,} rows; {summary['n_labeled']:,} are labelled, "
-        f"with {len(classes)} classes.\n"
+        f"with {len(classes) - (other_label is not None)} classes.\n"
         f"Predicted for the other {summary['n_rows'] - summary['n_labeled']:,}: "
         f"{', '.join(counts[:_MOST_SHOWN])}{', ...' if counts[_MOST_SHOWN:] else '.'}\n"
         f"Each unlabeled row's class is in {out / SCORES}."

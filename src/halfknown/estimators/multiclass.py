@@ -9,41 +9,60 @@ from scipy.special import softmax
 
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.network import NetworkMixin
-from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import InputError, warn
+from halfknown.multiclass.training import train_panel
+from halfknown.problem.arrays import Floats, Mask
+from halfknown.problem.errors import InputError, check_choice, warn
 from halfknown.problem.evidence import check_lengths
-from halfknown.problem.labels import UNLABELED, read_classes, rows_equal_to, split_unlabeled
+from halfknown.problem.labels import (
+    read_classes,
+    rows_equal_to,
+    split_unlabeled,
+    with_other,
+)
 from halfknown.problem.sampling import Problem, Sampling
-from halfknown.problem.settings import is_auto
+from halfknown.problem.settings import generator, is_auto
 from halfknown.problem.shares import read_shares
-from halfknown.risk.methods import risk_named
+from halfknown.risk.methods import PU_METHODS, risk_named
 
 
 class MulticlassPUClassifier(NetworkMixin, Classifier):
-    """One network with an output for each class, trained as that many PU problems at once.
+    """Sorts rows into several classes, from a few labels of each and many unlabeled rows.
 
     In `y`, -1, None and NaN mark the unlabeled rows. The labelled rows of a class are assumed to
-    be a random pick of that class.
+    be a random pick of that class; how many each class has does not matter.
 
     Parameters
     ----------
     priors : "auto", dict or sequence, default="auto"
-        Each class's share of the population, by name or in the order of `classes_`.
-        "auto" takes the shares among the labelled rows.
-    method : {"nnpu", "aapu", "upu", "supervised"}, default="nnpu"
-        With the double hinge, "upu" is equation 8 of Sansone (2017), and "supervised", which
-        ignores the unlabeled rows, is equation 2. "nnpu" and "aapu" correct each class's risk as
-        they do a binary one.
+        Each labelled class's share of the population, by name or in sorted order. They sum to 1,
+        or with `other_label` to less. "auto" estimates them from the unlabeled rows.
+    method : {"auto", "aapu", "nnpu", "upu", "supervised"}, default="auto"
+        "auto" blends neighbour graphs, a forest and a mixture model by how well each predicts
+        held-out labels. The rest train one network with an output for each class. With the double
+        hinge, "upu" is equation 8 of Sansone (2017), and "supervised", which does not train on
+        the unlabeled rows, is equation 2. "nnpu" and "aapu" correct each class's risk as they do
+        a binary one.
+    other_label : optional
+        The name for rows that belong to none of the labelled classes. Without it, there are none.
+    sampling : {"censoring", "case-control"}, default="censoring"
+        Whether the population is all rows, or the unlabeled ones.
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
     **others
-        As for `NeuralPUClassifier`. `n_select` counts the rows for each class.
+        For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number
+        of epochs and an "auto" `alpha` are chosen on held-out labels, and the network is then
+        trained again on all. `n_select` counts the rows for each class; "auto" fills S in 60
+        epochs.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        Sorted, with `other_label` among them; it comes last if it is of another type.
     priors_ : ndarray of shape (n_classes,)
-    history_, best_epoch_, selected_, n_select_, n_features_in_, feature_names_in_
-        As for `NeuralPUClassifier`, with each risk summed over the classes.
+    learners_ : list of dict
+        Under "auto", each learner's `name`, `weight` and held-out `accuracy`; else empty.
+    history_, alpha_, best_epoch_, selected_, n_select_
+        Of a network's last run, as for `NeuralPUClassifier`, with risks summed over the classes.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -60,7 +79,8 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         self,
         priors: Any = "auto",
         *,
-        method: str = "nnpu",
+        method: str = "auto",
+        other_label: Any = None,
         sampling: Sampling = "censoring",
         loss: str = "double-hinge",
         hidden_layer_sizes: Sequence[int] = (100, 100),
@@ -79,6 +99,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
     ) -> None:
         self.priors = priors
         self.method = method
+        self.other_label = other_label
         self.sampling = sampling
         self.loss = loss
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -97,35 +118,66 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on `X`, where `y` holds each labelled row's class."""
+        check_choice("method", self.method, ("auto", *PU_METHODS, "supervised"))
+        risk = None if self.method == "auto" else risk_named(self.method, self.loss)
         values, labeled = split_unlabeled(y)
         features = self._learn_features(X, len(values))
         labels = read_classes(values)
-        if labeled.all() and self.method != "supervised":
-            if self.sampling == "case-control":
-                raise InputError("No row is unlabeled, so there is no population; add some.")
-            warn("No row is unlabeled, so this is supervised learning; mark them with -1 or None.")
-        classes = labels.classes.tolist()
-        problem = Problem(labels.codes, self._shares(labels.codes, classes), self.sampling)
-        problem.check_priors([repr(name) for name in classes])
-        risk = risk_named(self.method, self.loss)
-        self._fit_network(features, problem, risk, np.arange(len(values)))
-        self.classes_, self.priors_ = labels.classes, problem.priors
+        names, other = labels.classes.tolist(), self.other_label is not None
+        self._check_labels(labeled, names)
+
+        problem = None
+        if not is_auto(self.priors):
+            priors = read_shares(self.priors, names, self.other_label)
+            problem = Problem(labels.codes, priors, self.sampling)
+            problem.check_priors([repr(name) for name in names])
+        self._panel, self.learners_ = None, []
+        if risk is None or problem is None:
+            shares = None if problem is None else problem.hidden_shares
+            rng = generator(self.random_state)
+            trained = train_panel(features, labels.codes, shares, other=other, rng=rng)
+            problem = problem or Problem.from_hidden(labels.codes, trained.shares, self.sampling)
+            if risk is None:
+                self._panel, self.learners_ = trained.panel, trained.learners
+        if risk is not None:
+            self._fit_network(features, problem, risk, np.arange(len(values)))
+
+        self.classes_, self._order = with_other(labels.classes, self.other_label)
+        self.priors_ = np.append(problem.priors, 1 - problem.priors.sum())[self._order]
         return self
 
-    def _shares(self, codes: Ints, classes: list[Any]) -> Floats:
-        if not is_auto(self.priors):
-            return read_shares(self.priors, classes)
-        counts = np.bincount(codes[codes != UNLABELED])
-        return counts / counts.sum()
+    def _check_labels(self, labeled: Mask, names: list[Any]) -> None:
+        if self.other_label in names:
+            raise InputError(
+                f"Some rows are labelled {self.other_label!r}, so it is a class like any other; "
+                "give other_label (--other-label) a new name, or leave it out."
+            )
+        if self.other_label is not None and self.method == "supervised":
+            raise InputError(
+                "The supervised method never sees another class; choose a different method, "
+                "or leave other_label (--other-label) out."
+            )
+        if labeled.all() and self.method != "supervised":
+            if self.sampling == "case-control" or self.other_label is not None:
+                raise InputError("No row is unlabeled; add some, marked with -1 or None.")
+            warn("No row is unlabeled, so this is supervised learning; mark them with -1 or None.")
+
+    def _class_scores(self, X: Any) -> Floats:
+        features = self._read_features(X)
+        if self._panel is not None:
+            return self._panel.log_proba(features)[:, self._order]
+        # A row is of the other class when every output says "not mine".
+        return np.pad(self._scores(features), [(0, 0), (0, 1)])[:, self._order]
 
     def decision_function(self, X: Any) -> Floats:
         """Each row's score for each class; with two classes, the second's lead over the first."""
-        scores = self._scores(self._read_features(X))
+        scores = self._class_scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> Floats:
-        """The softmax of each row's scores. It orders the classes, but is not calibrated."""
-        return softmax(self._scores(self._read_features(X)), axis=1)
+        """Each row's chance of each class. A network's are the softmax of its outputs, which
+        orders the classes but is not calibrated."""
+        return softmax(self._class_scores(X), axis=1)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likeliest class."""
@@ -133,7 +185,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the population: each class's on its labelled rows, weighted by priors."""
+        """Each class's accuracy on its labelled rows, weighted by `priors_`."""
         predicted = self.predict(X)
         values, labeled = split_unlabeled(y)
         check_lengths(len(predicted), len(values))

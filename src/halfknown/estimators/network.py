@@ -1,4 +1,4 @@
-"""What the two network estimators share: from their settings to a trained network."""
+"""What the two network estimators share."""
 
 from typing import Any
 
@@ -6,16 +6,12 @@ import numpy as np
 
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
-from halfknown.network.backend import NumpyBackend
-from halfknown.network.batches import split_validation
-from halfknown.network.mlp import Network
-from halfknown.network.optimizers import SOLVERS, Optimizer
-from halfknown.network.run import Run
-from halfknown.network.training import Schedule, train
-from halfknown.problem import settings
+from halfknown.network.settings import Task, penalty
+from halfknown.network.tuning import tuned_for_classes
 from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import InputError, check_choice, warn
+from halfknown.problem.errors import warn
 from halfknown.problem.sampling import Problem
+from halfknown.problem.settings import generator
 from halfknown.risk.terms import Risk
 
 
@@ -26,67 +22,20 @@ class NetworkMixin:
 
     def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> None:
         given = self.get_params()
-        schedule, optimizer = _schedule(given), _optimizer(given)
-        alpha = _alpha(given["alpha"], problem.priors)
-        share = settings.check_share("validation_fraction", given["validation_fraction"])
-        rng = settings.generator(given["random_state"])
-
+        rng = generator(given["random_state"])
         self._design = Design.fit(features)
-        used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
         parts = self._design.parts(features)
         parts.check_varied()
-        X, problem = parts.joined()[used], problem.subset(used)
-        sizes = (X.shape[1], *_hidden_sizes(given["hidden_layer_sizes"]), len(problem.priors))
-        backend = NumpyBackend(X, Network.random(sizes, rng), optimizer, alpha)
-        rows = split_validation(
-            problem.codes, groups[used], share if schedule.validates else 0, rng
-        )
-        batch_size = settings.check_count_or_auto("batch_size", given["batch_size"])
-        batch_size = batch_size or int(np.clip(len(rows[0]) // 10, 16, 256))
-        outcome = train(Run(backend, problem, risk, rows, batch_size, rng), schedule)
-
-        self._network = backend.network
+        used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
+        task = Task(parts.joined()[used], problem.subset(used), risk, groups[used])
+        if len(problem.priors) > 1:
+            given = tuned_for_classes(task, given, rng)
+        self._network, outcome = task.train(given, rng)
+        self.alpha_ = penalty(given["alpha"], problem.priors)
         self.history_, self.best_epoch_ = outcome.history, outcome.kept_epoch
         self.selected_, self.n_select_ = used[outcome.selected], outcome.pace
-        if not np.ptp(backend.scores(), axis=0).max() > 1e-6:
+        if not np.ptp(self._network.scores(task.X), axis=0).max() > 1e-6:
             warn("The network gives every row the same score; lower learning_rate or alpha.")
 
     def _scores(self, features: Features) -> Floats:
         return self._network.exact_scores(self._design.transform(features))
-
-
-def _schedule(given: dict[str, Any]) -> Schedule:
-    max_epochs = settings.check_count("max_epochs", given["max_epochs"])
-    patience = settings.check_count("patience", given["patience"])
-    start = settings.check_count_or_auto("selection_start", given["selection_start"])
-    pace = settings.check_count_or_auto("n_select", given["n_select"], least=0)
-    selecting = given["method"] == "aapu" and pace != 0
-    if selecting and start and start >= max_epochs:
-        raise InputError(
-            f"selection_start is {start}, so nothing selected would ever be trained on; "
-            f"give an epoch below max_epochs, which is {max_epochs}."
-        )
-    return Schedule(
-        max_epochs, patience if given["early_stopping"] else None, selecting, start, pace
-    )
-
-
-def _alpha(alpha: Any, priors: Floats) -> float:
-    if settings.is_auto(alpha):
-        return float(0.04 * np.mean(priors * (1 - priors)))
-    return settings.check_amount("alpha", alpha)
-
-
-def _optimizer(given: dict[str, Any]) -> Optimizer:
-    check_choice("solver", given["solver"], SOLVERS)
-    solver, rate = SOLVERS[given["solver"]]
-    if not settings.is_auto(given["learning_rate"]):
-        rate = settings.check_amount("learning_rate", given["learning_rate"], zero=False)
-    return solver(rate)
-
-
-def _hidden_sizes(sizes: Any) -> list[int]:
-    return [
-        settings.check_count("A size in hidden_layer_sizes", size)
-        for size in (sizes if np.iterable(sizes) else [sizes])
-    ]

@@ -82,6 +82,7 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
     history_ : list of dict
         For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
         `validation_risk`, `n_selected`, and `loss_histogram`.
+    alpha_ : float
     best_epoch_ : int
         The epoch whose network was kept, counted from 1.
     selected_ : ndarray of int

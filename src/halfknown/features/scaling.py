@@ -50,13 +50,19 @@ class DenseScaler:
 
 
 def _share_a_scale(numbers: Floats) -> bool:
-    """Whether most columns span one and the same range, as pixels and ratings do."""
+    """Whether most columns span one range, as pixels and ratings do, or are principal components."""
     lows, highs = numbers.min(axis=0), numbers.max(axis=0)
     varied = lows < highs
     if varied.sum() < _LEAST_ALIKE or np.isnan(lows).any():
         return False
     alike = (lows == lows[varied].min()) & (highs == highs[varied].max())
-    return bool(alike.sum() >= 0.6 * varied.sum())
+    if alike.sum() >= 0.6 * varied.sum():
+        return True
+    with np.errstate(over="ignore", invalid="ignore"):
+        spreads = numbers.std(axis=0)
+        centred = np.abs(numbers.mean(axis=0)) < 0.1 * spreads
+        falling = (spreads[1:] < 1.05 * spreads[:-1]).all() and spreads[0] > 1.5 * spreads[-1]
+    return bool(centred.all() and falling and spreads[0] < 30 * spreads[-1])
 
 
 def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:

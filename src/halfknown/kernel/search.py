@@ -12,7 +12,7 @@ from halfknown.kernel.solver import Limits, solve
 from halfknown.prior.assessment import assess
 from halfknown.prior.curve import Curve
 from halfknown.problem import progress
-from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.arrays import Floats
 from halfknown.problem.census import Census
 from halfknown.problem.evidence import Evidence
 from halfknown.problem.folds import deal_groups
@@ -60,7 +60,7 @@ class Search:
         megabytes: float,
         rng: np.random.Generator,
     ) -> None:
-        rows = _sample(evidence, rng)
+        rows = np.concatenate(evidence.sample(_MOST_LABELED, _MOST_UNLABELED, rng))
         self.points, self.evidence = points[rows], evidence[rows]
         self.census, self.prior = census, prior
         self.limits = Limits(_ROUGH_GAP * prior * (1 - prior), _ROUGH_STEPS, megabytes)
@@ -97,13 +97,6 @@ class Search:
         means = Objective.of(self.evidence, self.census, self.prior, alpha)
         brier = means.costs @ proba**2 + means.rewards @ (1 - 2 * proba)
         return Trial(kernel, alpha, float(brier), curve.slope)
-
-
-def _sample(evidence: Evidence, rng: np.random.Generator) -> Ints:
-    sets = (evidence.known, evidence.negative, evidence.unlabeled)
-    limits = (_MOST_LABELED, _MOST_LABELED, _MOST_UNLABELED)
-    picks = zip(sets, limits, strict=True)
-    return np.concatenate([rng.permutation(np.flatnonzero(rows))[:most] for rows, most in picks])
 
 
 def _spread(f: Floats) -> float:

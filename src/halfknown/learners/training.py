@@ -68,12 +68,7 @@ def cross_fit(
 
 def _training_rows(evidence: Evidence, rng: np.random.Generator) -> Ints:
     """In random order, but that labelled rows come early enough to be nodes of the graph."""
-    sets = (evidence.known, evidence.negative, evidence.unlabeled)
-    limits = (_MOST_LABELED, _MOST_LABELED, _MOST_UNLABELED)
-    known, negative, unlabeled = (
-        rng.permutation(np.flatnonzero(rows & (evidence.weights > 0)))[:most]
-        for rows, most in zip(sets, limits, strict=True)
-    )
+    known, negative, unlabeled = evidence.sample(_MOST_LABELED, _MOST_UNLABELED, rng)
     others = rng.permutation(np.append(negative, unlabeled))
     early = np.append(known[:4000], others[:8000])
     return np.append(

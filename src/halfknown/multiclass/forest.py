@@ -17,7 +17,7 @@ class Forest:
     trees: list[Any]
 
     def __call__(self, X: Floats) -> Opinion:
-        votes = sum(tree.predict(X) for tree in self.trees) / len(self.trees)
+        votes: Any = sum(tree.predict(X) for tree in self.trees) / len(self.trees)
         return Opinion(votes, np.log(votes.max(axis=1)))
 
 

@@ -42,7 +42,7 @@ class Mixture:
 
 def fit_mixture(X: Floats, seeds: Floats, start: Floats) -> Mixture:
     """`start` holds first guesses for all rows. The rows come in random order."""
-    labeled = seeds.any(axis=1)
+    labeled = seeds.sum(axis=1) > 0
     rows = labeled | (np.cumsum(~labeled) <= _MOST_UNLABELED)
     X, seeds, labeled, guesses = X[rows], seeds[rows], labeled[rows, None], start[rows]
     floor = _SHRINKAGE * float(X.var(axis=0).mean()) + 1e-6

@@ -17,7 +17,7 @@ class Opinion(NamedTuple):
 
 
 class Model(Protocol):
-    def __call__(self, X: Matrix) -> Opinion: ...
+    def __call__(self, X: Matrix, /) -> Opinion: ...
 
 
 def normalised(values: Floats) -> Floats:

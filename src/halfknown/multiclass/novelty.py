@@ -1,4 +1,4 @@
-"""Rows of a class that nobody labelled: a binary PU problem, of all labelled rows against the rest."""
+"""Rows of a class that nobody labelled: a binary PU problem, with all labelled rows as P."""
 
 from scipy.special import expit
 

@@ -28,11 +28,11 @@ def fit_spread(graph: Graph, seeds: Floats) -> Spread:
     density = graph.spread(seeds / seeds.sum(axis=0), _REACH)
     # A small class's labels lie closer together, so unchecked it wins rows from the large ones.
     # The root of the sizes checks that; the sizes themselves would let one class snowball.
-    sizes = np.ones(seeds.shape[1])
+    sizes: Floats = np.ones(seeds.shape[1])
     for _ in range(_ROUNDS):
         sizes = 1.0 + np.bincount((density * np.sqrt(sizes)).argmax(axis=1), minlength=len(sizes))
     votes = normalised(normalised(density * np.sqrt(sizes)) ** 4)
-    labeled = seeds.any(axis=1, keepdims=True)
+    labeled = seeds.sum(axis=1, keepdims=True)
     for _ in range(_ROUNDS):
         proba = graph.smooth(np.where(labeled, seeds, votes), _STEPS)
         votes = normalised(proba**2)

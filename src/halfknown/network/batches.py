@@ -61,10 +61,12 @@ def split_validation(
 ) -> tuple[Ints, Ints]:
     """Training and validation rows, with the same share taken from each class and from U.
 
-    Groups stay whole. There are no validation rows unless each of those sets can spare one.
+    Groups stay whole, and no set loses its last row. There are no validation rows unless some
+    are of the first class, and some unlabeled if any row is.
     """
     places = deal_groups(codes, groups, rng)
-    held = np.floor((places + 1) * share + 0.5) > np.floor(places * share + 0.5)
-    if not set(codes[held]) == set(codes[~held]) == set(codes):
+    held = np.ceil((places + 1) * share) > np.ceil(places * share)
+    held &= ~np.isin(groups, groups[~np.isin(codes, codes[~held])])
+    if not set(codes) & {UNLABELED, 0} <= set(codes[held]):
         held[:] = False
     return np.flatnonzero(~held), np.flatnonzero(held)

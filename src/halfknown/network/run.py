@@ -5,6 +5,7 @@ from copy import copy, deepcopy
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from halfknown.network.backend import Backend
 from halfknown.network.batches import draw_batches
@@ -17,9 +18,9 @@ from halfknown.risk.losses import squared
 from halfknown.risk.pu import PURisk
 from halfknown.risk.roles import roles_of
 from halfknown.risk.selection import Selection
-from halfknown.risk.supervised import SupervisedRisk
 from halfknown.risk.terms import Risk
 
+_SHARPNESS = 4.0
 _DIVERGED = 1e8  # no useful score is near this
 
 
@@ -96,11 +97,23 @@ class Run:
     def _validation_risk(self) -> float | None:
         if not len(self.validation_rows):
             return None
-        risk = SupervisedRisk(squared) if isinstance(self.risk, SupervisedRisk) else PURisk(squared)
-        scores = self.scores[self.validation_rows]
-        return float(risk(scores, roles_of(self.validation), self.validation.priors).value)
+        scores, problem = self.scores[self.validation_rows], self.validation
+        if len(problem.priors) > 1:
+            return _soft_error(scores / (self.scores.std() + 1e-12), problem)
+        return float(PURisk(squared)(scores, roles_of(problem), problem.priors).value)
+
+
+def _soft_error(scores: Floats, problem: Problem) -> float:
+    """A smooth error rate on the labelled rows. The scores have unit spread, so that blowing them
+    up, as equation 8 does, gains nothing."""
+    codes = problem.codes[problem.labeled]
+    right = softmax(_SHARPNESS * scores[problem.labeled], axis=1)[np.arange(len(codes)), codes]
+    return float(1 - np.average(right, weights=problem.priors[codes] / np.bincount(codes)[codes]))
 
 
 def watched_risk(epoch: Epoch) -> float:
-    """The validation risk, or the training risk when no rows could be held out."""
-    return epoch["train_risk"] if epoch["validation_risk"] is None else epoch["validation_risk"]
+    """The validation risk. If no rows could be held out, the training risk, in which a negative
+    part below zero is taken for the overfitting that it is."""
+    if epoch["validation_risk"] is None:
+        return epoch["positive_risk"] + abs(epoch["negative_risk"])
+    return epoch["validation_risk"]

@@ -58,6 +58,16 @@ class Evidence:
     def unlabeled(self) -> Mask:
         return self.codes == UNLABELED
 
+    def sample(
+        self, most_labeled: int, most_unlabeled: int, rng: np.random.Generator
+    ) -> list[Ints]:
+        """Random known positives, known negatives and unlabeled rows, of those that have weight."""
+        sets = self.known, self.negative, self.unlabeled
+        return [
+            rng.permutation(np.flatnonzero(rows & (self.weights > 0)))[:most]
+            for rows, most in zip(sets, (most_labeled, most_labeled, most_unlabeled), strict=True)
+        ]
+
     def total(self, rows: Mask) -> float:
         return float(self.weights[rows].sum())
 

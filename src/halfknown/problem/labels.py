@@ -70,6 +70,14 @@ def read_classes(y: Any) -> ClassLabels:
     return ClassLabels(codes, classes)
 
 
+def with_other(classes: NDArray[Any], other: Any) -> tuple[NDArray[Any], Ints]:
+    """The classes with the one that nobody labelled, and where each stands if that one is last."""
+    names = classes.tolist() + ([] if other is None else [other])
+    if other is None or isinstance(other, str) != isinstance(names[0], str):
+        return classes if other is None else np.array(names, dtype=object), np.arange(len(names))
+    return np.unique(names, return_index=True)
+
+
 def split_missing(y: Any) -> tuple[NDArray[Any], Mask]:
     """`y` as a flat array, and where it has a value."""
     if y is None:

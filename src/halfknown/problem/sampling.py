@@ -29,6 +29,13 @@ class Problem:
     priors: Floats  # each class's share of the population
     sampling: Sampling
 
+    @classmethod
+    def from_hidden(cls, codes: Ints, shares: Floats, sampling: Sampling) -> Self:
+        """From each class's share of the unlabeled rows."""
+        draft = cls(codes, shares, sampling)
+        labeled = draft.labeled_shares
+        return replace(draft, priors=labeled + (1 - labeled.sum()) * shares)
+
     @property
     def labeled(self) -> Mask:
         return self.codes != UNLABELED
@@ -48,6 +55,12 @@ class Problem:
     def hidden_counts(self) -> Floats:
         """For each class, how many unlabeled rows are expected to belong to it."""
         return np.maximum(self.priors - self.labeled_shares, 0) * self.population.sum()
+
+    @property
+    def hidden_shares(self) -> Floats:
+        """Each class's share of the unlabeled rows, never quite zero."""
+        n_unlabeled = (~self.labeled).sum()
+        return np.maximum(self.hidden_counts / n_unlabeled, 1e-9) if n_unlabeled else self.priors
 
     def subset(self, rows: Ints) -> Self:
         return replace(self, codes=self.codes[rows])

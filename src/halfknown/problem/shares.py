@@ -12,8 +12,11 @@ from halfknown.problem.settings import check_share
 _ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
 
 
-def read_shares(priors: Any, classes: list[Any]) -> Floats:
-    """Shares given by class, or as a list in the order of `classes`."""
+def read_shares(priors: Any, classes: list[Any], other: Any = None) -> Floats:
+    """Shares given by class, or as a list in the order of `classes`.
+
+    With another class, which may be given a share too, they sum to less than 1.
+    """
     if hasattr(priors, "to_dict"):  # such as the result of pandas' value_counts
         priors = priors.to_dict()
     if not isinstance(priors, Mapping):
@@ -23,7 +26,7 @@ def read_shares(priors: Any, classes: list[Any]) -> Floats:
             )
         priors = dict(zip(classes, priors, strict=True))
     for name in priors:
-        if name not in classes:
+        if name not in classes and (other is None or name != other):
             raise InputError(
                 f"The priors name {name!r}, which no row is labelled as; "
                 + suggestion(name, classes)
@@ -31,6 +34,23 @@ def read_shares(priors: Any, classes: list[Any]) -> Floats:
     if missing := [name for name in classes if name not in priors]:
         raise InputError(f"The priors leave out {listing(missing)}; give a share for every class.")
     shares = np.array([check_share(f"The prior of {name!r}", priors[name]) for name in classes])
-    if abs(shares.sum() - 1) > _ROUNDING:
-        raise InputError(f"The priors sum to {shares.sum():.3g}; give shares that sum to 1.")
-    return shares / shares.sum()
+    total = shares.sum()
+    if other is not None and other in priors:
+        total += check_share(f"The prior of {other!r}", priors[other])
+    elif other is not None:
+        if total > 1 - 1e-9:
+            raise InputError(
+                f"The priors sum to {total:.3g}, which leaves nothing for {other!r}; "
+                "give shares that sum to less than 1."
+            )
+        return shares
+    if abs(total - 1) > _ROUNDING:
+        raise InputError(
+            f"The priors sum to {total:.3g}; give shares that sum to 1"
+            + (
+                ", or name the rest with other_label (--other-label)."
+                if total < 1 and other is None
+                else "."
+            )
+        )
+    return shares / total

@@ -40,6 +40,7 @@ def classify(
             }
             for name, prior in zip(model.classes_, model.priors_, strict=True)
         },
+        "learners": model.learners_,
         "warnings": warnings,
     }
     scores = score_table(
