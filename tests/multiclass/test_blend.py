@@ -16,7 +16,7 @@ def test_the_true_model_gets_weight_one_and_noise_none():
     codes, scores = simulate([1 / 3] * 3, 3000, gap=1.5)
     noise = np.random.default_rng(1).normal(size=scores.shape)
     held_out = log_softmax(np.array([scores, noise]), axis=2)
-    assert blend_weights(held_out, codes) == pytest.approx([1, 0], abs=0.07)
+    assert blend_weights(held_out, codes, np.full(2, 0.5)) == pytest.approx([1, 0], abs=0.07)
 
 
 def test_shares_are_recovered():

@@ -32,14 +32,14 @@ class DenseScaler:
     @classmethod
     def fit(cls, numbers: Floats) -> Self:
         step = len(numbers) // _MOST_ROWS + 1
-        if _share_a_scale(sample := numbers[::step]):
+        if _share_a_scale(numbers):
             # Scaling each by itself would make the faintest pixel count as much as any other.
-            unit, spreads = 10 * np.ptp(sample), sample.std(axis=0)
+            unit, spreads = 10 * np.ptp(numbers), numbers.std(axis=0)
             spread = np.where(
                 spreads > 0, np.sqrt(np.mean(spreads[spreads > 0] ** 2)) / unit, np.inf
             )
             ones = np.ones(len(spread))
-            return cls(sample.mean(axis=0), unit * ones, 0 * ones, spread)
+            return cls(numbers.mean(axis=0), unit * ones, 0 * ones, spread)
         fitted = [_fit_column(column[~np.isnan(column)], step) for column in numbers.T]
         return cls(*np.array(fitted).reshape(-1, 4).T)
 
@@ -50,7 +50,7 @@ class DenseScaler:
 
 
 def _share_a_scale(numbers: Floats) -> bool:
-    """Whether most columns span one range, as pixels and ratings do, or are principal components."""
+    """Whether most columns span one range, as pixels do, or they look like principal components."""
     lows, highs = numbers.min(axis=0), numbers.max(axis=0)
     varied = lows < highs
     if varied.sum() < _LEAST_ALIKE or np.isnan(lows).any():
@@ -60,8 +60,8 @@ def _share_a_scale(numbers: Floats) -> bool:
         return True
     with np.errstate(over="ignore", invalid="ignore"):
         spreads = numbers.std(axis=0)
-        centred = np.abs(numbers.mean(axis=0)) < 0.1 * spreads
-        falling = (spreads[1:] < 1.05 * spreads[:-1]).all() and spreads[0] > 1.5 * spreads[-1]
+        centred = np.abs(numbers.mean(axis=0)) < 0.3 * spreads
+        falling = (spreads[1:] < 1.15 * spreads[:-1]).all() and spreads[0] > 1.5 * spreads[-1]
     return bool(centred.all() and falling and spreads[0] < 30 * spreads[-1])
 
 

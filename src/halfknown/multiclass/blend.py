@@ -7,22 +7,20 @@ from scipy.special import log_softmax, softmax
 from halfknown.problem.arrays import Floats, Ints
 
 _FLOOR = 0.03  # no learner may rule a class out
-_USUAL_TOTAL = 1.5
 _SHARPENING = 2.0
-_PULL = 1.0  # towards even weights, which decides when labels are few
+_PULL = 2.0  # towards the usual weights, which decides when labels are few
 
 
 def evidence_of(proba: Floats) -> Floats:
     return np.log(proba + _FLOOR)
 
 
-def blend_weights(held_out: Floats, codes: Ints) -> Floats:
+def blend_weights(held_out: Floats, codes: Ints, usual: Floats) -> Floats:
     """Weights of at least zero for log-probabilities shaped (learners, labelled rows, classes).
 
     They maximise the likelihood of the labels, each class counting equally. Their sum is free, and
     so also sets how confident the blend is.
     """
-    usual = np.full(len(held_out), _USUAL_TOTAL / len(held_out))
     if not len(codes):
         return usual
     truth = np.eye(held_out.shape[2])[codes]
@@ -61,4 +59,8 @@ def estimate_shares(scores: Floats, weights: Floats) -> Floats:
     for _ in range(10):
         proba = softmax(_SHARPENING * scores + np.log(shares) / 2, axis=1)
         shares = (weights @ proba + 1) / (weights.sum() + len(shares))
-    return shares
+    # Errors alone make equal classes seem unequal, by about the error rate. Only the spread
+    # beyond that is believed.
+    error = 1 - np.average(softmax(scores, axis=1).max(axis=1), weights=weights)
+    logs = np.log(shares)
+    return softmax(max(1 - error**2 / (logs.var() + 1e-12), 0) * logs)

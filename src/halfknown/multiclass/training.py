@@ -26,7 +26,9 @@ from halfknown.problem.labels import UNLABELED
 
 _N_FOLDS = 5
 _MOST_UNLABELED = 100_000
-_N_LEARNERS = 4
+# Each learner's weight before any label is tested. A graph that does as well as the forest on the
+# labels mostly does better far from them.
+_USUAL = {"forest": 0.3, "mixture": 0.15, "graph": 0.5, "adapted graph": 0.7}
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class _Course:
         held_out = Opinion(np.empty(self.seeds.shape), np.empty(len(self.seeds)))
         for fold in range(_N_FOLDS + 1):
             done = len(self.members) * (_N_FOLDS + 1) + fold
-            progress.report(f"Training: {name}", done, _N_LEARNERS * (_N_FOLDS + 1))
+            progress.report(f"Training: {name}", done, len(_USUAL) * (_N_FOLDS + 1))
             rows = np.flatnonzero(self.folds == fold)
             hidden = self.tested & (self.folds == fold)
             models.append(fit(self.seeds * ~hidden[:, None], fold))
@@ -122,7 +124,8 @@ class _Course:
     def blend(self) -> tuple[Floats, Floats]:
         """The members' weights, and every row's blended scores."""
         held_out = np.array([evidence_of(o.proba[self.tested]) for o in self.held_out])
-        weights = blend_weights(held_out, self.codes[self.tested])
+        usual = np.array([_USUAL[member.name] for member in self.members])
+        weights = blend_weights(held_out, self.codes[self.tested], usual)
         return weights, np.tensordot(weights, [evidence_of(o.proba) for o in self.final], axes=1)
 
     def evidence(self, shares: Floats) -> Evidence:

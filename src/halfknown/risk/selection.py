@@ -36,8 +36,9 @@ class Selection:
 
         Every loss l(-g) rises with g, so the scores give the same order, without the ties of a
         loss that has saturated. A row is picked once and a labelled row never. No class gets more
-        rows than U is expected to hold of it.
+        rows than U is expected to hold of it. Among several classes, what counts is a score's lead.
         """
+        scores = _leads(scores) if scores.shape[1] > 1 else scores
         free = ~problem.labeled
         free[self.rows] = False
         rows, classes = [self.rows], [self.classes]
@@ -49,3 +50,9 @@ class Selection:
             rows.append(best)
             classes.append(np.full(len(best), k))
         return replace(self, rows=np.concatenate(rows), classes=np.concatenate(classes))
+
+
+def _leads(scores: Floats) -> Floats:
+    """Each score less the best of its row's others."""
+    second, first = np.sort(scores, axis=1)[:, -2:].T[:, :, None]
+    return scores - np.where(scores == first, second, first)
