@@ -8,6 +8,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 from scoreboard import tasks
+from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
@@ -40,9 +41,11 @@ def networks(seed: int):
     X, y, X_test, y_test = load_mnist(seed)
     pca = PCA(50).fit(X / np.float32(255))
     X, X_test = (pca.transform(part / np.float32(255)) for part in (X, X_test))
-    for method in ("supervised", "upu", "nnpu", "aapu"):
+    rows = {method: {"method": method} for method in ("supervised", "upu", "nnpu", "aapu")}
+    rows["aapu, 100 epochs"] = {"method": "aapu", "early_stopping": False, "max_epochs": 100}
+    for method, settings in rows.items():
         start = time.perf_counter()
-        model = MulticlassPUClassifier([0.1] * 10, method=method, random_state=seed).fit(X, y)
+        model = MulticlassPUClassifier([0.1] * 10, random_state=seed, **settings).fit(X, y)
         accuracy = np.mean(model.predict(X_test) == y_test)
         yield {"row": method, "accuracy": accuracy, "seconds": time.perf_counter() - start}
 
@@ -87,6 +90,16 @@ def calibration(seed: int):
         yield {"row": task.name, "error": np.mean([abs(part.mean()) for part in bins])}
 
 
+def scaling(seed: int):
+    """Simulated rows of 30 columns in ten classes."""
+    for n_rows in (25_000, 100_000):
+        X, truth = make_blobs(n_rows, 30, centers=10, cluster_std=8, random_state=seed)
+        y = hide_labels(truth, 10, per_class=True, random_state=seed)
+        start = time.perf_counter()
+        MulticlassPUClassifier(random_state=seed).fit(X, y)
+        yield {"row": n_rows, "seconds": time.perf_counter() - start}
+
+
 def curve(seed: int):
     """Test accuracy on optdigits against the labels of each class."""
     spreading = import_module("entrants").label_spreading
@@ -112,7 +125,7 @@ def plot(means: pd.DataFrame, path: str) -> None:
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (mnist, networks, shares, other, calibration, curve)}
+    tables = {f.__name__: f for f in (mnist, networks, shares, other, calibration, scaling, curve)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--first-seed", type=int, default=0)

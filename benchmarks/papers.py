@@ -50,7 +50,7 @@ def targets(seed: int) -> dict[str, float]:
     figures["adult through find: aaPU AUC on the unlabeled rows"] = auc
 
     digits = tasks.few_labels("optdigits", *tasks._table("optdigits"), seed)
-    for method, name in [("upu", "equation 8"), ("supervised", "equation 2"), ("nnpu", "nnPU")]:
+    for method, name in [("upu", "equation 8"), ("supervised", "equation 2"), ("auto", "default")]:
         flags = "--method", method, "--seed", seed
         found = run_command("classify", digits.X.assign(label=digits.y), *flags)
         accuracy = np.mean(found["predicted"] == digits.truth[found["row"]])

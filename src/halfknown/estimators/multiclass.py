@@ -49,8 +49,8 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
     **others
         For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number
-        of epochs and an "auto" `alpha` are chosen on held-out labels, and the network is then
-        trained again on all. `n_select` counts the rows for each class; "auto" fills S in 60
+        of epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and
+        the network is then trained again on all. `n_select` counts the rows for each class; "auto" fills S in 80
         epochs.
 
     Attributes

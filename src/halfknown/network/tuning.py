@@ -12,7 +12,7 @@ from halfknown.problem.settings import check_count, is_auto
 
 _PENALTIES = (0.3, 1.0, 4.0)  # times the usual
 _MOST_STEPS = 50  # in an epoch. Equation 8 can pass its best within a hundred
-_WARM_UP, _FILLING = 4, 60  # epochs
+_WARM_UP, _FILLING = 4, 80  # epochs
 
 
 def tuned_for_classes(
@@ -28,7 +28,7 @@ def tuned_for_classes(
     if given["method"] == "aapu":  # selection pays only once S is large
         trial["patience"] = check_count("patience", given["patience"]) + _FILLING // 2
     alphas = [given["alpha"]]
-    if is_auto(given["alpha"]):
+    if is_auto(given["alpha"]) and given["method"] != "aapu":  # whose runs are long
         alphas = [factor * penalty("auto", task.problem.priors) for factor in _PENALTIES]
     # The same seed holds out the same rows for each.
     outcomes = {alpha: task.train(trial | {"alpha": alpha}, deepcopy(rng))[1] for alpha in alphas}
