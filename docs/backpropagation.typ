@@ -352,9 +352,10 @@ zero, so with $gamma = #num(given.gamma)$ the column just changes sign:
     + for $l = L, dots, 0$, compute layer $l$'s gradient by @gradient and, if $l > 0$,
       $delta^((l))$ by @down;
     + update all of $theta$ at once, by a plain step or Adam's.
-  + Estimate the Brier score on held-out rows, as $sum_j (A_j + B_j)$ with
-    $ell(z) = (1 + e^z)^(-2)$. Repeat from step 2 until it stops falling or the epochs run out, and
-    keep the best epoch's $theta$.
+  + Measure a smoothed error rate on held-out labels. Repeat from step 2 until it stops falling or
+    the epochs run out.
+  + Do this for three values of $lambda$, and train again on all labels with the best one, up to
+    its best epoch.
 ]
 
 In a batch, row $i$ stands for $w_i$ rows: the size of its set ($P_j$, or the unlabeled rows) over

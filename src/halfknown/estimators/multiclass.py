@@ -48,10 +48,10 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         Whether the population is all rows, or the unlabeled ones.
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
     **others
-        For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number
-        of epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and
-        the network is then trained again on all. `n_select` counts the rows for each class; "auto" fills S in 80
-        epochs.
+        For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number of
+        epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and the
+        network is then trained again on all. `n_select` counts the rows for each class; "auto"
+        fills S in 80 epochs.
 
     Attributes
     ----------
