@@ -39,7 +39,8 @@ def test_bad_input(shell, truth, flags, message):
 
 def test_a_class_that_nobody_labelled(shell, truth):
     table = pd.read_csv("wine.csv").drop(columns="id")
-    table.assign(kind=table["kind"].where(truth != "barbera")).to_csv("wine.csv", index=False)
+    table["kind"] = np.where((truth != "barbera") & (table.index % 3 == 0), truth, None)
+    table.to_csv("wine.csv", index=False)
     scores, summary, _ = shell.results("classify wine.csv --label kind --other-label unseen")
     assert summary["classes"]["unseen"]["n_labeled"] == 0
     assert np.mean(scores["predicted"][truth[scores["row"]] == "barbera"] == "unseen") > 0.8

@@ -57,7 +57,9 @@ def test_the_default_notices_when_distances_mislead():
     X[:, 9:] = X[:, 9:29].repeat(10, axis=1)[:, :191] ^ (rng.random((1500, 191)) < 0.3)
     model = fit(X, few(truth, 15))
     assert np.mean(model.predict(X) == truth) > 0.9
-    assert sum(each["weight"] for each in model.learners_ if "graph" in each["name"]) < 0.5
+    graph = next(learner for learner in model.learners_ if learner["name"] == "graph")
+    assert graph["accuracy"] < 0.8
+    assert graph["weight"] < 0.15
 
 
 def test_probabilities_are_calibrated_where_classes_overlap():
@@ -127,3 +129,23 @@ def test_unusable_settings(settings, message):
 def test_fully_labelled_data_warns():
     with pytest.warns(HalfknownWarning, match="No row is unlabeled"):
         fit(X, TRUTH)
+
+
+def test_no_other_class_is_invented():
+    with pytest.warns(HalfknownWarning, match="no clear sign"):
+        model = fit(X, few(TRUTH), other_label="fox")
+    assert np.mean(model.predict(X) == TRUTH) > 0.97
+
+
+def test_copies_of_labelled_rows_do_not_make_noise_look_learnable():
+    X = np.random.default_rng(0).normal(size=(150, 10))
+    y = few(np.arange(150) % 3)
+    with pytest.warns(HalfknownWarning, match="Found nothing"):
+        model = fit(np.tile(X, (4, 1)), np.tile(y, 4))
+    assert max(learner["accuracy"] for learner in model.learners_) < 0.6
+
+
+@pytest.mark.filterwarnings("ignore::halfknown.problem.errors.HalfknownWarning")
+def test_a_single_unlabeled_row():
+    proba = fit([[0.0], [1.0], [2.0]], [0, -1, 1], other_label=9).predict_proba([[0.0]])
+    assert proba.sum() == pytest.approx(1)

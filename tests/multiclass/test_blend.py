@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from halfknown.multiclass.blend import blend_weights, estimate_shares, offsets_for
+from halfknown.multiclass.blend import blend_weights, estimate_shares, offsets_for, soundness
 
 
 def simulate(shares, n, gap=3.0):
@@ -30,3 +30,9 @@ def test_offsets_match_the_shares():
     assert softmax(scores + offsets, axis=1).mean(axis=0) == pytest.approx(
         [0.6, 0.3, 0.1], abs=0.002
     )
+
+
+def test_a_learner_that_gives_every_row_one_class_is_unsound():
+    reference = softmax(simulate([0.8, 0.1, 0.1], 500)[1], axis=1)
+    assert soundness(np.tile([1.0, 0, 0], (500, 1)), reference) == pytest.approx(0)
+    assert soundness(reference, reference) == 1

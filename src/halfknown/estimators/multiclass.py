@@ -9,11 +9,13 @@ from scipy.special import softmax
 
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.network import NetworkMixin
+from halfknown.features.copies import group_labeled_copies
 from halfknown.multiclass.training import train_panel
 from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.errors import InputError, check_choice, warn
 from halfknown.problem.evidence import check_lengths
 from halfknown.problem.labels import (
+    is_missing,
     read_classes,
     rows_equal_to,
     split_unlabeled,
@@ -131,22 +133,27 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
             priors = read_shares(self.priors, names, self.other_label)
             problem = Problem(labels.codes, priors, self.sampling)
             problem.check_priors([repr(name) for name in names])
+        groups = group_labeled_copies(features, labels.codes)
         self._panel, self.learners_ = None, []
+        for stale in ("history_", "alpha_", "best_epoch_", "selected_", "n_select_"):
+            self.__dict__.pop(stale, None)
         if risk is None or problem is None:
             shares = None if problem is None else problem.hidden_shares
             rng = generator(self.random_state)
-            trained = train_panel(features, labels.codes, shares, other=other, rng=rng)
+            trained = train_panel(features, labels.codes, groups, shares, other=other, rng=rng)
             problem = problem or Problem.from_hidden(labels.codes, trained.shares, self.sampling)
             if risk is None:
                 self._panel, self.learners_ = trained.panel, trained.learners
         if risk is not None:
-            self._fit_network(features, problem, risk, np.arange(len(values)))
+            self._fit_network(features, problem, risk, groups)
 
         self.classes_, self._order = with_other(labels.classes, self.other_label)
         self.priors_ = np.append(problem.priors, 1 - problem.priors.sum())[self._order]
         return self
 
     def _check_labels(self, labeled: Mask, names: list[Any]) -> None:
+        if self.other_label is not None and is_missing(self.other_label):
+            raise InputError("other_label (--other-label) is blank; give the other class a name.")
         if self.other_label in names:
             raise InputError(
                 f"Some rows are labelled {self.other_label!r}, so it is a class like any other; "

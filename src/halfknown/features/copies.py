@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from halfknown.features.schema import Features
 from halfknown.problem.arrays import Ints, Mask
+from halfknown.problem.labels import UNLABELED
 
 _MOST_MIXED = 0.3
 
@@ -30,6 +31,15 @@ def group_copies(features: Features, known: Mask, groups: Ints) -> Ints:
     ends = groups[copies], n_rows + pattern[copies]
     links = sparse.coo_array((np.ones(len(copies)), ends), shape=(2 * n_rows, 2 * n_rows))
     return connected_components(links, directed=False)[1][groups]
+
+
+def group_labeled_copies(features: Features, codes: Ints) -> Ints:
+    """For several classes: equal rows with the same label form a group."""
+    groups, rows = np.arange(len(codes)), np.flatnonzero(codes != UNLABELED)
+    keys = np.column_stack([_hashes(features[rows]), codes[rows].astype(np.uint64)])
+    _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    groups[rows] = rows[first][pattern]
+    return groups
 
 
 def _hashes(features: Features) -> Ints:

@@ -7,12 +7,26 @@ from scipy.special import log_softmax, softmax
 from halfknown.problem.arrays import Floats, Ints
 
 _FLOOR = 0.03  # no learner may rule a class out
+_SOUND = 0.3  # the agreement beyond chance that earns full trust
 _SHARPENING = 2.0
 _PULL = 2.0  # towards the usual weights, which decides when labels are few
 
 
 def evidence_of(proba: Floats) -> Floats:
     return np.log(proba + _FLOOR)
+
+
+def soundness(proba: Floats, reference: Floats) -> float:
+    """From 0 for a learner whose predictions have nothing to do with the reference's, to 1.
+
+    It needs no labels, and so catches a graph in which one class has swallowed the rest even when
+    none can be held out.
+    """
+    ours, theirs = proba.argmax(axis=1), reference.argmax(axis=1)
+    sizes = np.bincount(theirs)
+    recalls = np.bincount(theirs, ours == theirs)[sizes > 0] / sizes[sizes > 0]
+    chance = 1 / proba.shape[1]
+    return float(np.clip((recalls.mean() - chance) / (1 - chance) / _SOUND, 0, 1))
 
 
 def blend_weights(held_out: Floats, codes: Ints, usual: Floats) -> Floats:

@@ -10,7 +10,14 @@ from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.graph.spreading import Graph
 from halfknown.learners.views import Basis, Views
-from halfknown.multiclass.blend import blend_weights, estimate_shares, evidence_of, offsets_for
+from halfknown.multiclass.blend import (
+    blend_weights,
+    estimate_shares,
+    evidence_of,
+    offsets_for,
+    soundness,
+)
+from halfknown.multiclass.cautions import caution
 from halfknown.multiclass.forest import fit_forest
 from halfknown.multiclass.geometry import Space
 from halfknown.multiclass.mixture import fit_mixture
@@ -39,7 +46,13 @@ class Trained:
 
 
 def train_panel(
-    features: Features, codes: Ints, shares: Floats | None, *, other: bool, rng: np.random.Generator
+    features: Features,
+    codes: Ints,
+    groups: Ints,
+    shares: Floats | None,
+    *,
+    other: bool,
+    rng: np.random.Generator,
 ) -> Trained:
     """`shares` are the labelled classes' shares of the unlabeled rows, if known."""
     pool = rng.permutation(len(codes))
@@ -48,7 +61,7 @@ def train_panel(
     ]
     views = Views(Basis(Design.fit(features[pool])), features[pool], rng=rng)
     views.parts.check_varied()
-    X, course = np.ascontiguousarray(views.dense), _Course(codes[pool], rng)
+    X, course = np.ascontiguousarray(views.dense), _Course(codes[pool], groups[pool], rng)
 
     forest = course.add("forest", None, X, lambda seeds, _: fit_forest(X, seeds, rng))
     course.add(
@@ -74,8 +87,11 @@ def train_panel(
             held_out, final, known, None if shares is None else shares.sum()
         )
         total, counted = float(familiar[unlabeled].mean()), counted * familiar
+    estimate = None
     if shares is None:
-        shares = total * estimate_shares(scores, counted)
+        estimate = estimate_shares(scores, counted)
+        shares = total * estimate
+    caution(course.predicted, course.codes[course.tested], course.n_labels, estimate)
     offsets = offsets_for(shares / shares.sum(), scores, counted)
     return Trained(
         Panel(views.basis, course.members, weights, offsets, novelty),
@@ -87,12 +103,13 @@ def train_panel(
 class _Course:
     """The learners trained so far, with their opinions of the training rows."""
 
-    def __init__(self, codes: Ints, rng: np.random.Generator) -> None:
+    def __init__(self, codes: Ints, groups: Ints, rng: np.random.Generator) -> None:
         self.codes = codes
-        self.folds = deal_groups(codes, np.arange(len(codes)), rng) % _N_FOLDS
+        self.folds = deal_groups(codes, groups, rng) % _N_FOLDS
         self.seeds = (codes[:, None] == np.arange(codes.max() + 1)).astype(np.float32)
         # A class's only label is never held out.
-        self.tested = self.seeds @ (self.seeds.sum(axis=0) > 1) > 0
+        self.n_labels = self.seeds[np.unique(groups, return_index=True)[1]].sum(axis=0)
+        self.tested = self.seeds @ (self.n_labels > 1) > 0
         self.members: list[Member] = []
         self.held_out: list[Opinion] = []
         self.final: list[Opinion] = []
@@ -125,7 +142,9 @@ class _Course:
         """The members' weights, and every row's blended scores."""
         held_out = np.array([evidence_of(o.proba[self.tested]) for o in self.held_out])
         usual = np.array([_USUAL[member.name] for member in self.members])
+        usual *= [soundness(opinion.proba, self.final[0].proba) for opinion in self.final]
         weights = blend_weights(held_out, self.codes[self.tested], usual)
+        self.predicted = np.tensordot(weights, held_out, axes=1).argmax(axis=1)
         return weights, np.tensordot(weights, [evidence_of(o.proba) for o in self.final], axes=1)
 
     def evidence(self, shares: Floats) -> Evidence:

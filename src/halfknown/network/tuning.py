@@ -22,6 +22,8 @@ def tuned_for_classes(
     given = given | {
         name: value for name, value in _usual(task, given).items() if is_auto(given[name])
     }
+    if given["max_epochs"] == 1:
+        given["n_select"] = 0
     if not given["early_stopping"]:
         return given
     trial = dict(given)
