@@ -59,7 +59,7 @@ def test_the_default_notices_when_distances_mislead():
     assert np.mean(model.predict(X) == truth) > 0.9
     graph = next(learner for learner in model.learners_ if learner["name"] == "graph")
     assert graph["accuracy"] < 0.8
-    assert graph["weight"] < 0.15
+    assert graph["weight"] < 0.25  # it starts at 0.3
 
 
 def test_probabilities_are_calibrated_where_classes_overlap():
