@@ -1,12 +1,12 @@
 """Small boosted trees."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from halfknown.learners.grown import LightGBMTrees, for_lightgbm
 from halfknown.learners.lessons import Lesson
+from halfknown.learners.trees import TreeSum
 from halfknown.problem.arrays import Floats, Matrix
 
 _ROWS = 4000
@@ -28,20 +28,16 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class Boosted:
-    booster: Any
+    trees: TreeSum
 
     def __call__(self, X: Matrix) -> Floats:
-        return self.booster.predict(_readable(X), raw_score=True, num_threads=1)
+        return self.trees.total(X)[:, 0]
 
 
 def fit_boosting(X: Matrix, lesson: Lesson, rng: np.random.Generator) -> Boosted:
     import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
 
     lesson = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
-    data = lightgbm.Dataset(_readable(X[lesson.rows]), lesson.targets, weight=lesson.weights)
+    data = lightgbm.Dataset(for_lightgbm(X[lesson.rows]), lesson.targets, weight=lesson.weights)
     drawn = {"feature_fraction": min(0.5, _MOST_COLUMNS / X.shape[1]), "seed": rng.integers(2**31)}
-    return Boosted(lightgbm.train(_SETTINGS | drawn, data, _ROUNDS))
-
-
-def _readable(X: Matrix) -> Matrix:
-    return sparse.csr_matrix(X) if sparse.issparse(X) else X
+    return Boosted(LightGBMTrees(lightgbm.train(_SETTINGS | drawn, data, _ROUNDS)))

@@ -1,14 +1,15 @@
 """Extremely randomised trees, each grown on a small balanced sample."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import logit
 from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
+from halfknown.learners.grown import SklearnTrees
 from halfknown.learners.lessons import Lesson
+from halfknown.learners.trees import TreeSum
 from halfknown.problem.arrays import Floats, Matrix
 
 _TREES = 40
@@ -18,10 +19,10 @@ _MOST_COLUMNS = 200  # tried at a split
 
 @dataclass(frozen=True)
 class Forest:
-    trees: list[Any]
+    trees: TreeSum
 
     def __call__(self, X: Matrix) -> Floats:
-        votes = sum(tree.predict(X)[:, 0] for tree in self.trees) / len(self.trees)
+        votes = self.trees.total(X)[:, 0] / len(self.trees)
         return logit(0.02 + 0.96 * votes)
 
 
@@ -43,11 +44,10 @@ def fit_forest(X: Matrix, lesson: Lesson, rng: np.random.Generator, least_others
     n_tried = int(np.clip(X.shape[1] // 3, 1, _MOST_COLUMNS))
     state = np.random.RandomState(rng.integers(2**31))
     with config_context(skip_parameter_validation=True):
-        return Forest(
-            [
-                ExtraTreeRegressor(max_features=n_tried, random_state=state)
-                .fit(X[rows], y, check_input=False)
-                .tree_
-                for rows, y in zip(lesson.rows[samples], labels, strict=True)
-            ]
-        )
+        trees = [
+            ExtraTreeRegressor(max_features=n_tried, random_state=state)
+            .fit(X[rows], y, check_input=False)
+            .tree_
+            for rows, y in zip(lesson.rows[samples], labels, strict=True)
+        ]
+    return Forest(SklearnTrees(trees))

@@ -1,0 +1,96 @@
+"""Decision trees as plain arrays, which need neither scikit-learn nor LightGBM to predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from halfknown.problem.arrays import Floats, Ints, Matrix
+
+_WALKS_AT_ONCE = 2**15  # rows times trees; this many stay in the processor's cache
+_STRIDE = 4  # steps between two looks at which walks have ended
+
+
+class TreeSum(Protocol):
+    def __len__(self) -> int: ...
+
+    def total(self, X: Matrix) -> Floats:
+        """For float32 rows, the sum of the leaves that they reach. Shape (rows, outputs)."""
+
+
+class Tree(NamedTuple):
+    """An entry for each node. Children come after their parent; a leaf's are -1."""
+
+    columns: Ints
+    thresholds: Floats  # a row goes left if its value is at most this
+    children: Ints  # (nodes, 2)
+    values: Floats  # (nodes, outputs)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """The nodes of many trees, end to end."""
+
+    width: int  # of the rows
+    roots: Ints
+    columns: Ints
+    thresholds: Floats
+    steps: Ints  # (nodes, 2): how far on the left and the right child lie; 0 in a leaf
+    values: Floats  # (leaves, outputs)
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree], width: int) -> Self:
+        sizes = np.array([len(tree.columns) for tree in trees])
+        roots = np.cumsum(sizes) - sizes
+        columns, thresholds, children, values = map(np.concatenate, zip(*trees, strict=True))
+        inner = children[:, 0] >= 0
+        places = np.arange(len(inner)) - np.repeat(roots, sizes)
+        return cls(
+            width,
+            roots,
+            (columns * inner).astype(np.int32),
+            _rounded_down(thresholds * inner),
+            ((children - places[:, None]) * inner[:, None]).astype(np.int32),
+            values[~inner],
+        )
+
+    def __len__(self) -> int:
+        return len(self.roots)
+
+    def total(self, X: Matrix) -> Floats:
+        if X.shape[1] != self.width:
+            raise ValueError(f"The trees take {self.width} columns, not {X.shape[1]}.")
+        leaf_numbers = np.cumsum(self.steps[:, 0] == 0) - 1
+        totals = np.zeros((X.shape[0], self.values.shape[1]))
+        height = _WALKS_AT_ONCE // len(self) + 1
+        for start in range(0, len(totals), height):
+            rows, sums = X[start : start + height], totals[start : start + height]
+            # One tree after another, as the libraries add them, so that even the rounding agrees.
+            for leaves in leaf_numbers[self._walk(rows)]:
+                sums += self.values.take(leaves, axis=0)
+        return totals
+
+    def _walk(self, rows: Any) -> Ints:
+        """The node where each row ends, shaped (trees, rows). All walks step together."""
+        n_rows = rows.shape[0]
+        cells = np.ravel(rows.toarray() if sparse.issparse(rows) else rows)
+        steps = self.steps.ravel()
+        ends = np.repeat(self.roots, n_rows)
+        walks, nodes = np.arange(len(ends)), ends.copy()
+        starts = np.tile(np.arange(n_rows) * self.width, len(self))
+        while len(walks):
+            for _ in range(_STRIDE):
+                right = cells.take(starts + self.columns.take(nodes)) > self.thresholds.take(nodes)
+                nodes += steps.take(2 * nodes + right)
+            ends[walks] = nodes
+            going = np.flatnonzero(steps.take(2 * nodes) > 0)
+            walks, nodes, starts = walks.take(going), nodes.take(going), starts.take(going)
+        return ends.reshape(len(self), n_rows)
+
+
+def _rounded_down(thresholds: Floats) -> Floats:
+    """In float32. Rounded down, a threshold splits float32 values exactly as before."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
