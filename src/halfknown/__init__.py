@@ -11,6 +11,8 @@ _HOMES = {
     "PUClassifier": "estimators.default",
     "estimate_prior": "estimators.prior",
     "hide_labels": "problem.hiding",
+    "load": "storage.model_file",
+    "save": "storage.model_file",
 }
 __all__ = list(_HOMES)
 

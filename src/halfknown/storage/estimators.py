@@ -1,0 +1,97 @@
+"""What is stored of each estimator. A change to a tag or a field takes a new format."""
+
+from halfknown.estimators.default import PUClassifier
+from halfknown.estimators.kernel import KernelPUClassifier
+from halfknown.estimators.multiclass import MulticlassPUClassifier
+from halfknown.estimators.neural import NeuralPUClassifier
+from halfknown.features.design import Design
+from halfknown.features.schema import Schema
+from halfknown.kernel.kernels import Expansion
+from halfknown.learners.ensemble import Ensemble
+from halfknown.multiclass.panel import Panel
+from halfknown.network.mlp import Network
+from halfknown.prior.assessment import Assessment
+from halfknown.prior.curve import Curve
+from halfknown.problem.census import Census
+from halfknown.storage.kinds import (
+    Kind,
+    a,
+    among,
+    anything,
+    array,
+    by_name,
+    count,
+    floats,
+    ints,
+    many,
+    number,
+    or_absent,
+    or_none,
+)
+from halfknown.storage.record import EstimatorRecord
+
+_report = many(by_name(anything))
+
+_ALL: dict[str, Kind] = {
+    "settings": by_name(anything),
+    "_schema": a(Schema),
+    "n_features_in_": count,
+    "feature_names_in_": or_absent(array("D", "object")),
+    "classes_": array("K"),
+}
+
+_BINARY: dict[str, Kind] = _ALL | {
+    "_positive": among(0, 1),
+    "_census": a(Census),
+    "_label_log_odds": number,
+    "prior_": number,
+    "prior_interval_": many(number, "I"),
+    "prior_upper_bound_": number,
+    "hidden_positives_": number,
+    "hidden_positives_interval_": many(number, "I"),
+    "hidden_proba_": floats("N"),
+    "has_signal_": or_none(a(bool)),
+}
+
+_NETWORK: dict[str, Kind] = {
+    "_design": a(Design),
+    "_network": a(Network),
+    "alpha_": number,
+    "history_": _report,
+    "best_epoch_": a(int),
+    "selected_": ints("s"),
+    "n_select_": or_none(a(int)),
+}
+
+_DEFAULT: dict[str, Kind] = {
+    "_reads_source": among(False),
+    "_assessment": a(Assessment),
+    "_ensemble": a(Ensemble),
+    "learners_": _report,
+}
+
+_KERNEL: dict[str, Kind] = {
+    "_design": a(Design),
+    "_model": a(Expansion),
+    "_curve": a(Curve),
+    "alpha_": number,
+    "gamma_": or_none(number),
+    "trials_": _report,
+    "n_iter_": a(int),
+    "objective_": number,
+    "duality_gap_": number,
+}
+
+_MULTICLASS: dict[str, Kind] = {
+    "_panel": or_none(a(Panel)),
+    "_order": ints("K"),
+    "priors_": floats("K"),
+    "learners_": _report,
+} | {name: or_absent(kind) for name, kind in _NETWORK.items()}
+
+ESTIMATORS = {
+    "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
+    "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK),
+    "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
+    "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),
+}

@@ -1,0 +1,147 @@
+"""Saving and loading."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from halfknown.files.output import write_files
+from halfknown.problem.errors import InputError
+from halfknown.storage.container import Malformed, seal, unseal
+from halfknown.storage.decoding import decode
+from halfknown.storage.encoding import encode
+from halfknown.storage.estimators import ESTIMATORS
+from halfknown.storage.trial import try_out
+from halfknown.storage.versions import FORMAT, Tensors, migrate
+
+_CLASSES = [record.cls for record in ESTIMATORS.values()]
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file, which every later release can load.
+
+    The file appears whole or not at all. It holds values from the training rows, so share it
+    only with people who may see those.
+
+    Parameters
+    ----------
+    model : PUClassifier, NeuralPUClassifier, KernelPUClassifier or MulticlassPUClassifier
+        Fitted, and without an `estimator` of your own.
+    path : str or path
+        By custom it ends in ``.halfknown``. A file that is there already is replaced.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from sklearn.datasets import load_wine
+    >>> from halfknown import MulticlassPUClassifier, hide_labels, load, save
+    >>> X, truth = load_wine(return_X_y=True)
+    >>> y = hide_labels(truth, keep=10, per_class=True, random_state=0)
+    >>> model = MulticlassPUClassifier(random_state=0).fit(X, y)
+    >>> with TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/wine.halfknown")
+    ...     loaded = load(f"{folder}/wine.halfknown")
+    >>> bool((loaded.predict_proba(X) == model.predict_proba(X)).all())
+    True
+    """
+    target, content = Path(path), model_bytes(model)
+    if os.path.isdir(target):  # noqa: PTH112, as Path.is_dir raises where it may not look
+        raise InputError(
+            f"{target} is a folder; give a file, such as {target / 'model.halfknown'}."
+        )
+    try:
+        write_files(target.parent, {target.name: content})
+    except InputError as error:  # its cure is for the command line
+        reason = getattr(error.__context__, "strerror", None) or "it is not writable"
+        raise InputError(
+            f"Cannot write {target} ({reason}); free some space, or give another path."
+        ) from None
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote, in this release or an earlier one.
+
+    No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    model : PUClassifier, NeuralPUClassifier, KernelPUClassifier or MulticlassPUClassifier
+        With its settings, its fitted attributes and its handling of columns.
+
+    Raises
+    ------
+    ValueError
+        If the file is missing, damaged, no model, or from a newer release.
+    """
+    return read_model(Path(path))[0]
+
+
+def model_bytes(model: Any, extras: dict[str, Any] | None = None) -> bytes:
+    """The content of a model file. `extras` is plain data that travels with the model."""
+    _check_storable(model)
+    tensors: Tensors = {}
+    document = {"model": encode(model, tensors), "extras": encode(extras or {}, tensors)}
+    text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
+    content = seal(FORMAT, text, safetensors.numpy.save(tensors))
+    try:  # better to learn it now than when the model is gone
+        _rebuild(FORMAT, text, tensors)
+    except Exception as error:
+        raise InputError(
+            "This model would not load again, as it was altered after fitting or its fit broke "
+            "down; fit it again, and then save it."
+        ) from error
+    return content
+
+
+def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The model and its extras. Only the model is checked; extras can be any plain data."""
+    try:
+        version, text, tensors = unseal(path, FORMAT)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path} ({error.strerror}); give the path of a model file."
+        ) from None
+    except Malformed as error:
+        raise _damaged(path) from error
+    try:
+        return _rebuild(version, text, safetensors.numpy.load(tensors))
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory; free some, and try again.") from None
+    except Exception as error:  # whatever trips over the content, the content is at fault
+        raise _damaged(path) from error
+
+
+def _rebuild(version: int, text: bytes, tensors: Tensors) -> tuple[Any, dict[str, Any]]:
+    document = json.loads(text)
+    migrate(document, tensors, version)
+    model, extras = (decode(document[key], tensors) for key in ("model", "extras"))
+    if type(model) not in _CLASSES or type(extras) is not dict:
+        raise Malformed("There is no model with extras.")
+    try_out(model)
+    return model, extras
+
+
+def _check_storable(model: Any) -> None:
+    if type(model) not in _CLASSES:
+        names = ", ".join(cls.__name__ for cls in _CLASSES)
+        raise InputError(
+            f"A model file cannot hold a {type(model).__name__}; "
+            f"call save(model, path) with one of {names}."
+        )
+    if (own := getattr(model, "estimator", None)) is not None:
+        raise InputError(
+            f"A model file holds no code, and so cannot hold your own {type(own).__name__}; "
+            "fit without estimator=, or keep this model with a tool such as skops or joblib."
+        )
+    if not hasattr(model, "classes_"):
+        raise InputError(f"This {type(model).__name__} is not fitted; call fit before save.")
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged or incomplete; copy it again, or save the model again.")

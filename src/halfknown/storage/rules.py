@@ -1,0 +1,52 @@
+"""What must hold between the fields of a record, lest a prediction hang or read out of bounds."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from halfknown.features.scaling import SparseScaler
+from halfknown.features.schema import Schema
+from halfknown.graph.search import Index
+from halfknown.kernel.kernels import Expansion
+from halfknown.learners.trees import Trees
+from halfknown.network.mlp import Network
+
+_DEEPEST_TREE = 10_000
+
+
+def trees_end_in_leaves(trees: Trees) -> bool:
+    """Every node is a root or the child of one earlier node, and no walk is very long."""
+    n_nodes, inner = len(trees.steps), trees.steps[:, 0] > 0
+    if trees.steps.shape[1] != 2 or ((trees.steps[:, 1] > 0) != inner).any():
+        return False
+    children = np.arange(n_nodes)[:, None] + trees.steps
+    reached = np.sort(np.append(trees.roots, children[inner]))
+    if not np.array_equal(reached, np.arange(n_nodes)):
+        return False
+    level = trees.roots
+    for _ in range(_DEEPEST_TREE):
+        level = children[level[inner[level]]].ravel()
+        if not len(level):
+            return len(trees.values) == (~inner).sum() and int(trees.columns.max()) < trees.width
+    return False
+
+
+def cells_are_filled(index: Index) -> bool:
+    return np.array_equal(np.unique(index.cells), np.arange(len(index.centres)))
+
+
+def layers_fill_theta(network: Network) -> bool:
+    needed = sum((n_in + 1) * n_out for n_in, n_out in pairwise(network.sizes))
+    return len(network.theta) == needed
+
+
+def linear_is_summed(model: Expansion) -> bool:
+    return model.kernel.gamma is not None or isinstance(model.centers, np.ndarray)
+
+
+def units_are_positive(scaler: SparseScaler) -> bool:
+    return bool((scaler.unit > 0).all())
+
+
+def columns_fill_width(schema: Schema) -> bool:
+    return len(schema.columns) in (0, schema.width)

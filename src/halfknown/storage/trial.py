@@ -1,0 +1,55 @@
+"""Whether the parts of a model fit together, found by scoring blank rows.
+
+Each part has been checked by itself. A mismatch between two of them fails on any row, so it is
+better met here than in the user's first prediction.
+"""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.features.design import Design
+from halfknown.features.schema import Features, Schema
+from halfknown.problem import progress
+from halfknown.storage.container import Malformed
+
+_ROWS = 2
+
+
+def try_out(model: Any) -> None:
+    blank = _blank_rows(model._schema)
+    blend = getattr(model, "_ensemble", None) or getattr(model, "_panel", None)
+    design = blend.basis.design if blend else model._design
+    if not _suits(design, model._read_features(blank)):
+        raise Malformed("The scalers are not those of the columns.")
+    if isinstance(model, BinaryClassifier) and len(model.classes_) != 2:
+        raise Malformed("A binary model has two classes.")
+
+    before = _unfitted(blend)
+    with np.errstate(all="ignore"), progress.reporting_to(lambda *_: None):
+        proba = model.predict_proba(blank)
+    if _unfitted(blend) != before:  # a basis fits what it lacks to the first rows that it sees
+        raise Malformed("The basis is incomplete.")
+    if proba.shape != (_ROWS, len(model.classes_)) or not np.isfinite(proba).all():
+        raise Malformed("The model gives no probabilities.")
+
+
+def _blank_rows(schema: Schema) -> Any:
+    if not schema.columns:
+        return sparse.csr_array((_ROWS, schema.width))
+    if not schema.named:
+        return np.full((_ROWS, schema.width), np.nan)
+    return pl.DataFrame(dict.fromkeys(schema.columns, np.full(_ROWS, np.nan)))
+
+
+def _suits(design: Design, features: Features) -> bool:
+    """Blank rows would never look up a sparse column's scale."""
+    widths = [block.shape[1] for block in (features.numbers, *features.blocks)]
+    return widths == [len(design.numbers.unit), *(len(scaler.unit) for scaler in design.blocks)]
+
+
+def _unfitted(blend: Any) -> list[str]:
+    return [name for name, part in vars(blend.basis).items() if part is None] if blend else []

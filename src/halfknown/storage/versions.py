@@ -1,0 +1,26 @@
+"""The format's number, and the steps that bring an older file up to it.
+
+A change to what is stored takes a new format: append a step to `_MIGRATIONS`, and run
+tests/storage/make_samples.py. A step works on the parsed JSON and the tensors, never on classes.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from halfknown.storage.container import Malformed
+
+Tensors: TypeAlias = dict[str, NDArray[Any]]
+
+# The first turns format 1 into format 2, and so on. Each changes its arguments in place.
+_MIGRATIONS: list[Callable[[dict[str, Any], Tensors], None]] = []
+
+FORMAT = 1 + len(_MIGRATIONS)
+
+
+def migrate(document: dict[str, Any], tensors: Tensors, version: int) -> None:
+    if version < 1:
+        raise Malformed("Formats count from 1.")
+    for step in _MIGRATIONS[version - 1 :]:
+        step(document, tensors)

@@ -1,0 +1,109 @@
+"""Write a small model file of the current format for each estimator, with its expected scores.
+
+    python tests/storage/make_samples.py
+
+Run it once for each new format. The files of a released format are never written again: they
+stand for the files that users have. All data is synthetic.
+"""
+
+import json
+import sys
+import warnings
+from dataclasses import fields, is_dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+import halfknown
+from halfknown.storage.estimators import ESTIMATORS
+from halfknown.storage.parts import PARTS
+from halfknown.storage.versions import FORMAT
+
+FORMATS = Path(__file__).parent / "formats"
+WORDS = [["late", "refund", "broken"], ["thanks", "great", "quick"], ["invoice", "copy", "tax"]]
+
+
+def table(n_rows, seed=0):
+    """Numbers with gaps, a category, a date and text, with each row's class of three."""
+    rng = np.random.default_rng(seed)
+    truth = np.arange(n_rows) % 3
+    frame = pl.DataFrame(
+        {
+            "size": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(2 * truth)).round(2),
+            "region": [["north", "süd", "east", None][k + rng.integers(2)] for k in truth],
+            "since": [date(2024, 1, 1) + timedelta(int(d)) for d in rng.integers(400, size=n_rows)],
+            "note": [" ".join(rng.choice(WORDS[k] + WORDS[rng.integers(3)], 3)) for k in truth],
+        }
+    )
+    return frame, truth
+
+
+def wide(n_rows, seed=0):
+    """A matrix that is wide enough to be kept sparse."""
+    rng = np.random.default_rng(seed)
+    truth = np.arange(n_rows) % 3
+    counts = rng.poisson(0.005 + 0.6 * (np.arange(520) // 8 == truth[:, None]))
+    return sparse.csr_array(counts.astype(float)), truth
+
+
+def fitted(model, X, truth):
+    """With the first half of the rows labelled."""
+    shown = np.arange(len(truth)) < len(truth) // 2
+    if isinstance(model, halfknown.MulticlassPUClassifier):
+        labels = np.array(["ash", "birch", "cedar"])[truth]
+        y = np.where(shown & (labels != model.other_label), labels, None)
+    else:
+        y = (shown & (truth == 0)).astype(int)
+    with warnings.catch_warnings(action="ignore"):
+        return model.fit(X, y)
+
+
+def samples():
+    """Between them they hold every class that can be stored."""
+    frame, truth = table(48)
+    plain = frame.drop("note")
+    small = {"hidden_layer_sizes": (4,), "max_epochs": 5, "random_state": 0}
+    classes = halfknown.MulticlassPUClassifier
+    cases = {
+        "default": (halfknown.PUClassifier(random_state=0), plain),
+        "neural": (halfknown.NeuralPUClassifier(1 / 3, **small), frame),
+        "kernel": (halfknown.KernelPUClassifier(1 / 3, random_state=0), plain),
+        "kernel-sparse": (halfknown.KernelPUClassifier(1 / 3, random_state=0), wide(48)[0]),
+        "multiclass": (classes(other_label="cedar", random_state=0), plain),
+        "multiclass-network": (classes([1 / 3] * 3, method="aapu", **small), plain),
+    }
+    return {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
+
+
+def layout(models):
+    """Each tag's fields, as the classes themselves have them."""
+    found = {}
+    for tag, record in PARTS.items():
+        cls = record.cls
+        found[tag] = sorted([f.name for f in fields(cls)] if is_dataclass(cls) else cls._fields)
+    for tag, record in ESTIMATORS.items():
+        found[tag] = sorted({k for m in models if type(m) is record.cls for k in vars(m)})
+    return found
+
+
+def main():
+    folder = FORMATS / str(FORMAT)
+    if folder.exists():
+        sys.exit(f"Format {FORMAT} has its files; add a format in storage/versions.py first.")
+    models, frame, matrix = samples(), table(8, seed=1)[0], wide(8, seed=1)[0]
+    scores = {}
+    for name, model in models.items():
+        halfknown.save(model, folder / f"{name}.halfknown")
+        scores[name] = model.predict_proba(matrix if "sparse" in name else frame).tolist()
+    frame.write_csv(folder / "rows.csv")
+    sparse.save_npz(folder / "rows.npz", matrix)
+    for name, content in {"scores": scores, "layout": layout(models.values())}.items():
+        lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in content.items())
+        (folder / f"{name}.json").write_text(f"{{\n{lines}\n}}\n")
+
+
+if __name__ == "__main__":
+    main()

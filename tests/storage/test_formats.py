@@ -1,0 +1,53 @@
+"""A saved file opens in every later release."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from scipy import sparse
+
+from halfknown import load
+from halfknown.storage import versions
+from halfknown.storage.container import unseal
+from halfknown.storage.estimators import ESTIMATORS
+from halfknown.storage.parts import PARTS
+from halfknown.storage.versions import FORMAT
+
+FORMATS = Path(__file__).parent / "formats"
+FILES = sorted(FORMATS.glob("*/*.halfknown"))
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_a_file_of_any_format_gives_the_scores_it_gave_then(file):
+    if "sparse" in file.stem:
+        rows = sparse.load_npz(file.with_name("rows.npz"))
+    else:
+        rows = pl.read_csv(file.with_name("rows.csv"), try_parse_dates=True)
+    expected = json.loads(file.with_name("scores.json").read_text())[file.stem]
+    for found, then in zip(load(file).predict_proba(rows), expected, strict=True):
+        assert found == pytest.approx(then, abs=1e-6)
+
+
+def test_every_format_has_files_and_the_newest_hold_every_class():
+    assert {int(file.parent.name) for file in FILES} == set(range(1, FORMAT + 1))
+    text = b"".join(unseal(file, FORMAT)[1] for file in FORMATS.glob(f"{FORMAT}/*.halfknown"))
+    assert [tag for tag in PARTS | ESTIMATORS if f'{{"{tag}":{{'.encode() not in text] == []
+
+
+def test_stored_fields_change_only_with_the_format(make):
+    actual = make.layout(make.samples().values())
+    recorded = json.loads((FORMATS / str(FORMAT) / "layout.json").read_text())
+    assert actual == recorded, "This takes a new format: see src/halfknown/storage/versions.py"
+    for tag, record in PARTS.items():
+        assert sorted(record.fields) == actual[tag]
+    for tag, record in ESTIMATORS.items():
+        assert sorted({*record.fields, *record.cls().get_params()} - {"settings"}) == actual[tag]
+
+
+def test_a_file_takes_the_steps_from_its_own_format_on(monkeypatch):
+    steps = [lambda document, _, n=n: document["steps"].append(n) for n in (2, 3, 4)]
+    monkeypatch.setattr(versions, "_MIGRATIONS", steps)
+    document = {"steps": []}
+    versions.migrate(document, {}, 2)
+    assert document["steps"] == [3, 4]
