@@ -1,0 +1,38 @@
+"""File sizes, and how fast a model scores before and after it is saved. Times are CPU seconds."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sklearn.datasets import make_classification
+
+from halfknown import MulticlassPUClassifier, PUClassifier, hide_labels, load, save
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def main():
+    X, truth = make_classification(30_000, 30, n_informative=10, n_classes=4, random_state=0)
+    X, new, truth = X[:10_000], X[10_000:], truth[:10_000]
+    labels = {
+        PUClassifier: hide_labels(truth == 0, keep=0.3, random_state=0),
+        MulticlassPUClassifier: hide_labels(truth, keep=100, per_class=True, random_state=0),
+    }
+    for cls, y in labels.items():
+        model = cls(random_state=0).fit(X, y)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "model.halfknown")
+            saving, (loaded, loading) = timed(save, model, path)[1], timed(load, path)
+            size = path.stat().st_size / 1e6
+        (before, fitted), (after, plain) = (timed(m.predict_proba, new) for m in (model, loaded))
+        print(
+            f"{cls.__name__}: {size:.1f} MB, save {saving:.2f}, load {loading:.2f}, "
+            f"score {fitted:.2f} fitted and {plain:.2f} loaded, equal: {(before == after).all()}"
+        )
+
+
+if __name__ == "__main__":
+    main()
