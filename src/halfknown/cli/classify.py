@@ -7,13 +7,16 @@ import typer
 
 from halfknown.cli import options
 from halfknown.cli.console import show_warnings, working
+from halfknown.cli.file_flags import with_file_flags
+from halfknown.files.options import GUESS, FileOptions
 from halfknown.problem.errors import InputError
 
 _MOST_SHOWN = 12
 
 
+@with_file_flags
 def classify(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header line.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=options.DATA)],
     label: Annotated[
         str, typer.Option(metavar="COLUMN", help="The column of classes, blank where unlabeled.")
     ],
@@ -30,6 +33,8 @@ def classify(
         Literal["nnpu", "aapu", "upu", "supervised"], typer.Option(help="How to learn.")
     ] = "nnpu",
     seed: options.Seed = 0,
+    also: options.Format = "csv",
+    files: FileOptions = GUESS,
 ) -> None:
     """Give every unlabeled row one of several classes, from a few labels of each."""
     with working():
@@ -39,7 +44,9 @@ def classify(
 
         shares = "auto" if priors is None else _parse_priors(priors)
         model = MulticlassPUClassifier(shares, method=method, random_state=seed)
-        summary = run(data, out, model, label=label, id_column=id_column).summary
+        summary = run(
+            data, out, model, label=label, id_column=id_column, files=files, also=also
+        ).summary
     show_warnings(summary["warnings"])
     classes = summary["classes"]
     counts = [f"{name} {about['n_predicted']:,}" for name, about in classes.items()]

@@ -9,16 +9,17 @@ import typer
 
 from halfknown.cli import options
 from halfknown.cli.console import show_warnings, working
+from halfknown.cli.file_flags import with_file_flags
+from halfknown.files.options import GUESS, FileOptions
 from halfknown.problem.errors import InputError
 
-_ONE, _TWO = "One file with a label column", "Two files"
+_ONE, _TWO = "One file", "Two files"
 
 
+@with_file_flags
 def find(
     out: options.Out,
-    data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A CSV file with a header line.")
-    ] = None,
+    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help=options.DATA)] = None,
     label: Annotated[
         str | None,
         typer.Option(
@@ -40,6 +41,14 @@ def find(
         typer.Option(
             metavar="VALUE",
             help="The label of a row that was checked and is not positive.",
+            rich_help_panel=_ONE,
+        ),
+    ] = None,
+    positive_ids: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A list of the known positives' ids, in place of --label or beside it.",
             rich_help_panel=_ONE,
         ),
     ] = None,
@@ -74,34 +83,42 @@ def find(
         typer.Option(help="A blend of several learners, or one of the networks."),
     ] = "auto",
     seed: options.Seed = 0,
+    also: options.Format = "csv",
+    files: FileOptions = GUESS,
 ) -> None:
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive."""
     with working():
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
         from halfknown.workflows.find import find as run
-        from halfknown.workflows.results import SCORES
+        from halfknown.workflows.results import score_files
         from halfknown.workflows.search import Search
 
-        columns = {"id_column": id_column, "group": group}
-        if data and label is not None and not (positives or unlabeled):
-            sources, sampling = [data], sampling or "censoring"
-            marks = {"positive": positive, "negative": negative}
+        columns: dict[str, Any] = {"id_column": id_column, "group": group, "options": files}
+        marks: dict[str, Any] = {
+            "positive": positive,
+            "negative": negative,
+            "id_list": positive_ids,
+        }
+        if data and (label is not None or positive_ids) and not (positives or unlabeled):
+            sources, sampling = [data, *filter(None, [positive_ids])], sampling or "censoring"
             read = partial(Search.in_one_file, data, label=label, **marks, **columns)
-        elif positives and unlabeled and not (data or label or positive or negative):
+        elif positives and unlabeled and not (data or label or any(marks.values())):
             sources, sampling = [positives, unlabeled], sampling or "case-control"
             read = partial(Search.in_two_files, positives, unlabeled, sampling=sampling, **columns)
         else:
             raise InputError(
-                "It is unclear where the known positives are; give either DATA with --label, "
-                "or --positives with --unlabeled."
+                "It is unclear where the known positives are; give either DATA with --label or "
+                "--positive-ids, or --positives with --unlabeled."
             )
+        if sources.count(Path("-")) > 1:
+            raise InputError("Standard input can be read only once; give one file by its path.")
         kind = PUClassifier if method == "auto" else partial(NeuralPUClassifier, method=method)
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
-        summary = run(read, sources, out, model).summary
+        summary = run(read, sources, out, model, also).summary
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
-    typer.echo(f"The unlabeled rows, likeliest first, are in {out / SCORES}.")
+    typer.echo(f"The unlabeled rows, likeliest first, are in {out / score_files(also)[-1]}.")
 
 
 def _parse_prior(text: str) -> float | str:

@@ -5,6 +5,13 @@ from typing import Annotated
 
 import typer
 
+from halfknown.files.options import ScoreFormat
+
+DATA = "A table: CSV, Excel, Parquet, Arrow, JSON Lines or svmlight. - is standard input."
+
+Format = Annotated[
+    ScoreFormat, typer.Option("--format", help="Write the scores in this format as well as CSV.")
+]
 Id = Annotated[
     str | None,
     typer.Option(

@@ -19,6 +19,7 @@ _DATE_LIKE = (
 )
 _ENOUGH_TO_TELL = 20  # cells
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
+FREE_TEXT = pl.Categorical(pl.Categories("free text", "halfknown"))  # a type that rules out a guess
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,8 @@ def recognise(cells: pl.Series) -> Column:
         return DateColumn()
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Duration, pl.Null):
         return NumberColumn()
+    if cells.dtype == FREE_TEXT:
+        return TextColumn.of(cells)
     if cells.dtype != pl.String:
         return CategoryColumn.of(cells)
     text = _filled(cells).drop_nulls()

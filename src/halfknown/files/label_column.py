@@ -8,28 +8,34 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from halfknown.files.cells import GAPS_IN_TEXT
+from halfknown.files.limits import MOST_CLASSES
+from halfknown.files.names import folded, tidy
 from halfknown.problem.arrays import Mask
 from halfknown.problem.errors import InputError, listing, warn
 
-_YES = {"1", "true", "t", "yes", "y", "x", "positive"}
-_NO = {"0", "-1", "false", "f", "no", "n", "negative"}
-_UNLABELED = {"na", "n/a", "#n/a", "nan", "null", "?", "unknown", "unlabeled", "unlabelled"}
+_YES = {"1", "true", "t", "yes", "y", "x", "positive", "pos", "+", "✓", "✔", "✅"}
+_YES |= {"ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì", "verdadero", "sim", "waar", "да", "是"}
+_NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-"}
+_NO |= {"nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar", "nej", "нет", "否"}
+_UNLABELED = {gap.lower() for gap in GAPS_IN_TEXT} | {"?", "unknown", "unlabeled", "unlabelled"}
 
 
 @dataclass(frozen=True)
 class Marks:
     known: Mask
     negative: Mask
-    positive_value: str  # as the file spells it
+    positive_value: str | None  # as the file spells it
 
 
 def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> Marks:
     """No row is a known negative unless `negative` names its value."""
-    spellings = cells.drop_nulls().unique().sort().to_list()
+    spellings = cells.cast(pl.String).drop_nulls().unique().sort().to_list()
     values = {_plain(spelling): spelling for spelling in spellings}
 
-    def rows_with(value: str | None) -> Mask:
-        return cells.is_in([s for s in spellings if _plain(s) == value]).fill_null(False).to_numpy()
+    def rows_with(*chosen: str | None) -> Mask:
+        marks = [spelling for spelling in spellings if _plain(spelling) in chosen]
+        return cells.alias("").cast(pl.String).is_in(marks).fill_null(False).to_numpy()
 
     refused = None if negative is None else _plain(negative)
     if refused is not None and values.pop(refused, None) is None:
@@ -51,7 +57,13 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
             + (f"holds only {listing(spellings)}" if spellings else "is empty")
             + "; label some rows 1, or name the positive value with --positive."
         )
-    marks = Marks(rows_with(wanted), rows_with(refused), values[wanted])
+    yeses = [wanted] if positive is not None else [v for v in values if v == wanted or v in _YES]
+    if len(yeses) > 1:
+        warn(
+            f"{listing(values[value] for value in yeses)} in column {cells.name!r} were all taken "
+            "to mark a known positive; if only one does, name it with --positive."
+        )
+    marks = Marks(rows_with(*yeses), rows_with(refused), values[wanted])
     if (marks.known | marks.negative).all():
         raise InputError(
             f"Every row is labelled in column {cells.name!r}, so there is nothing to find; "
@@ -61,8 +73,8 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
                 else "leave out --negative, or add unlabeled rows."
             )
         )
-    others = [values[value] for value in values if value not in {wanted, *_UNLABELED}]
-    if others and (cells.has_nulls() or len(others) < len(values) - 1):
+    others = [values[value] for value in values if value not in {*yeses, *_UNLABELED}]
+    if others and (cells.has_nulls() or len(others) < len(values) - len(yeses)):
         warn(
             f"Column {cells.name!r} has {listing(others)} as well as blanks or unknowns, and all "
             "of those rows were taken as unlabeled; name a known negative with --negative."
@@ -73,9 +85,11 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
 def class_names(cells: pl.Series) -> NDArray[Any]:
     """Each row's class, or None where the cell is blank, -1, or says that it is unlabeled."""
     names = {
-        spelling: None if _plain(spelling) in {"-1", *_UNLABELED} else _whole(spelling)
-        for spelling in cells.drop_nulls().unique()
+        spelling: None if _plain(spelling) in {"-1", *_UNLABELED} else _whole(tidy(spelling))
+        for spelling in _commonest_first(cells)
     }
+    if cells.dtype == pl.String:
+        names = _in_one_case(names, cells.name)
     if words := sorted(s for s, name in names.items() if name is None and _plain(s) != "-1"):
         warn(
             f"{listing(words)} in column {cells.name!r} was taken to mean unlabeled; "
@@ -87,12 +101,39 @@ def class_names(cells: pl.Series) -> NDArray[Any]:
             f"Column {cells.name!r} holds measurements such as {listing(classes, 3)}; "
             "give --label a column of classes."
         )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"Column {cells.name!r} has {len(classes):,} different values, and the limit is "
+            f"{MOST_CLASSES:,} classes; give --label a column of classes."
+        )
     return np.array([names.get(cell) for cell in cells], dtype=object)
+
+
+def _commonest_first(cells: pl.Series) -> list[str]:
+    counts = cells.alias("value").cast(pl.String).drop_nulls().value_counts()
+    return counts.sort("count", "value", descending=[True, False])["value"].to_list()
+
+
+def _in_one_case(names: dict[str, str | None], column: str) -> dict[str, str | None]:
+    """Cat and cat are one class, but a and A, or Aa and AA, are two."""
+    first: dict[str, str] = {}
+    merged = {
+        spelling: first.setdefault(folded(name), name) if name and len(name) > 2 else name
+        for spelling, name in names.items()
+    }
+    if slips := [spelling for spelling in names if merged[spelling] != names[spelling]]:
+        warn(
+            f"{slips[0]!r} in column {column!r} was read as {merged[slips[0]]!r}; if such "
+            "spellings are different classes, give the column the --type category."
+        )
+    return merged
 
 
 def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
     marked = [value for value in values if value not in _NO | _UNLABELED]
-    if len(marked) > 1 or (marked and marked[0] not in _YES and values.keys() & _NO):
+    # Letters such as x and y may well be the names of classes.
+    agree = _YES.issuperset(marked) and sum(len(v) == 1 and v.isalpha() for v in marked) < 2
+    if marked and not agree and (len(marked) > 1 or values.keys() & _NO):
         raise InputError(
             f"It is unclear which value of column {column!r} marks a known positive "
             f"({listing(values.values())}); name it with --positive."
@@ -101,14 +142,14 @@ def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
 
 
 def _is_decimal(spelling: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d*\.\d+", spelling))
+    return bool(re.fullmatch(r"[-+]?\d*[.,]\d+", spelling))
 
 
 def _plain(spelling: str) -> str:
-    return _whole(spelling.strip()).casefold()
+    return _whole(folded(spelling).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
 
 
 def _whole(spelling: str) -> str:
     """1.0 and +1 are 1."""
-    digits, _, decimals = spelling.removeprefix("+").partition(".")
-    return digits if digits.removeprefix("-").isdigit() and not decimals.strip("0") else spelling
+    whole = re.fullmatch(r"\+?(-?\d+)(\.0*|,00?)?", spelling)
+    return whole[1] if whole else spelling

@@ -1,11 +1,19 @@
 """Writing results, whole or not at all."""
 
 import os
+import shutil
+import sys
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from halfknown.files.source import STANDARD_INPUT
 from halfknown.problem.errors import InputError
+
+_STAGING = ".unfinished-"
+_ABANDONED_AFTER = 24 * 3600  # seconds
 
 
 def check_folder(folder: Path, names: Iterable[str], sources: Iterable[Path]) -> None:
@@ -18,21 +26,62 @@ def check_folder(folder: Path, names: Iterable[str], sources: Iterable[Path]) ->
     for target in (folder / name for name in names):
         if target.is_dir():
             raise InputError(f"{target} is a folder; move it, or give --out another folder.")
-        if target.exists() and any(path.exists() and target.samefile(path) for path in sources):
-            raise InputError(f"The results would overwrite {target}; give --out another folder.")
+        if target.exists() and any(_is_same(target, path) for path in sources):
+            raise InputError(f"The results would overwrite {target}; give --out another place.")
+
+
+def _is_same(target: Path, source: Path) -> bool:
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else source.stat()
+    except (OSError, ValueError):
+        return False
+    return os.path.samestat(target.stat(), status)
 
 
 def write_files(folder: Path, contents: dict[str, bytes]) -> None:
-    """No file takes its place until all of them are written."""
+    """No file takes its place until all of them are on the disk."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".unfinished-") as staging:
+        _sweep(folder)
+        with TemporaryDirectory(dir=folder, prefix=_STAGING, ignore_cleanup_errors=True) as staging:
             for name, content in contents.items():
-                Path(staging, name).write_bytes(content)
-            for name in contents:
-                Path(staging, name).replace(folder / name)
+                with Path(staging, name).open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            _move_in(Path(staging), folder, list(contents))
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder} ({error.strerror}); close any results that are open, "
             "free some space, or give --out another folder."
         ) from None
+
+
+def _move_in(staging: Path, folder: Path, names: list[str]) -> None:
+    """If one file cannot be replaced, as when Excel has it open, the others are put back."""
+    earlier = staging / ".earlier"
+    earlier.mkdir()
+    for name in names:
+        if (folder / name).exists():
+            try:
+                (earlier / name).hardlink_to(folder / name)
+            except OSError:  # not every file system has links
+                shutil.copy2(folder / name, earlier / name)
+    try:
+        for name in names:
+            (staging / name).replace(folder / name)
+    except BaseException:
+        for name in (name for name in names if not (staging / name).exists()):
+            if (earlier / name).exists():
+                (earlier / name).replace(folder / name)
+            else:
+                (folder / name).unlink()
+        raise
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what a killed run left behind, once no run can still be writing it."""
+    for staging in folder.glob(f"{_STAGING}*"):
+        with suppress(OSError):
+            if time.time() - staging.stat().st_mtime > _ABANDONED_AFTER:
+                shutil.rmtree(staging)

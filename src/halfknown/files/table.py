@@ -1,73 +1,52 @@
-"""Reading a table from a delimited text file."""
+"""Reading a table in any format, which is told by the content and never by the file's name."""
 
-import csv
-import gzip
-import io
-import zlib
-from collections import Counter
-from pathlib import Path
+import re
 
 import polars as pl
 
-from halfknown.problem.errors import InputError, listing, suggestion
+from halfknown.files import records, svmlight
+from halfknown.files.cells import Request, Table
+from halfknown.files.columnar import is_columnar, read_columnar
+from halfknown.files.delimited import read_delimited
+from halfknown.files.encoding import as_utf8
+from halfknown.files.limits import LONGEST_CELL, cell_too_long
+from halfknown.files.source import ZIP, unpack
+from halfknown.problem.errors import InputError
 
-_SEPARATORS = ",;\t|"
-_SAMPLE = 100_000
-
-
-def read_table(path: Path) -> pl.DataFrame:
-    """Every cell as trimmed text, or null. A line with no cell filled in is not a row."""
-    text = _read_text(path).lstrip("\n")
-    if not text.strip():
-        raise InputError(f"{path} is empty; give a CSV file with a header line and rows of data.")
-    separator = _separator(text[:_SAMPLE])
-    try:
-        cells = pl.read_csv(
-            text.encode(), separator=separator, has_header=False, infer_schema=False
-        )
-    except pl.exceptions.PolarsError:
-        raise InputError(
-            f"{path} has lines with more cells than its first, or an unclosed quote; "
-            "save it as CSV with the header on the first line."
-        ) from None
-    cells = cells.select(pl.all().str.strip_chars().replace("", None))
-    cells = cells.filter(pl.any_horizontal(pl.all().is_not_null()))
-    if cells.height < 2:
-        raise InputError(f"{path} has no rows of data; give a header line with rows below it.")
-    cells = cells.select(column for column in cells if column.null_count() < cells.height)
-    names = [name or f"column {j + 1}" for j, name in enumerate(cells.row(0))]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{path} has several columns named {listing(repeated)}; rename them.")
-    return cells.slice(1).rename(dict(zip(cells.columns, names, strict=True)))
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_MARKUP = re.compile(rb"\s*<(\?xml|!doctype|html|table)\b", re.IGNORECASE)
 
 
-def column_named(table: pl.DataFrame, name: str, flag: str) -> pl.Series:
-    if name not in table.columns:
-        raise InputError(
-            f"There is no column {name!r} for {flag}; {suggestion(name, table.columns)}"
-        )
-    return table.get_column(name)
+def read_table(data: bytes, request: Request) -> Table:
+    source = request.source
+    data = unpack(data, source)
+    if data.startswith((ZIP, _OLD_EXCEL)):
+        from halfknown.files.excel import read_workbook
+
+        table = read_workbook(data, request)
+    elif is_columnar(data):
+        table = read_columnar(data, source)
+    else:
+        table = _read_text(data, request)
+    if not len(table):
+        raise InputError(f"{source} has no rows of data; give a header line with rows below it.")
+    if len(data) > LONGEST_CELL or table.about["format"] != "text":
+        for name, cells in table.columns.items():
+            if cells.dtype == pl.String and (cells.str.len_bytes() > LONGEST_CELL).any():
+                raise cell_too_long(source, f"column {name!r}")
+    return table
 
 
-def _read_text(path: Path) -> str:
-    try:
-        raw = path.read_bytes()
-        if raw.startswith(b"\x1f\x8b"):
-            raw = gzip.decompress(raw)
-        encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        return io.TextIOWrapper(io.BytesIO(raw), encoding).read()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path} ({reason}); give the path of a CSV file.") from None
-
-
-def _separator(sample: str) -> str:
-    """The one under which most lines have as many cells as the first, and more than one."""
-
-    def fit(separator: str) -> tuple[int, int]:
-        widths = [len(row) for row in csv.reader(io.StringIO(sample), delimiter=separator)]
-        return (widths.count(widths[0]) if widths[0] > 1 else 0), widths[0]
-
-    return max(_SEPARATORS, key=fit)
+def _read_text(data: bytes, request: Request) -> Table:
+    data, encoding = as_utf8(data, request.source, request.options.encoding)
+    if request.options.separator is None:
+        if records.START.match(data):
+            return records.read_records(data, request.source, encoding)
+        if svmlight.START.match(data):
+            return svmlight.read_svmlight(data, request.source)
+        if _MARKUP.match(data):
+            raise InputError(
+                f"{request.source} is a web page or XML; open it in a spreadsheet, and save it as "
+                ".xlsx or CSV."
+            )
+    return read_delimited(data, request, encoding)

@@ -6,19 +6,27 @@ import numpy as np
 
 from halfknown.estimators.multiclass import MulticlassPUClassifier
 from halfknown.files.label_column import class_names
+from halfknown.files.options import GUESS, FileOptions, ScoreFormat
 from halfknown.files.output import check_folder
 from halfknown.problem.errors import InputError
 from halfknown.problem.labels import split_unlabeled
 from halfknown.workflows.dataset import Dataset
-from halfknown.workflows.results import FILES, Results, collecting_warnings, score_table
+from halfknown.workflows.results import Results, collecting_warnings, result_files, score_table
 
 
 def classify(
-    data: Path, out: Path, model: MulticlassPUClassifier, *, label: str, id_column: str | None
+    data: Path,
+    out: Path,
+    model: MulticlassPUClassifier,
+    *,
+    label: str,
+    id_column: str | None,
+    files: FileOptions = GUESS,
+    also: ScoreFormat = "csv",
 ) -> Results:
-    check_folder(out, FILES, [data])
+    check_folder(out, result_files(also), [data])
     with collecting_warnings() as warnings:
-        dataset = Dataset.read(data, {"--label": label, "--id": id_column})
+        dataset = Dataset.read(data, {"--label": label, "--id": id_column}, files)
         y, labeled = split_unlabeled(class_names(dataset.named["--label"]))
         if labeled.all():
             raise InputError(
@@ -40,14 +48,16 @@ def classify(
             }
             for name, prior in zip(model.classes_, model.priors_, strict=True)
         },
+        **dataset.summary,
         "warnings": warnings,
     }
     scores = score_table(
         np.flatnonzero(~labeled),
         dataset.named.get("--id"),
+        dataset.kept,
         probability=proba.max(axis=1),
         predicted=predicted,
     )
     results = Results(scores, summary)
-    results.write(out)
+    results.write(out, also)
     return results

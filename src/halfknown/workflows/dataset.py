@@ -1,45 +1,177 @@
-"""A file's columns, sorted into those that flags name and the features."""
+"""A file's columns, sorted into those that flags name, the features, and those set aside."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
-from halfknown.files.table import column_named, read_table
-from halfknown.problem.errors import InputError, warn
+from halfknown.features.columns import FREE_TEXT
+from halfknown.files.cells import Table
+from halfknown.files.columns import ColumnFormat, Formats, read_columns
+from halfknown.files.names import Names
+from halfknown.files.options import GUESS, FileOptions
+from halfknown.files.roles import Flags, Roles, open_table
+from halfknown.problem.arrays import Matrix
+from halfknown.problem.errors import InputError, listing, warn
+from halfknown.workflows import useless
 
-_LONGEST_CHANCE_RUN = 10
+_SPARSE = "(svmlight)"  # the one entry in the formats of such a file
 
 
 @dataclass(frozen=True)
 class Dataset:
-    features: pl.DataFrame
+    features: pl.DataFrame | Matrix
     named: dict[str, pl.Series]  # by the flag that names them
+    kept: list[pl.Series]
+    formats: Formats  # plain JSON data, for `read_like`
+    summary: dict[str, Any]  # each guess, under the keys of summary.json
+    identifiers: list[pl.Series] = field(default_factory=list)  # set aside, but they tell twins
 
     @classmethod
-    def read(cls, path: Path, flags: dict[str, str | None]) -> Self:
-        table = read_table(path)
-        names = {flag: name for flag, name in flags.items() if name is not None}
-        named = {
-            flag: column_named(table, name, f"{flag} in {path}") for flag, name in names.items()
-        }
-        for flag, name in names.items():
-            if flag != "--label" and name == names.get("--label"):
-                raise InputError(f"--label and {flag} both name {name!r}; give two columns.")
-        others = (cells for cells in table if cells.name not in names.values())
-        features = [cells for cells in others if not _counts_rows(cells)]
-        if not features:
+    def read(cls, path: Path, flags: Flags, options: FileOptions = GUESS) -> Self:
+        return cls.read_together([path], flags, options)[0]
+
+    @classmethod
+    def read_together(cls, paths: Sequence[Path], flags: Flags, options: FileOptions) -> list[Self]:
+        """Files whose features come out under the first one's names, and of the same types."""
+        tables = [open_table(paths[0], flags, options)]
+        tables += [open_table(path, flags, options, tables[0].columns) for path in paths[1:]]
+        tables[1:] = [_renamed(table, list(tables[0].columns)) for table in tables[1:]]
+        everything = {name: cells for table in tables for name, cells in table.columns.items()}
+        roles = Roles.of(replace(tables[0], columns=everything), flags, options)
+        own = [Roles.of(table, flags, options, strict=False) for table in tables]
+        if any(table.matrix is not None for table in tables):
+            width = max(table.matrix.shape[1] for table in tables if table.matrix is not None)
+            return [cls._sparse(table, r, width) for table, r in zip(tables, own, strict=True)]
+        names = [n for n in everything if n not in (*roles.named.values(), *roles.ignore)]
+        if len(tables) > 1 and not any(all(n in t.columns for t in tables) for n in names):
             raise InputError(
-                f"{path} has no column to learn from; add columns that describe each row."
+                f"The two files have no column in common ({listing(tables[1].columns, 3)} against "
+                f"{listing(tables[0].columns, 3)}); give both the same header line."
             )
-        return cls(pl.DataFrame(features), named)
+        nothing = pl.Series(dtype=pl.String)
+        aside = {
+            name: reason
+            for name in names
+            if (
+                reason := useless.is_blank_or_constant(
+                    [t.columns.get(name, nothing) for t in tables]
+                )
+            )
+        }
+        types = {name: roles.types.get(name) for name in names if name not in aside}
+        read, formats = read_columns(tables, types, options)
+        identifiers = []
+        for name in types:
+            column = [columns[name] for columns in read]
+            reason = useless.is_blank_or_constant(column)
+            if reason is None and name not in roles.types:
+                reason = useless.names_rows(name, column)
+                identifiers += [name] if reason and column[0].dtype == pl.String else []
+                reason = reason or useless.tells_files_apart(column)
+            if reason is not None:
+                aside[name] = reason
+                del formats[name]
+        _report(aside, tables[0].source, left=len(formats))
+        summary = {
+            "files": [{"name": table.source, **table.about} for table in tables],
+            "columns": {
+                **{name: {"use": flag.lstrip("-")} for flag, name in roles.named.items()},
+                **{
+                    name: _shown(form, read[0][name], types[name]) for name, form in formats.items()
+                },
+                **{name: {"use": "ignored"} for name in roles.ignore},
+                **{name: {"use": "set aside", "reason": why} for name, why in aside.items()},
+            },
+        }
+        return [
+            cls(
+                _frame(columns, formats, roles),
+                role.named_cells(table),
+                role.kept_cells(table),
+                formats,
+                summary,
+                [columns[name] for name in identifiers],
+            )
+            for table, role, columns in zip(tables, own, read, strict=True)
+        ]
+
+    @classmethod
+    def read_like(
+        cls, path: Path, formats: Formats, flags: Flags, options: FileOptions = GUESS
+    ) -> Self:
+        """A new file, with just the columns in `formats`, under those names and of those types."""
+        table = open_table(path, flags, options, formats)
+        if _SPARSE in formats:
+            return cls._sparse(table, Roles.of(table, flags, options), formats[_SPARSE]["width"])
+        roles = Roles.of(table, flags, options)
+        alike = _renamed(table, list(formats))
+        if missing := [name for name in formats if name not in alike.columns]:
+            raise InputError(
+                f"{table.source} lacks {listing(missing)}; give it every column that the model "
+                "learnt from."
+            )
+        types = {name: form["type"] for name, form in formats.items()}
+        [columns], read = read_columns([alike], types, options, like=formats)
+        summary = {"files": [{"name": table.source, **table.about}]}
+        features = _frame(columns, read, roles)
+        return cls(features, roles.named_cells(table), roles.kept_cells(table), read, summary)
+
+    @classmethod
+    def _sparse(cls, table: Table, roles: Roles, width: int) -> Self:
+        if table.matrix is None:
+            raise InputError(
+                f"{table.source} is not svmlight, but the data that it goes with is; save both "
+                "in one format."
+            )
+        matrix: Any = table.matrix
+        matrix.resize((len(table), width))
+        summary = {"files": [{"name": table.source, **table.about}], "columns": {}}
+        formats: Formats = {_SPARSE: {"type": "number", "width": width}}
+        return cls(matrix, roles.named_cells(table), roles.kept_cells(table), formats, summary)
 
 
-def _counts_rows(cells: pl.Series) -> bool:
-    """Such a column gives the label away whenever the file is sorted by it."""
-    steps = cells.alias("cells").cast(pl.Int64, strict=False).diff().slice(1)
-    counts = len(cells) > _LONGEST_CHANCE_RUN and bool(steps.eq_missing(1).all())
-    if counts:
-        warn(f"Column {cells.name!r} only numbers the rows, so it was not learnt from.")
-    return counts
+def _renamed(table: Table, names: list[str]) -> Table:
+    """With `names` in place of those that differ from them only in case or spacing."""
+    own = Names(table.columns)
+    matches = {own.get(name): name for name in names if name not in table.columns}
+    matches = {old: new for old, new in matches.items() if old not in names}
+    return replace(table, columns={matches.get(n, n): c for n, c in table.columns.items()})
+
+
+def _frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.DataFrame:
+    """In the types that leave the estimator nothing to guess otherwise."""
+
+    def typed(name: str) -> pl.Series:
+        if formats[name]["type"] == "category":
+            return columns[name].cast(pl.Categorical)
+        return columns[name].cast(FREE_TEXT) if roles.types.get(name) == "text" else columns[name]
+
+    return pl.DataFrame({name: typed(name) for name in formats})
+
+
+def _shown(form: ColumnFormat, cells: pl.Series, given: str | None) -> dict[str, Any]:
+    shown = {"use": "feature", **form, "n_missing": cells.null_count()}
+    shown.pop("values", None)
+    if form["type"] == "text" and given is None and not useless.is_free_text(cells):
+        shown["type"] = "category"
+    return shown
+
+
+def _report(aside: dict[str, str], source: str, *, left: int) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in aside.items():
+        by_reason.setdefault(reason, []).append(name)
+    notes = [
+        f"{'each of the columns' if names[1:] else 'column'} {listing(names)} {reason}"
+        for reason, names in by_reason.items()
+    ]
+    if not left:
+        raise InputError(
+            f"{source} has no column to learn from{', as ' + notes[0] if notes else ''}; add "
+            "columns that describe each row."
+        )
+    for note in notes:
+        warn(f"{note[0].upper()}{note[1:]}, so it was not learnt from.")

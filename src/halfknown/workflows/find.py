@@ -8,28 +8,39 @@ from scipy.special import expit, logit
 
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
+from halfknown.files.options import ScoreFormat
 from halfknown.files.output import check_folder
+from halfknown.files.score_file import check_fits_excel
 from halfknown.problem.census import Census
 from halfknown.problem.settings import is_auto
-from halfknown.workflows.results import FILES, Results, collecting_warnings, score_table
+from halfknown.workflows.results import Results, collecting_warnings, result_files, score_table
 from halfknown.workflows.search import Search
 
 Model = PUClassifier | NeuralPUClassifier
 
 
-def find(read: Callable[[], Search], sources: list[Path], out: Path, model: Model) -> Results:
-    check_folder(out, FILES, sources)
+def find(
+    read: Callable[[], Search],
+    sources: list[Path],
+    out: Path,
+    model: Model,
+    also: ScoreFormat = "csv",
+) -> Results:
+    check_folder(out, result_files(also), sources)
     with collecting_warnings() as warnings:
-        results = rank(read(), model)
+        search = read()
+        if also == "xlsx":
+            check_fits_excel(len(search.listed))
+        results = rank(search, model)
     results.summary["warnings"] = warnings
-    results.write(out)
+    results.write(out, also)
     return results
 
 
 def rank(search: Search, model: Model) -> Results:
     """Fit the model, and list the unlabeled rows, likeliest positive first."""
     model.fit(search.features, search.known, known_negative=search.negative, groups=search.groups)
-    listed = np.flatnonzero(~(search.known | search.negative | search.twins))
+    listed = search.listed
     proba, n_twins = model.hidden_proba_, int(search.twins.sum())
     if n_twins:
         # The twins are the labelled rows of a population that is otherwise unlabeled.
@@ -58,5 +69,6 @@ def rank(search: Search, model: Model) -> Results:
         "hidden_positives": count,
         "hidden_positives_interval": [low, high],
         "learners": getattr(model, "learners_", []),
+        **search.summary,
     }
-    return Results(score_table(order, search.ids, probability=proba), summary)
+    return Results(score_table(order, search.ids, search.kept, probability=proba), summary)

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +11,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from halfknown.files.options import ScoreFormat
 from halfknown.files.output import write_files
+from halfknown.files.score_file import encode_scores
 from halfknown.problem.arrays import Ints
 from halfknown.problem.errors import HalfknownWarning
 
 SCORES, SUMMARY = FILES = ("scores.csv", "summary.json")
+
+
+def score_files(also: ScoreFormat) -> list[str]:
+    """The CSV file is always written, as other programs rely on it."""
+    return list(dict.fromkeys([SCORES, f"scores.{also}"]))
+
+
+def result_files(also: ScoreFormat) -> list[str]:
+    return [*FILES, *score_files(also)]
 
 
 @dataclass(frozen=True)
@@ -23,18 +34,24 @@ class Results:
     scores: pl.DataFrame
     summary: dict[str, Any]
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, also: ScoreFormat = "csv") -> None:
         summary = json.dumps(self.summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-        write_files(folder, {SCORES: self.scores.write_csv().encode(), SUMMARY: summary.encode()})
+        scores = {name: encode_scores(self.scores, name) for name in score_files(also)}
+        write_files(folder, {**scores, SUMMARY: summary.encode(errors="replace")})
 
 
-def score_table(rows: Ints, ids: pl.Series | None, **columns: Any) -> pl.DataFrame:
-    """`row`, the id and the given columns, for these rows in this order."""
+def score_table(
+    rows: Ints, ids: pl.Series | None, kept: Sequence[pl.Series] = (), **columns: Any
+) -> pl.DataFrame:
+    """`row`, the id, the given columns and the kept ones, for these rows in this order."""
     table = pl.DataFrame({"row": rows, **{k: np.asarray(v)[rows] for k, v in columns.items()}})
-    if ids is None:
-        return table
-    name = f"source_{ids.name}" if ids.name in table.columns else ids.name
-    return table.insert_column(1, ids.gather(rows).alias(name))
+    for cells in kept if ids is None else [ids, *kept]:
+        name = cells.name
+        while name in table.columns:
+            name = f"source_{name}"
+        place = 1 if cells is ids else table.width
+        table.insert_column(place, cells.alias("").gather(rows).alias(name))
+    return table
 
 
 @contextmanager

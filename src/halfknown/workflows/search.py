@@ -1,15 +1,20 @@
 """What `find` searches: the rows of one file or of two, and what is known of each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from halfknown.files.label_column import read_marks
-from halfknown.problem.arrays import Ints, Mask
-from halfknown.problem.errors import InputError, listing, warn
+from halfknown.files.columns import Formats
+from halfknown.files.id_list import marks_of, match_ids, read_id_list
+from halfknown.files.options import GUESS, FileOptions
+from halfknown.files.source import source_name
+from halfknown.problem.arrays import Ints, Mask, Matrix
+from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
 from halfknown.workflows.dataset import Dataset
 from halfknown.workflows.twins import find_twins
@@ -19,36 +24,59 @@ from halfknown.workflows.twins import find_twins
 class Search:
     """The file whose rows are ranked comes first, so that its rows keep their numbers."""
 
-    features: pl.DataFrame
+    features: pl.DataFrame | Matrix
     known: Mask
     negative: Mask
     twins: Mask  # unlabeled to the model, but known to be positive from the other file
     ids: pl.Series | None = None
     groups: Ints | None = None
     positive_value: str | None = None
+    kept: Sequence[pl.Series] = ()  # of the first file
+    formats: Formats = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)  # how the files were read
+
+    @property
+    def listed(self) -> Ints:
+        """The rows to be ranked."""
+        return np.flatnonzero(~(self.known | self.negative | self.twins))
 
     @classmethod
     def in_one_file(
         cls,
         path: Path,
         *,
-        label: str,
+        label: str | None,
         positive: str | None,
         negative: str | None,
         id_column: str | None,
         group: str | None,
+        id_list: Path | None = None,
+        options: FileOptions = GUESS,
     ) -> Self:
-        dataset = Dataset.read(path, {"--label": label, "--id": id_column, "--group": group})
-        marks = read_marks(dataset.named["--label"], positive, negative)
-        together = dataset.named.get("--group", dataset.named.get("--id"))
+        if id_list is not None and id_column is None:
+            raise InputError("--positive-ids needs the column of ids; name it with --id.")
+        if label is None and (positive or negative):
+            raise InputError("--positive and --negative are values of a column; give its --label.")
+        flags = {"--label": label, "--id": id_column, "--group": group}
+        dataset = Dataset.read(path, flags, options)
+        ids, summary = dataset.named.get("--id"), dict(dataset.summary)
+        on_list = None
+        if id_list is not None and ids is not None:
+            wanted = read_id_list(id_list, ids.name, options)
+            on_list, summary["unmatched_ids"] = match_ids(ids, wanted, source_name(id_list))
+        marks = marks_of(dataset.named.get("--label"), positive, negative, on_list)
+        together = dataset.named.get("--group", ids)
         return cls(
             dataset.features,
             marks.known,
             marks.negative,
             np.zeros_like(marks.known),
-            dataset.named.get("--id"),
+            ids,
             None if together is None else _numbered(together),
             marks.positive_value,
+            dataset.kept,
+            dataset.formats,
+            summary,
         )
 
     @classmethod
@@ -60,10 +88,11 @@ class Search:
         sampling: Sampling,
         id_column: str | None,
         group: str | None,
+        options: FileOptions = GUESS,
     ) -> Self:
         flags = {"--id": id_column, "--group": group}
-        u, p = Dataset.read(unlabeled, flags), Dataset.read(positives, flags)
-        u_cells, p_cells = _shared_columns(u.features, p.features)
+        u, p = Dataset.read_together([unlabeled, positives], flags, options)
+        u_cells, p_cells = _comparable(u), _comparable(p)
         named = {flag: pl.concat([u.named[flag], p.named[flag]]) for flag in u.named}
         twin_of = find_twins(u_cells, p_cells, u.named.get("--id"), p.named.get("--id"))
         twins = twin_of >= 0
@@ -87,28 +116,31 @@ class Search:
         else:  # the twin stays in the population, but must not be trained on as its own opposite
             groups[: len(twins)][twins] = groups[len(twins) + twin_of[twins]]
         return cls(
-            pl.concat([u_cells, p_cells]).filter(kept),
+            _stacked(u, p, kept),
             known[kept],
             np.zeros(kept.sum(), dtype=bool),
             np.append(twins, np.zeros(len(p_cells), dtype=bool))[kept],
             named["--id"].filter(kept) if id_column else None,
             groups[kept],
+            kept=u.kept,
+            formats=u.formats,
+            summary=u.summary,
         )
 
 
-def _shared_columns(u: pl.DataFrame, p: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A column that only one file has, or fills in, would give the label away."""
-    filled = [{cells.name for cells in table if cells.count()} for table in (u, p)]
-    shared = [name for name in u.columns if name in filled[0] & filled[1]]
-    if not shared:
-        raise InputError(
-            f"The two files have no column in common ({listing(p.columns, 3)} against "
-            f"{listing(u.columns, 3)}); give both the same header line."
-        )
-    if alone := sorted(filled[0] ^ filled[1]):
-        warn(f"Only one of the two files has values for {listing(alone)}, so they were not used.")
-    u, p = (pl.DataFrame([table.get_column(name) for name in shared]) for table in (u, p))
-    return u, p
+def _comparable(dataset: Dataset) -> pl.DataFrame:
+    """What two rows must share to be the same row."""
+    if isinstance(dataset.features, pl.DataFrame):
+        columns = [*dataset.features, *dataset.identifiers]
+        return pl.DataFrame({str(j): cells for j, cells in enumerate(columns)})
+    rows = sparse.lil_array(dataset.features)
+    return pl.DataFrame({"cells": [str(pair) for pair in zip(rows.rows, rows.data, strict=True)]})
+
+
+def _stacked(u: Dataset, p: Dataset, rows: Mask) -> pl.DataFrame | Matrix:
+    if isinstance(u.features, pl.DataFrame) and isinstance(p.features, pl.DataFrame):
+        return pl.concat([u.features, p.features]).filter(rows)
+    return sparse.vstack([u.features, p.features], format="csr")[rows]
 
 
 def _numbered(cells: pl.Series) -> Ints:

@@ -53,12 +53,11 @@ def _by_id(u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series, p_ids: pl.Series)
 
 
 def _values(table: pl.DataFrame) -> pl.DataFrame:
-    """Numbers in one spelling, since two files may write them apart."""
-    columns = {}
-    for j, cells in enumerate(table):
-        cells = cells.alias("cells")
-        columns[str(j)] = cells.cast(pl.Float64, strict=False).cast(pl.String).fill_null(cells)
-    return pl.DataFrame(columns)
+    """Numbers to 12 digits, since a spreadsheet keeps fewer than a text file does."""
+    columns = (cells.alias(str(j)) for j, cells in enumerate(table))
+    return pl.DataFrame(
+        [(c.round_sig_figs(12) if c.dtype.is_float() else c).cast(pl.String) for c in columns]
+    )
 
 
 def _keys(table: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,88 @@
+"""The flags that say how to read a file, which every command that reads one takes."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal, get_args
+
+import typer
+
+from halfknown.files.options import ColumnType, DateOrder, FileOptions
+
+_COLUMNS, _FILE = "Columns (each flag can be repeated)", "Reading (guessed if left out)"
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+
+
+def _flag(panel: str, metavar: str | None, text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **settings)
+
+
+def _file_options(
+    keep: Annotated[
+        list[str] | None, _flag(_COLUMNS, "COLUMN,...", "Copy these columns to the scores.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _flag(_COLUMNS, "COLUMN,...", "Do not learn from these columns.")
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        _flag(_COLUMNS, "COLUMN=TYPE", "Read it as number, date, category or text.", "--type"),
+    ] = None,
+    sheet: Annotated[
+        str | None, _flag(_FILE, "NAME", "The sheet of a workbook, by name or number.")
+    ] = None,
+    separator: Annotated[
+        str | None, _flag(_FILE, "CHAR", "What stands between cells, such as ; or tab.")
+    ] = None,
+    encoding: Annotated[str | None, _flag(_FILE, "NAME", "Such as utf-8 or cp1252.")] = None,
+    header_row: Annotated[
+        int | None, _flag(_FILE, "N", "The row of column names, from 1; 0 for none.", min=0)
+    ] = None,
+    footer_rows: Annotated[
+        int | None, _flag(_FILE, "N", "How many rows at the end are not data.", min=0)
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, _flag(_FILE, None, "The decimal mark.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, _flag(_FILE, None, "The order of day, month and year.")
+    ] = None,
+) -> FileOptions:
+    return FileOptions(
+        sheet=sheet,
+        separator=separator and _SEPARATORS.get(separator.lower(), separator),
+        encoding=encoding,
+        header_row=header_row,
+        footer_rows=footer_rows,
+        decimal=decimal and {"point": ".", "comma": ","}[decimal],
+        date_order=date_order,
+        types=dict(map(_parse_type, types or [])),
+        ignore=ignore or (),
+        keep=keep or (),
+    )
+
+
+def _parse_type(text: str) -> tuple[str, Any]:
+    name, _, kind = text.rpartition("=")
+    if not name or kind.strip().lower() not in get_args(ColumnType):
+        raise typer.BadParameter(
+            f"{text!r} cannot be read; write it as in zip=category, with one of "
+            f"{', '.join(get_args(ColumnType))}.",
+            param_hint="--type",
+        )
+    return name, kind.strip().lower()
+
+
+def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the flags, and hands them to it as its `files` argument."""
+    flags = inspect.signature(_file_options).parameters
+    own = inspect.signature(command).parameters
+    parameters = [*(p for name, p in own.items() if name != "files"), *flags.values()]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        command(files=_file_options(**{name: values.pop(name) for name in flags}), **values)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run

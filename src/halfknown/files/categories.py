@@ -1,0 +1,74 @@
+"""Columns of text: one spelling for each value, in every file that is read with them."""
+
+from typing import NotRequired, TypedDict
+
+import polars as pl
+
+from halfknown.files.cells import GAPS_IN_TEXT, text_of
+from halfknown.files.names import folded
+from halfknown.problem.errors import warn
+
+_MOST_SPELLINGS = 1_000
+_SLIP = 0.05  # a spelling that is rarer than this among its like is a slip, not a value
+_SAMPLE = 100_000
+
+
+class Spelling(TypedDict):
+    digits: NotRequired[int]  # of codes such as 01067, whose zeros a spreadsheet drops
+    keeps_na: NotRequired[bool]  # NA is Namibia or North America here, not a gap
+    values: NotRequired[list[str]]  # commonest first; other spellings of them are slips
+
+
+def learn_spelling(cells: pl.Series, *, exact: bool) -> Spelling:
+    text = _normal(cells.gather_every(1 + len(cells) // _SAMPLE)).drop_nulls()
+    text = text.filter(~text.is_in(GAPS_IN_TEXT))
+    spelling: Spelling = {}
+    if len(text) and text.str.contains(r"^[A-Z]{2,5}$").all():
+        codes = text.filter(~text.is_in(["YES", "NO", "TRUE", "FALSE", "POS", "NEG"]))
+        if (codes.str.len_chars() == 2).any() or codes.is_in(["EMEA", "APAC"]).any():
+            spelling["keeps_na"] = True
+    if text.str.contains(r"^[0-9]+$").all() and text.str.contains(r"^0[0-9]").any():
+        lengths = text.str.len_chars().unique()
+        if len(lengths) == 1:
+            spelling["digits"] = lengths[0]
+    counts = text.alias("value").value_counts()
+    if len(counts) <= _MOST_SPELLINGS and not exact:
+        rows = sorted(counts.rows(), key=lambda row: (-row[1], row[0]))
+        most: dict[str, int] = {}
+        spelling["values"] = [v for v, n in rows if n >= _SLIP * most.setdefault(_key(v), n)]
+    return spelling
+
+
+def respell(cells: pl.Series, spelling: Spelling, column: str) -> pl.Series:
+    """Works on the distinct values where they are few, and leaves a clean column untouched."""
+    if cells.dtype != pl.String:
+        cells = text_of(cells)
+    if "values" not in spelling:
+        return _plain(cells, spelling)
+    old = cells.unique().drop_nulls().sort()
+    plain = _plain(old, spelling).to_list()
+    known = set(spelling["values"])
+    by_key = {_key(value): value for value in reversed(spelling["values"])}
+    new = [v if v is None or v in known else by_key.get(_key(v), v) for v in plain]
+    if slips := [(was, now) for was, now in zip(plain, new, strict=True) if was != now]:
+        warn(
+            f"{slips[0][0]!r} in {column} was read as {slips[0][1]!r}; if such spellings are "
+            "different values, give the column the --type category."
+        )
+    return cells if new == old.to_list() else cells.replace(old, pl.Series(new, dtype=pl.String))
+
+
+def _normal(cells: pl.Series) -> pl.Series:
+    return text_of(cells).str.normalize("NFC").str.replace_all("\r\n", "\n", literal=True)
+
+
+def _plain(cells: pl.Series, spelling: Spelling) -> pl.Series:
+    text = _normal(cells)
+    gaps = [gap for gap in GAPS_IN_TEXT if gap != "NA" or not spelling.get("keeps_na")]
+    if "digits" in spelling:
+        text = text.str.zfill(spelling["digits"]).zip_with(text.str.contains(r"^[0-9]+$"), text)
+    return text.set(text.is_in(gaps).fill_null(False), None)
+
+
+def _key(value: str) -> str:
+    return folded(value).removesuffix(".")

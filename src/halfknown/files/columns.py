@@ -1,0 +1,162 @@
+"""Giving columns their types, alike in all the files that are read together."""
+
+from collections.abc import Mapping, Sequence
+from typing import NotRequired
+
+import polars as pl
+
+from halfknown.files.categories import Spelling, learn_spelling, respell
+from halfknown.files.cells import Table, text_of
+from halfknown.files.dates import may_count_days
+from halfknown.files.numbers import mixed_units
+from halfknown.files.options import ColumnType, FileOptions
+from halfknown.files.survey import MOST_OF, Survey, survey
+from halfknown.problem.errors import InputError, warn
+
+
+class ColumnFormat(Spelling):
+    """How a column was read, as plain JSON data. It can be handed back to read another file."""
+
+    type: ColumnType
+    written: NotRequired[str]  # the decimal mark, or the order of day, month and year
+    whole_days: NotRequired[bool]
+    width: NotRequired[int]  # of a sparse matrix
+
+
+Formats = dict[str, ColumnFormat]
+
+
+def read_columns(
+    tables: Sequence[Table],
+    types: Mapping[str, ColumnType | None],
+    options: FileOptions,
+    like: Mapping[str, ColumnFormat] | None = None,
+) -> tuple[list[dict[str, pl.Series]], Formats]:
+    """The columns in `types`, from each table, and their formats in the first.
+
+    A decimal mark or a date order comes from the first of these that settles it: the flag, the
+    column, the file's other columns, the same column in another file or in `like`.
+    """
+    like = like or {}
+    surveys = {name: _surveys(name, tables, given) for name, given in types.items()}
+    habits = [_habits([found[i] for found in surveys.values()]) for i in range(len(tables))]
+    columns: list[dict[str, pl.Series]] = [{} for _ in tables]
+    formats: Formats = {}
+    for name, found in surveys.items():
+        kind = found[0].type or "text"
+        places = [f"column {name!r} of {table.source}" for table in tables]
+        form: ColumnFormat = {"type": kind}
+        if kind in ("number", "date"):
+            flag = options.decimal if kind == "number" else options.date_order
+            elsewhere = [s.evident for s in found] + [like.get(name, form).get("written")]
+            ways = [
+                _choose(s, flag, [habit.get(kind), *elsewhere], table, place)
+                for s, habit, table, place in zip(found, habits, tables, places, strict=True)
+            ]
+            values = list(map(_values, found, ways, places))
+            if kind == "number" and types[name] is None and may_count_days(values[0]):
+                warn(
+                    f"The numbers in {places[0]} may be a spreadsheet's dates; if so, give the "
+                    "column the --type date."
+                )
+            if written := next(filter(None, ways), None):
+                form["written"] = written
+            # A time of day in one file alone would tell the files apart.
+            if kind == "date" and (like.get(name, form).get("whole_days") or _some_timed(values)):
+                values = [moments.dt.truncate("1d") for moments in values]
+                form["whole_days"] = True
+        else:
+            padded = next((s for s in found if s.type == kind and _has_zeros(s.cells)), found[0])
+            exact = types[name] == "category"
+            form.update(like.get(name) or learn_spelling(padded.cells, exact=exact))  # type: ignore[typeddict-item]
+            values = [respell(s.cells, form, at) for s, at in zip(found, places, strict=True)]
+        formats[name] = form
+        for read, cells in zip(columns, values, strict=True):
+            read[name] = cells.alias("")
+    return columns, formats
+
+
+def _surveys(name: str, tables: Sequence[Table], given: ColumnType | None) -> list[Survey]:
+    """One for each table, all of one type."""
+    found = [survey(name, table.columns[name], given) for table in tables]
+    kinds = {s.type for s in found} - {None}
+    kind = next((k for k in ("category", "text", "date", "number") if k in kinds), None)
+    if kinds == {"number", "text"} or kinds == {"date", "text"}:
+        # A short file with one odd cell looks like text on its own.
+        together = survey(name, pl.concat(text_of(table.columns[name]) for table in tables), None)
+        kind = together.type
+    return [
+        s if s.type == kind else survey(name, table.columns[name], kind)
+        for s, table in zip(found, tables, strict=True)
+    ]
+
+
+def _has_zeros(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and bool(cells.head(1_000).str.contains(r"^0\d+$").any())
+
+
+def _habits(surveys: list[Survey]) -> dict[str | None, str]:
+    """The decimal mark and the date order, where a file's columns agree on them."""
+    seen: dict[str | None, set[str]] = {}
+    for found in surveys:
+        if found.evident:
+            seen.setdefault(found.type, set()).add(found.evident)
+    return {kind: ways.pop() for kind, ways in seen.items() if len(ways) == 1}
+
+
+def _choose(
+    found: Survey, flag: str | None, hints: list[str | None], table: Table, place: str
+) -> str:
+    if flag in found.readings and found.readings[flag].count() >= MOST_OF * found.cells.count():
+        return flag
+    row = found.dispute()
+    mixed = found.readings[found.fitting[0]].count() < MOST_OF * found.cells.count()
+    if row is None or mixed:  # no flag can mend a column that is written both ways
+        return found.evident or next((h for h in hints if h in found.fitting), found.fitting[0])
+    for hint in hints:
+        if hint in found.fitting:
+            return hint
+    cell = found.cells[row]
+    where = f"{cell!r} in {place}, row {row} (counting from 0),"
+    if found.type == "date":
+        orders = " or ".join(f"--date-order {order}" for order in found.fitting)
+        raise InputError(f"The date {where} can be read in more than one order; give {orders}.")
+    separator = table.about.get("separator", ",")
+    if separator == ";" or ("," in cell and separator != ","):
+        raise InputError(
+            f"The number {where} may have decimals or thousands; give --decimal point or "
+            "--decimal comma."
+        )
+    if "," in cell or (separator != "," and not found.cells.str.contains(r"\.").all()):
+        warn(
+            f"The number {where} was read as {found.readings['.'][row]:g}; if the file has "
+            "decimal commas, give --decimal comma."
+        )
+    return "."
+
+
+def _values(found: Survey, way: str, place: str) -> pl.Series:
+    """A few cells that cannot be read become gaps, with a warning. Many are an error."""
+    values, cells = found.readings[way], found.cells
+    if n_unread := cells.count() - values.count():
+        row = (values.is_null() & cells.is_not_null()).arg_true()[0]
+        fault = (
+            f"{cells[row]!r} in {place}, row {row} (counting from 0), is not a {found.type} "
+            f"written like the others ({n_unread:,} such in all)"
+        )
+        if n_unread > max(1 if len(cells) > 1 else 0, (1 - MOST_OF) * cells.count() + 1e-9):
+            raise InputError(f"{fault}; correct the column, or give it another --type.")
+        warn(f"{fault}, and was read as a gap; correct it, or give the column another --type.")
+    if not found.plain and (pair := mixed_units(cells)):
+        warn(
+            f"The units differ in {place}, as in {pair[0]!r} and {pair[1]!r}, and were not "
+            "converted; write them all in one."
+        )
+    return values
+
+
+def _some_timed(columns: list[pl.Series]) -> bool:
+    """Whether some of the columns, but not all, have times of day."""
+    if len(columns) == 1:
+        return False
+    return len({(moments != moments.dt.truncate("1d")).any() for moments in columns}) > 1

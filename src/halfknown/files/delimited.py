@@ -1,0 +1,125 @@
+"""CSV and its relatives.
+
+Python's csv module reads small and irregular files, as it is the more forgiving. Polars reads the
+rest, once their top has shown where the data begins.
+"""
+
+import re
+from dataclasses import replace
+from itertools import islice, zip_longest
+
+import polars as pl
+
+from halfknown.files.body import data_rows, table_of
+from halfknown.files.cells import Request, Table, text_of
+from halfknown.files.dialect import SEP_LINE, all_rows, find_separator, split, top_rows
+from halfknown.files.header import TOP_ROWS, Header, find_header
+from halfknown.files.limits import check_shape
+from halfknown.files.names import count_matches
+from halfknown.problem.errors import InputError, warn
+
+SMALL = 1 << 21  # bytes
+_PLAIN_NUMBER = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
+_SURE_POINT = re.compile(r"\.(\d{1,2}|\d{4,})$|^-?0\.")
+_FEW_COLUMNS = 30  # too few for empty lines to add up to a table beyond the limits
+
+
+def read_delimited(data: bytes, request: Request, encoding: str) -> Table:
+    separator = request.options.separator
+    if declared := SEP_LINE.match(data):
+        data, separator = data[declared.end() :], separator or declared[1].decode()
+    sample = data[:SMALL].decode(errors="ignore")
+    separator = separator or find_separator(sample, request)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"{separator!r} cannot separate cells; give --separator one character.")
+    n_top = TOP_ROWS + (request.options.header_row or 0)
+    rows = top_rows(sample, separator, n_top)
+    check_shape(request.source, 0, max(map(len, rows), default=0), len(data))
+    large = len(data) > SMALL and len(rows) > 2
+    rows = rows[:-1] if large else all_rows(data.decode(), separator, request.source)
+    header = find_header(rows[:n_top], request)
+    body = _quickly(data, sample, separator, rows, header, request) if large else None
+    widths = None
+    if body is None:
+        rows = all_rows(data.decode(), separator, request.source) if large else rows
+        rows = rows[header.n_above :]
+        widths = pl.Series([len(row) for row in rows], dtype=pl.Int64)
+        check_shape(request.source, len(rows), max(map(len, [header.cells, *rows])), len(data))
+        columns = zip_longest(header.cells, *rows)
+        body = [pl.Series([c or None for c in cells[1:]], dtype=pl.String) for cells in columns]
+    body = body or [pl.Series(dtype=pl.String)]
+    kept = data_rows(body, header, request)
+    if header.cells:
+        header = _fitted(header, body, kept, separator, request.source)
+        if widths is not None:
+            _note_short_rows(widths, kept, header, request.source)
+    about = {"format": "text", "encoding": encoding, "separator": separator}
+    return table_of(body, kept, header, request, about)
+
+
+def _quickly(
+    data: bytes,
+    sample: str,
+    separator: str,
+    rows: list[list[str]],
+    header: Header,
+    request: Request,
+) -> list[pl.Series] | None:
+    """None where polars fails, or would read the file otherwise than the csv module does."""
+    odd = f'{separator} "' in sample or sample.rstrip("\r").count("\r") != sample.count("\r\n")
+    if odd or separator == " " or not separator.isascii():
+        return None
+    top = list(zip_longest(header.cells, *rows[header.n_above :], fillvalue=""))
+    if len(top) > _FEW_COLUMNS:
+        check_shape(request.source, data.count(b"\n"), len(top), len(data))
+    above = split(sample, separator)
+    list(islice(above, header.n_above))
+    as_numbers = [
+        all(map(_PLAIN_NUMBER.fullmatch, cells))
+        and any(map(_SURE_POINT.search, cells))
+        and not count_matches([name], request.verbatim)
+        for name, *cells in top
+    ]
+    for numeric in (as_numbers, [False] * len(top))[: 1 + any(as_numbers)]:
+        schema = {str(j): pl.Float64 if number else pl.String for j, number in enumerate(numeric)}
+        try:
+            return pl.read_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                skip_lines=above.line_num,
+                schema=schema,
+            ).get_columns()
+        except pl.exceptions.PolarsError:
+            continue
+    return None
+
+
+def _fitted(
+    header: Header, body: list[pl.Series], kept: pl.Series, separator: str, source: str
+) -> Header:
+    """Cells beyond the header mean that a stray separator has shifted the row."""
+    for cells in body[len(header.cells) :]:
+        beyond = text_of(cells).is_not_null() & kept
+        if not beyond.any():
+            continue
+        one_short = len(body) == len(header.cells) + 1 > 2 and separator in "\t "
+        if one_short and 2 * beyond.sum() > kept.sum() and body[0].filter(kept).is_unique().all():
+            warn(f"The header of {source} is one name short, so rows were taken to begin with one.")
+            return replace(header, cells=["", *header.cells])
+        raise InputError(
+            f"Row {beyond.arg_true()[0] + header.n_above + 1} of {source} has more cells than "
+            f"the header; put quotes around any cell that holds {separator!r}, or give "
+            "--separator or --header-row."
+        )
+    return header
+
+
+def _note_short_rows(widths: pl.Series, kept: pl.Series, header: Header, source: str) -> None:
+    n_named = max((j + 1 for j, name in enumerate(header.cells) if name), default=0)
+    if len(short := ((widths < n_named) & kept).arg_true()):
+        warn(
+            f"Row {short[0] + header.n_above + 1} of {source} has fewer cells than the header "
+            f"({len(short):,} such in all), and its last columns were taken as empty; check that "
+            "no line is broken or cut short."
+        )

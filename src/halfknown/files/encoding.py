@@ -1,0 +1,84 @@
+"""Text in any usual encoding, as UTF-8."""
+
+import codecs
+import re
+from itertools import islice
+
+from halfknown.problem.errors import InputError, warn
+
+_MARKS = {  # UTF-32 comes first, as its mark begins with that of UTF-16
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+_CODE_PAGES = [*(f"cp{page}" for page in range(1250, 1258)), "cp932", "gb18030", "cp949", "big5"]
+_LEAST_CONFIDENCE = 0.01  # below it, there are too few letters to go by
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z \x80-\xff]{0,60}")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_SAMPLE = 1 << 16
+
+
+def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text without its byte-order mark or NUL padding, and the encoding that it had."""
+    encoding = encoding or _evident(data)
+    checked = False
+    if encoding is None:
+        _check_is_text(data, source)
+        encoding = "utf-8" if _is_utf8(data) else _code_page(data, source)
+        checked = encoding == "utf-8"
+    try:
+        data = data if checked else data.decode(encoding).encode()
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {encoding!r}; give --encoding one such as utf-8 or cp1252."
+        ) from None
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not {encoding} text throughout; name its encoding with --encoding, or "
+            "save it as 'CSV UTF-8'."
+        ) from None
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding
+
+
+def _evident(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    even, odd = (data[start:_SAMPLE:2].count(0) for start in (0, 1))
+    if max(even, odd) > max(min(len(data), _SAMPLE) / 8, 10 * min(even, odd)):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None
+
+
+def _check_is_text(data: bytes, source: str) -> None:
+    sample = data[:_SAMPLE].replace(b"\0", b"")
+    if data.startswith(b"%PDF") or len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
+        raise InputError(
+            f"{source} is not a table in a known format; save it as CSV, Excel or Parquet."
+        )
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(data.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _code_page(data: bytes, source: str) -> str:
+    import chardet
+
+    start = re.search(rb"[\x80-\xff]", data)
+    found = _FOREIGN_WORD.finditer(data, max(start.start() - 20, 0) if start else 0)
+    words = list(dict.fromkeys(word[0] for word in islice(found, 2_000)))
+    guess = chardet.detect(b" ".join(words), include_encodings=_CODE_PAGES)
+    sure = guess["confidence"] >= _LEAST_CONFIDENCE
+    encoding = codecs.lookup((sure and guess["encoding"]) or "cp1252").name
+    warn(
+        f"{source} is not UTF-8 and was read as {encoding}, which gives "
+        f"{words[0].decode(encoding, 'replace').strip()!r}; if that is wrong, name the right one "
+        "with --encoding."
+    )
+    return encoding

@@ -1,0 +1,84 @@
+"""Known positives that come as a list of ids."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from halfknown.files.cells import Request, text_of
+from halfknown.files.label_column import Marks, read_marks
+from halfknown.files.names import Names, folded
+from halfknown.files.options import FileOptions
+from halfknown.files.source import read_bytes, source_name
+from halfknown.files.table import read_table
+from halfknown.problem.arrays import Mask
+from halfknown.problem.errors import HalfknownWarning, InputError, listing, warn
+
+
+def read_id_list(path: Path, name: str, options: FileOptions) -> pl.Series:
+    """The column called `name`, or a bare list with one id to a line or all on one line."""
+    data, source = read_bytes(path), source_name(path)
+    bare = FileOptions(encoding=options.encoding, header_row=0, footer_rows=0)
+    with warnings.catch_warnings(action="ignore", category=HalfknownWarning):
+        table = read_table(data, Request(source, bare, [name]))
+    columns = [text_of(cells) for cells in table.columns.values()]
+    top = {cell for cells in columns for cell in cells.head(50).drop_nulls()}
+    if Names(top).get(name) or (len(columns) > 1 and len(table) > 1):
+        headed = replace(bare, header_row=None, footer_rows=None)
+        table = read_table(data, Request(source, headed, [name], [name]))
+        columns = [table.columns[Names(table.columns).require(name, f"--id in {source}")]]
+    return pl.concat(map(text_of, columns)).drop_nulls().unique(maintain_order=True)
+
+
+def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, list[str]]:
+    """The rows that are listed, and the listed ids that match no row."""
+    present = set(ids.drop_nulls())
+    matches = {id_: id_ for id_ in listed if id_ in present}
+    if strays := [id_ for id_ in listed if id_ not in present]:
+        alike: dict[str, list[str]] = {}
+        for id_ in present:
+            alike.setdefault(_loosely(id_), []).append(id_)
+        near = {id_: rows[0] for id_ in strays if len(rows := alike.get(_loosely(id_), [])) == 1}
+        if near:
+            was, now = next(iter(near.items()))
+            warn(
+                f"{len(near):,} of the ids in {source} match a row only regardless of case or "
+                f"zeros, as {was!r} does {now!r}; they were taken to be the same."
+            )
+        matches |= near
+    unmatched = [id_ for id_ in strays if id_ not in matches]
+    if not matches:
+        raise InputError(
+            f"No id in {source} ({listing(unmatched, 3)}) is in column {ids.name!r} "
+            f"({listing(ids.head(3))}); give --id the column that the list refers to."
+        )
+    if unmatched:
+        warn(f"{len(unmatched):,} of the ids in {source} matched no row: {listing(unmatched)}.")
+    return ids.alias("").is_in(list(matches.values())).fill_null(False).to_numpy(), unmatched
+
+
+def marks_of(
+    labels: pl.Series | None, positive: str | None, negative: str | None, on_list: Mask | None
+) -> Marks:
+    """What a label column and a list of ids say together. One of the two may be missing."""
+    none = np.zeros(0 if on_list is None else len(on_list), dtype=bool)
+    marks = Marks(none, none, None) if labels is None else read_marks(labels, positive, negative)
+    if on_list is None:
+        return marks
+    if (both := on_list & marks.negative).any():
+        raise InputError(
+            f"Row {both.argmax()} (counting from 0) is on the list of positives but labelled "
+            f"{negative!r}; correct one of the two."
+        )
+    if (on_list | marks.known | marks.negative).all():
+        raise InputError(
+            "The list of ids leaves no row unlabeled, so there is nothing to find; add the "
+            "unlabeled rows."
+        )
+    return replace(marks, known=marks.known | on_list)
+
+
+def _loosely(id_: str) -> str:
+    return folded(id_).removesuffix(".0").lstrip("0")

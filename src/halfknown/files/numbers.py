@@ -1,0 +1,45 @@
+"""Numbers as people write them."""
+
+import polars as pl
+
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|HUF|RUB"
+    r"|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|円|元)"
+)
+_GROUPED = r"[1-9]\d{0,2}(?:(?:G\d{3})+|(?:G\d\d)+G\d{3})"  # or in lakhs, as 12,34,567
+_SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+
+
+def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
+    """The numbers under each decimal mark, null where a cell is none under that mark."""
+    cell = pl.col("text").str.normalize("NFKC").str.replace_many(_SIGNS).str.strip_prefix("'")
+    bare = (
+        cell.str.replace(rf"^([-+(]?) *{_CURRENCY} *", "${1}")
+        .str.replace(rf" *(?:{_CURRENCY}|%)(\)?)$", "${1}")
+        .str.replace(r"^\( *([^-+]+?) *\)$|^([^-+]*[0-9])-$", "-${1}${2}")
+        .str.replace(r"^- +", "-")
+        .str.replace(r"^(?i)true$", "1")
+        .str.replace(r"^(?i)false$", "0")
+    )
+    cells = text.to_frame("text").select(bare=bare, percent=cell.str.contains(r"%\)?$"))
+    readings = cells.select(point=_under(".", ","), comma=_under(",", "."))
+    return {".": readings["point"], ",": readings["comma"]}
+
+
+def mixed_units(text: pl.Series) -> list[str]:
+    """Two cells whose numbers cannot be compared, as with $5 and €5, or 5% and 5."""
+    units = text.str.extract(f"({_CURRENCY}|%)")
+    if (units == "%").any():
+        units = units.fill_null("").set(text.is_in(["0"]).fill_null(True), None)
+    firsts = units.is_first_distinct() & units.is_not_null()
+    return text.filter(firsts).head(2).to_list() if firsts.sum() > 1 else []
+
+
+def _under(mark: str, other: str) -> pl.Expr:
+    grouped = _GROUPED.replace("G", f"[{other}' ]")
+    pattern = rf"^[-+]?(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
+    bare = pl.col("bare")
+    plain = bare.str.replace_all(f"[{other}' ]", "").str.replace(mark, ".", literal=True)
+    plain = pl.when("percent").then(plain + "e-2").otherwise(plain)
+    valid = bare.str.contains(pattern + r"|^[-+]?(?i)inf(inity)?$")
+    return pl.when(valid).then(plain.cast(pl.Float64, strict=False))

@@ -1,0 +1,107 @@
+"""Which of a file's columns the flags name."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from halfknown.files.cells import Request, Table, text_of
+from halfknown.files.names import Names
+from halfknown.files.options import ColumnType, FileOptions
+from halfknown.files.source import read_bytes, source_name
+from halfknown.files.table import read_table
+from halfknown.problem.errors import InputError, warn
+
+Flags = Mapping[str, str | None]  # such as {"--id": "customer"}
+_ROUNDED = r"^\d[.,]\d+E\+\d\d$"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+
+
+def open_table(path: Path, flags: Flags, options: FileOptions, more: Collection[str] = ()) -> Table:
+    """The names in the flags, and `more`, help to find the header."""
+    named = [name for name in flags.values() if name is not None]
+    listed = [part for text in (*options.keep, *options.types) for part in (text, *text.split(","))]
+    request = Request(source_name(path), options, [*named, *more], [*named, *listed])
+    return read_table(read_bytes(path), request)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Names as the table spells them."""
+
+    named: dict[str, str]  # by flag
+    keep: list[str]
+    ignore: list[str]
+    types: dict[str, ColumnType]
+
+    @classmethod
+    def of(cls, table: Table, flags: Flags, options: FileOptions, *, strict: bool = True) -> Self:
+        """Unless `strict`, the table may lack columns that the options name."""
+        names = Names(table.columns)
+        named = {
+            flag: names.require(name, f"{flag} in {table.source}")
+            for flag, name in flags.items()
+            if name is not None
+        }
+        for flag, name in named.items():
+            if flag != "--label" and name == named.get("--label"):
+                raise InputError(f"--label and {flag} both name {name!r}; give two columns.")
+            if name in table.repeated and not _all_equal(table, name):
+                raise InputError(
+                    f"{table.source} has several columns named {name!r}, so {flag} is unclear; "
+                    "rename all but one."
+                )
+
+        def found(texts: Iterable[str], flag: str) -> list[str]:
+            parts = [p for text in texts for p in ([text] if names.get(text) else text.split(","))]
+            wanted = (part for part in parts if strict or names.get(part))
+            return [names.require(part, f"{flag} in {table.source}") for part in wanted]
+
+        types = {n: kind for text, kind in options.types.items() for n in found([text], "--type")}
+        copies = [
+            c for name in named.values() if name in table.repeated for c in _copies(table, name)
+        ]
+        keep = [n for n in dict.fromkeys(found(options.keep, "--keep")) if n != named.get("--id")]
+        return cls(named, keep, found(options.ignore, "--ignore") + copies, types)
+
+    def named_cells(self, table: Table) -> dict[str, pl.Series]:
+        """As text, so that ids keep their zeros. A label that is a category keeps its case."""
+        columns = {}
+        for flag, name in self.named.items():
+            cells = text_of(table.columns[name])
+            if flag == "--id" and (rounded := cells.head(10_000).str.contains(_ROUNDED)).any():
+                warn(
+                    f"Ids such as {cells[rounded.arg_true()[0]]!r} in {table.source} seem to have "
+                    "been rounded by a spreadsheet; export them again as text."
+                )
+            exact = flag == "--label" and self.types.get(name) == "category"
+            columns[flag] = (cells.cast(pl.Categorical) if exact else cells).alias(name)
+        return columns
+
+    def kept_cells(self, table: Table) -> list[pl.Series]:
+        """As the file has them, but with plain numbers as numbers."""
+        return [_carried(table.columns[name], name in self.types).alias(name) for name in self.keep]
+
+
+def _copies(table: Table, name: str) -> list[str]:
+    return [other for other in table.columns if other.startswith(f"{name} (")]
+
+
+def _all_equal(table: Table, name: str) -> bool:
+    cells = text_of(table.columns[name])
+    return all(cells.equals(text_of(table.columns[other])) for other in _copies(table, name))
+
+
+def _carried(cells: pl.Series, as_it_is: bool) -> pl.Series:
+    if cells.dtype not in (pl.String, pl.Float64):
+        return cells
+    text = text_of(cells)
+    if not as_it_is and text.count() and text.str.contains(_PLAIN_NUMBER).all():
+        fractions = text.str.contains(".", literal=True)
+        if not fractions.any():
+            return text.cast(pl.Int64)
+        if not text.str.contains(r"\.\d*0$|^[^.]{1,4}\.\d{3}$").any():  # 1.10 may be a code
+            return text.cast(pl.Float64)
+    return text if cells.dtype == pl.String else cells

@@ -1,0 +1,88 @@
+"""The bytes of a file or of standard input, unpacked."""
+
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile
+
+from halfknown.files.limits import check_unpacked
+from halfknown.problem.errors import InputError, listing
+
+STANDARD_INPUT = Path("-")
+ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error, lzma.LZMAError)
+_CHUNK = 1 << 24
+
+
+def source_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path} ({error.strerror}); give the path of a table, such as a CSV file."
+        ) from None
+
+
+def unpack(data: bytes, source: str) -> bytes:
+    """What a gzip or zip file holds. A workbook, which is a zip file too, stays as it is."""
+    packed = len(data)
+    with unpacking(source):
+        if data.startswith(_GZIP):
+            data = _drain(gzip.GzipFile(fileobj=io.BytesIO(data)), source, packed)
+        elif data.startswith(ZIP) and not _is_workbook(archive := ZipFile(io.BytesIO(data))):
+            data = archive.read(_only_member(archive, source, packed))
+        if data.startswith(ZIP):
+            members = ZipFile(io.BytesIO(data)).infolist()
+            check_unpacked(source, sum(member.file_size for member in members), packed)
+    return data
+
+
+@contextmanager
+def unpacking(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE:
+        raise InputError(
+            f"Cannot read {source}, as it is damaged, cut short or locked with a password; "
+            "unpack it yourself, or save it again."
+        ) from None
+
+
+def _drain(stream: gzip.GzipFile, source: str, packed: int) -> bytes:
+    content = io.BytesIO()
+    while content.write(stream.read(_CHUNK)):
+        check_unpacked(source, content.tell(), packed)
+    return content.getvalue()
+
+
+def _is_workbook(archive: ZipFile) -> bool:
+    return not _WORKBOOK_PARTS.isdisjoint(archive.namelist())
+
+
+def _only_member(archive: ZipFile, source: str, packed: int) -> str:
+    """Folders, notes and the hidden files that macOS adds do not count."""
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")
+    ]
+    notes = ("readme", "licen")
+    names = [n for n in names if not PurePosixPath(n).name.lower().startswith(notes)] or names
+    if len(names) != 1:
+        raise InputError(
+            f"{source} holds {listing(names) or 'no file'}; unpack it, and give one table."
+        )
+    check_unpacked(source, archive.getinfo(names[0]).file_size, packed)
+    return names[0]
