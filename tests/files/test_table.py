@@ -81,9 +81,10 @@ def test_usual_files_read_the_same(content):
     [
         ("Männlich", "cp1252"),
         ("café", "cp1252"),
+        ("Tromsø", "cp1252"),
         ("£5", "cp1252"),
         ("5 €", "cp1252"),
-        ("Łódź i Gdańsk", "cp1250"),
+        ("Gdańsk Kraków Wrocław", "cp1250"),
         ("Москва", "cp1251"),
         ("東京都です", "cp932"),
     ],
@@ -124,12 +125,23 @@ def test_what_surrounds_the_data_is_left_out_aloud(content, message, expected):
         "id,n,x\nr,NA,NA\n" + ROWS,
         "id,n,x\n" + ROWS.replace("r8", "Total") + "Total,1,1.5\n",
         ",a,b\n" + "".join(f"r{n},x,y\n" for n in range(10)),
+        NINE + "r9,1,id\n",
         "name,2019,2020\n" + ROWS + "r9,1,1\n",
     ],
     ids=short,
 )
 def test_odd_rows_of_data_are_kept(content):
     assert {len(cells) for cells in read(content).values()} == {10}
+
+
+def test_a_value_that_equals_an_expected_name_makes_no_header():
+    assert read(NINE, ["r3"]) == read(NINE)
+
+
+def test_subtotals_are_pointed_out():
+    with pytest.warns(HalfknownWarning, match="totals or notes|'North Total'") as caught:
+        read("id,n,x\nNorth Total,1,1\n" + ROWS + "Grand Total,10,41.5\n")
+    assert len(caught) == 2
 
 
 def test_flags_override_the_layout():
@@ -172,6 +184,8 @@ def test_a_large_file_may_turn_irregular_late(monkeypatch):
     assert read(NINE + "r9,007,NA\n")["x"][-2:] == ["8.5", "NA"]
     assert read(NINE + '5" disk,1,1\n')["id"][-1] == '5" disk'
     assert read(NINE + "r9,1,1\rr10,1,1\r")["id"][-1] == "r10"
+    with pytest.warns(HalfknownWarning, match="fewer cells"):
+        read(NINE + "r9,1")
     with pytest.raises(InputError, match=r"Row 11.*more cells"):
         read(NINE + "r9,1,2,5\n")
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -20,7 +20,8 @@ _TOTALS = re.compile(
     re.IGNORECASE,
 )
 _NOTE = re.compile(r"[#*(©`~-]|\w[\w ]*: |(generated|exported|printed|copyright|end of)\b", re.I)
-_BOTTOM_ROWS = 40  # that are looked at
+_SUBTOTAL = r"(?i)^(sub ?-?total|zwischensumme|total\b)|\b(total|ergebnis)$"
+_BOTTOM_ROWS, _FEW = 40, 5  # rows and columns that are looked at
 
 
 def rows_of(columns: Sequence[pl.Series]) -> list[Row]:
@@ -46,6 +47,9 @@ def data_rows(body: Sequence[pl.Series], header: Header, request: Request) -> pl
             warn(
                 f"{listing(map(shown, rows[-n_footer:]), 3)} at the end of {request.source} was "
                 "left out as totals or notes; if it is data, give --footer-rows 0."
+            )
+            _note_subtotals(
+                text_of(body[_first_cell(rows[-n_footer])[0]]), places[-n_footer], request
             )
     return kept.scatter(places.tail(n_footer), False)
 
@@ -80,6 +84,15 @@ def table_of(
     }
     columns = {name: cells.alias("") for name, (_, cells) in zip(names, used, strict=True)}
     return Table(request.source, columns, about, repeated)
+
+
+def _note_subtotals(labels: pl.Series, end: int, request: Request) -> None:
+    labels = labels.head(end)
+    if len(found := labels.filter(labels.str.contains(_SUBTOTAL))):
+        warn(
+            f"Rows such as {found[0]!r} in {request.source} may be subtotals but were read as "
+            "data; if they are, remove them."
+        )
 
 
 def _rows_like(row: Row, body: Sequence[pl.Series]) -> pl.Series:
@@ -143,14 +156,20 @@ def _says_total(row: Row, above: list[Row]) -> bool:
 
 def _adds_up(row: Row, above: list[Row], body: Sequence[pl.Series]) -> bool:
     """Sums under the columns, with no word to say so."""
-    if len(above) < 5 or any(map(is_word, row)) or n_filled(row) >= min(map(n_filled, above)):
+    if len(above) < 5 or any(map(is_word, row)):
         return False
-    sums: list[bool] = []
-    for cell, cells in zip(row, body, strict=True):
-        if cell and len(sums) < 5:
-            readings = read_numbers(pl.concat([text_of(cells), pl.Series([cell])])).values()
-            sums.append(any(map(_ends_in_its_sum, readings)))
+    filled = [(cell, cells) for cell, cells in zip(row, body, strict=True) if cell][:_FEW]
+    sums = [any(map(_ends_in_its_sum, _readings(cell, cells))) for cell, cells in filled]
     return 2 * sum(sums) > len(sums)
+
+
+def _readings(last: str, cells: pl.Series) -> Iterator[pl.Series]:
+    plain = cells.cast(pl.Float64, strict=False)
+    for mark, total in read_numbers(pl.Series([last])).items():
+        if total[0] and plain.count() == cells.count():
+            yield pl.concat([plain, total])
+        elif total[0]:
+            yield pl.concat([read_numbers(text_of(cells))[mark], total])
 
 
 def _ends_in_its_sum(numbers: pl.Series) -> bool:

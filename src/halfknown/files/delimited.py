@@ -51,8 +51,13 @@ def read_delimited(data: bytes, request: Request, encoding: str) -> Table:
     kept = data_rows(body, header, request)
     if header.cells:
         header = _fitted(header, body, kept, separator, request.source)
-        if widths is not None:
-            _note_short_rows(widths, kept, header, request.source)
+        n_named = max((j + 1 for j, name in enumerate(header.cells) if name), default=0)
+        if widths is not None and len(short := ((widths < n_named) & kept).arg_true()):
+            _note_short(f"Row {short[0] + header.n_above + 1}", request.source)
+        # Polars fills short lines up unasked, but the separators can be counted.
+        unsure = widths is None and body[n_named - 1].has_nulls()
+        if unsure and data.count(separator.encode()) < (kept.sum() + 1) * (n_named - 1):
+            _note_short("Some row", request.source)
     about = {"format": "text", "encoding": encoding, "separator": separator}
     return table_of(body, kept, header, request, about)
 
@@ -74,11 +79,12 @@ def _quickly(
         check_shape(request.source, data.count(b"\n"), len(top), len(data))
     above = split(sample, separator)
     list(islice(above, header.n_above))
+    verbatim = count_matches(([name] for name, *_ in top), request.verbatim)
     as_numbers = [
         all(map(_PLAIN_NUMBER.fullmatch, cells))
         and any(map(_SURE_POINT.search, cells))
-        and not count_matches([name], request.verbatim)
-        for name, *cells in top
+        and not wanted
+        for (_, *cells), wanted in zip(top, verbatim, strict=True)
     ]
     for numeric in (as_numbers, [False] * len(top))[: 1 + any(as_numbers)]:
         schema = {str(j): pl.Float64 if number else pl.String for j, number in enumerate(numeric)}
@@ -115,11 +121,8 @@ def _fitted(
     return header
 
 
-def _note_short_rows(widths: pl.Series, kept: pl.Series, header: Header, source: str) -> None:
-    n_named = max((j + 1 for j, name in enumerate(header.cells) if name), default=0)
-    if len(short := ((widths < n_named) & kept).arg_true()):
-        warn(
-            f"Row {short[0] + header.n_above + 1} of {source} has fewer cells than the header "
-            f"({len(short):,} such in all), and its last columns were taken as empty; check that "
-            "no line is broken or cut short."
-        )
+def _note_short(row: str, source: str) -> None:
+    warn(
+        f"{row} of {source} has fewer cells than the header, and the last columns of such rows "
+        "were taken as empty; check that no line is broken or cut short."
+    )

@@ -41,7 +41,7 @@ def find_separator(sample: str, request: Request) -> str:
         rows = [row for row in top_rows(sample, separator) if row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         width, count = widths.most_common(1)[0] if widths else (1, 0)
-        named = max((count_matches(row, request.expected) for row in rows), default=0)
+        named = max(count_matches(rows, request.expected), default=0)
         return named, count - len(rows) if count else -TOP_ROWS - 1, width
 
     fits = {separator: fit(separator) for separator in _SEPARATORS}

@@ -14,7 +14,7 @@ _MARKS = {  # UTF-32 comes first, as its mark begins with that of UTF-16
     codecs.BOM_UTF8: "utf-8",
 }
 _CODE_PAGES = [*(f"cp{page}" for page in range(1250, 1258)), "cp932", "gb18030", "cp949", "big5"]
-_LEAST_CONFIDENCE = 0.01  # below it, there are too few letters to go by
+_WESTERN_LEAD = 1.6  # a few letters fit many code pages, and cp1252 is by far the commonest
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z \x80-\xff]{0,60}")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _SAMPLE = 1 << 16
@@ -73,9 +73,12 @@ def _code_page(data: bytes, source: str) -> str:
     start = re.search(rb"[\x80-\xff]", data)
     found = _FOREIGN_WORD.finditer(data, max(start.start() - 20, 0) if start else 0)
     words = list(dict.fromkeys(word[0] for word in islice(found, 2_000)))
-    guess = chardet.detect(b" ".join(words), include_encodings=_CODE_PAGES)
-    sure = guess["confidence"] >= _LEAST_CONFIDENCE
-    encoding = codecs.lookup((sure and guess["encoding"]) or "cp1252").name
+    guesses = chardet.detect_all(
+        b" ".join(words), ignore_threshold=True, include_encodings=_CODE_PAGES
+    )
+    odds = {codecs.lookup(g["encoding"] or "cp1252").name: g["confidence"] for g in guesses}
+    odds["cp1252"] = _WESTERN_LEAD * odds.get("cp1252", 0)
+    encoding = max(odds, key=lambda page: (odds[page], page == "cp1252"))
     warn(
         f"{source} is not UTF-8 and was read as {encoding}, which gives "
         f"{words[0].decode(encoding, 'replace').strip()!r}; if that is wrong, name the right one "

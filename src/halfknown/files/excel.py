@@ -68,7 +68,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, request: Request) -> tuple[str, l
     if not sheets:
         raise InputError(f"{request.source} is empty; give a header line with rows below it.")
     matches = {
-        name: max((count_matches(row, request.expected) for row in _top(text, request)), default=0)
+        name: max(count_matches(_top(text, request), request.expected), default=0)
         for name, text in sheets.items()
     }
     rivals = [name for name in sheets if matches[name] == max(matches.values())]

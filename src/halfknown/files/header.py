@@ -74,9 +74,15 @@ def _figure_columns(rows: list[list[str]]) -> list[int]:
 
 
 def _likeliest(rows: dict[int, list[str]], figures: list[int], request: Request) -> int:
-    matches = {i: count_matches(row, request.expected) for i, row in rows.items()}
+    # Below a row of words as wide as itself, a row with numbers is data, whatever else it says.
+    words_above, possible = 0, {}
+    for i, row in rows.items():
+        if n_filled(row) > words_above or not any(map(is_figure, row)):
+            possible[i] = row
+            words_above = max(words_above, sum(map(is_word, row)))
+    matches = dict(zip(possible, count_matches(possible.values(), request.expected), strict=True))
     if most := max(matches.values()):
-        rows = {i: row for i, row in rows.items() if matches[i] == most}
+        rows = {i: row for i, row in rows.items() if matches.get(i) == most}
     widest = max(map(n_filled, rows.values()))
     at = next(i for i, row in rows.items() if 2 * n_filled(row) > widest)
     # Notes and group names may be nearly as wide. The header is wider, and has words over numbers.

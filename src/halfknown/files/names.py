@@ -1,6 +1,5 @@
 """Column names: making them unique, and finding the one that the user means."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -19,7 +18,7 @@ def folded(text: str) -> str:
 
 def squeezed(name: str) -> str:
     """The same for Monthly Charges, monthly_charges and MonthlyCharges."""
-    return re.sub(r"[\s_]", "", folded(name))
+    return folded(name).replace(" ", "").replace("_", "")
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
@@ -62,6 +61,9 @@ class Names:
         )
 
 
-def count_matches(cells: Iterable[str], names: Iterable[str]) -> int:
+def count_matches(rows: Iterable[Iterable[str]], names: Iterable[str]) -> list[int]:
+    """How many of the names each row holds."""
     wanted = set(map(squeezed, names))
-    return len(wanted.intersection(map(squeezed, cells))) if wanted else 0
+    longest = 4 * max(map(len, wanted), default=0)
+    cells = ({cell for cell in row if len(cell.strip()) <= longest} for row in rows)
+    return [len(wanted.intersection(map(squeezed, row))) for row in cells]

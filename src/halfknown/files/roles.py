@@ -19,11 +19,17 @@ _ROUNDED = r"^\d[.,]\d+E\+\d\d$"
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 
 
-def open_table(path: Path, flags: Flags, options: FileOptions, more: Collection[str] = ()) -> Table:
-    """The names in the flags, and `more`, help to find the header."""
+def open_table(
+    path: Path,
+    flags: Flags,
+    options: FileOptions,
+    expected: Collection[str] = (),
+    verbatim: Collection[str] = (),
+) -> Table:
+    """The columns that flags name are both expected and wanted verbatim."""
     named = [name for name in flags.values() if name is not None]
     listed = [part for text in (*options.keep, *options.types) for part in (text, *text.split(","))]
-    request = Request(source_name(path), options, [*named, *more], [*named, *listed])
+    request = Request(source_name(path), options, [*named, *expected], [*named, *listed, *verbatim])
     return read_table(read_bytes(path), request)
 
 
@@ -99,9 +105,11 @@ def _carried(cells: pl.Series, as_it_is: bool) -> pl.Series:
         return cells
     text = text_of(cells)
     if not as_it_is and text.count() and text.str.contains(_PLAIN_NUMBER).all():
-        fractions = text.str.contains(".", literal=True)
-        if not fractions.any():
+        fractions = text.filter(text.str.contains(".", literal=True))
+        if fractions.is_empty():
             return text.cast(pl.Int64)
-        if not text.str.contains(r"\.\d*0$|^[^.]{1,4}\.\d{3}$").any():  # 1.10 may be a code
-            return text.cast(pl.Float64)
+        numbers = text.cast(pl.Float64)
+        # 1.234 may be a thousand, and 1.1 beside 1.10 is a code.
+        if not fractions.str.contains(r"\.\d{3}$").all() and numbers.n_unique() == text.n_unique():
+            return numbers
     return text if cells.dtype == pl.String else cells

@@ -72,7 +72,8 @@ def _guess(name: str, cells: pl.Series) -> Survey:
             return numbers
     if _share_read(trial, any_way=True) > max(MOST_OF, _share_read(trial)):
         return _as_numbers(cells)  # under both decimal marks, which is for the user to mend
-    if _share_read(_as_dates(sample), any_way=True) > 0.5 >= _share_read(trial):
+    dated = _share_read(trial) <= 0.5 and sample.str.contains(r"\d\D.*\d\d").any()
+    if dated and _share_read(_as_dates(sample), any_way=True) > 0.5:
         dates = _as_dates(cells)
         if _share_read(dates, any_way=True) >= MOST_OF:
             return dates

@@ -103,7 +103,8 @@ class Dataset:
         cls, path: Path, formats: Formats, flags: Flags, options: FileOptions = GUESS
     ) -> Self:
         """A new file, with just the columns in `formats`, under those names and of those types."""
-        table = open_table(path, flags, options, formats)
+        texts = [name for name, form in formats.items() if form["type"] != "number"]
+        table = open_table(path, flags, options, formats, texts)
         if _SPARSE in formats:
             return cls._sparse(table, Roles.of(table, flags, options), formats[_SPARSE]["width"])
         roles = Roles.of(table, flags, options)
