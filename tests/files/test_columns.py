@@ -125,12 +125,19 @@ def test_a_spreadsheets_day_numbers():
         ["01067", "20095"],
         ["1234567890123456789", "1234567890123456788"],
         ["1.2.10", "1.2.11"],
-        ["AA", "Aa", "aa"],
+        ["AA", "Aa", "aa"] * 2,
         ["1", "2", "3+"],
     ],
 )
 def test_text_that_only_looks_like_something_else(cells):
     assert values(cells) == cells
+
+
+def test_words_in_another_case_are_one_value_unless_a_flag_says_otherwise():
+    cells = ["Oslo", "OSLO", "Oslo", "OSLO", "Oslo", "oslo."]
+    with pytest.warns(HalfknownWarning, match="read as 'Oslo'"):
+        assert values(cells) == ["Oslo"] * 6
+    assert values(cells, kind="category") == cells
 
 
 def test_gaps_among_words():
@@ -158,7 +165,7 @@ def test_mixed_units_are_reported(cells):
         (["01067", "20095"], [1067, 20095]),
         ([1067, 20095], ["01067", "20095"]),
         (["TRUE", "FALSE"], [1, 0]),
-        (["Oslo", None], ["OSLO ", "NULL"]),
+        (["Oslo", "Oslo", None], ["OSLO ", "oslo", "NULL"]),
         (["01.02.2024"], [datetime(2024, 2, 1, 8, 30)]),
         (["2024-02-01"], [45323]),
     ],

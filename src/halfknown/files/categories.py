@@ -9,7 +9,7 @@ from halfknown.files.names import folded
 from halfknown.problem.errors import warn
 
 _MOST_SPELLINGS = 1_000
-_SLIP = 0.05  # a spelling that is rarer than this among its like is a slip, not a value
+_SLIP = 0.05  # a short spelling that is rarer than this among its like is a slip, not a value
 _SAMPLE = 100_000
 
 
@@ -35,7 +35,13 @@ def learn_spelling(cells: pl.Series, *, exact: bool) -> Spelling:
     if len(counts) <= _MOST_SPELLINGS and not exact:
         rows = sorted(counts.rows(), key=lambda row: (-row[1], row[0]))
         most: dict[str, int] = {}
-        spelling["values"] = [v for v, n in rows if n >= _SLIP * most.setdefault(_key(v), n)]
+        spelling["values"] = []
+        for value, count in rows:
+            first = _key(value) not in most
+            common = count >= _SLIP * most.setdefault(_key(value), count)
+            # Aa and AA are two genotypes. A value seen once is private, and stays out.
+            if count > 1 and (first or (common and len(value) <= 2)):
+                spelling["values"].append(value)
     return spelling
 
 

@@ -46,21 +46,7 @@ class Dataset:
             width = max(table.matrix.shape[1] for table in tables if table.matrix is not None)
             return [cls._sparse(table, r, width) for table, r in zip(tables, own, strict=True)]
         names = [n for n in everything if n not in (*roles.named.values(), *roles.ignore)]
-        if len(tables) > 1 and not any(all(n in t.columns for t in tables) for n in names):
-            raise InputError(
-                f"The two files have no column in common ({listing(tables[1].columns, 3)} against "
-                f"{listing(tables[0].columns, 3)}); give both the same header line."
-            )
-        nothing = pl.Series(dtype=pl.String)
-        aside = {
-            name: reason
-            for name in names
-            if (
-                reason := useless.is_blank_or_constant(
-                    [t.columns.get(name, nothing) for t in tables]
-                )
-            )
-        }
+        aside = _without_values(tables, names)
         types = {name: roles.types.get(name) for name in names if name not in aside}
         read, formats = read_columns(tables, types, options)
         identifiers = []
@@ -75,17 +61,11 @@ class Dataset:
                 aside[name] = reason
                 del formats[name]
         _report(aside, tables[0].source, left=len(formats))
-        summary = {
-            "files": [{"name": table.source, **table.about} for table in tables],
-            "columns": {
-                **{name: {"use": flag.lstrip("-")} for flag, name in roles.named.items()},
-                **{
-                    name: _shown(form, read[0][name], types[name]) for name, form in formats.items()
-                },
-                **{name: {"use": "ignored"} for name in roles.ignore},
-                **{name: {"use": "set aside", "reason": why} for name, why in aside.items()},
-            },
-        }
+        uses = {name: {"use": flag.lstrip("-")} for flag, name in roles.named.items()}
+        uses |= {name: _shown(form, read[0][name], types[name]) for name, form in formats.items()}
+        uses |= {name: {"use": "ignored"} for name in roles.ignore if name not in uses}
+        uses |= {name: {"use": "set aside", "reason": why} for name, why in aside.items()}
+        summary = _summary(tables, uses)
         return [
             cls(
                 _frame(columns, formats, roles),
@@ -116,7 +96,8 @@ class Dataset:
             )
         types = {name: form["type"] for name, form in formats.items()}
         [columns], read = read_columns([alike], types, options, like=formats)
-        summary = {"files": [{"name": table.source, **table.about}]}
+        uses = {name: _shown(form, columns[name], None) for name, form in read.items()}
+        summary = _summary([table], uses)
         features = _frame(columns, read, roles)
         return cls(features, roles.named_cells(table), roles.kept_cells(table), read, summary)
 
@@ -129,7 +110,7 @@ class Dataset:
             )
         matrix: Any = table.matrix
         matrix.resize((len(table), width))
-        summary = {"files": [{"name": table.source, **table.about}], "columns": {}}
+        summary = _summary([table], {})
         formats: Formats = {_SPARSE: {"type": "number", "width": width}}
         return cls(matrix, roles.named_cells(table), roles.kept_cells(table), formats, summary)
 
@@ -142,6 +123,18 @@ def _renamed(table: Table, names: list[str]) -> Table:
     return replace(table, columns={matches.get(n, n): c for n, c in table.columns.items()})
 
 
+def _without_values(tables: list[Table], names: list[str]) -> dict[str, str]:
+    """Set aside before they get a type, so that nobody is asked about a date that never varies."""
+    if len(tables) > 1 and not any(all(n in table.columns for table in tables) for n in names):
+        raise InputError(
+            f"The two files have no column in common ({listing(tables[1].columns, 3)} against "
+            f"{listing(tables[0].columns, 3)}); give both the same header line."
+        )
+    nothing = pl.Series(dtype=pl.String)
+    columns = {name: [table.columns.get(name, nothing) for table in tables] for name in names}
+    return {name: why for name in names if (why := useless.is_blank_or_constant(columns[name]))}
+
+
 def _frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.DataFrame:
     """In the types that leave the estimator nothing to guess otherwise."""
 
@@ -151,6 +144,10 @@ def _frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.
         return columns[name].cast(FREE_TEXT) if roles.types.get(name) == "text" else columns[name]
 
     return pl.DataFrame({name: typed(name) for name in formats})
+
+
+def _summary(tables: list[Table], uses: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    return {"files": [{"name": table.source, **table.about} for table in tables], "columns": uses}
 
 
 def _shown(form: ColumnFormat, cells: pl.Series, given: str | None) -> dict[str, Any]:
