@@ -38,6 +38,7 @@ def values(cells, **settings):
         ("0,123", 0.123),
         ("\N{FULLWIDTH DIGIT SEVEN}", 7),
         ("TRUE", 1),
+        ("6,5 mg/dl", 6.5),
     ],
 )
 def test_numbers(cell, number):
@@ -127,6 +128,7 @@ def test_a_spreadsheets_day_numbers():
         ["1.2.10", "1.2.11"],
         ["AA", "Aa", "aa"] * 2,
         ["1", "2", "3+"],
+        ["3 months", "2 years"],
     ],
 )
 def test_text_that_only_looks_like_something_else(cells):

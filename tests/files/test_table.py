@@ -59,6 +59,7 @@ def short(value):
         gzip.compress(TEXT.encode()),
         zipped({"data/t.csv": TEXT, "__MACOSX/._t.csv": "", "README.txt": ""}),
         "id;note\n007;a, b\n008;\n",
+        'id;note\n="007";a, b\n="008";\n',
         "sep=~\nid~note\n007~a, b\n008~\n",
         'id, note\n007, "a, b"\n008, \n',
         "\nid\t note\n007\ta, b \n\n008\t\n\t\n",

@@ -55,6 +55,8 @@ def text_of(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Duration:
         return text_of(cells.dt.total_microseconds() / 1e6)
     text = cells.cast(pl.String).str.strip_chars(PADDING)
+    if text.head(100).str.starts_with('="').any():  # how exports keep a spreadsheet off their ids
+        text = text.str.replace(r'^="([^"]*)"$', "${1}")
     blank = text == ""
     return text.set(blank, None) if blank.any() else text
 

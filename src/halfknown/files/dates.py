@@ -55,7 +55,8 @@ def likely_orders(text: pl.Series, readings: dict[str, pl.Series]) -> list[str]:
     if len(orders) > 1:
         # The year comes first in 24-01-31 only if that brings the dates closer together.
         spans = {order: cells.dt.year().n_unique() for order, cells in readings.items()}
-        if spans["ymd"] >= max(spans["dmy"], spans["mdy"]) or not readings["ymd"].count():
+        margin = 3 if text.head(100).str.contains(r"^\d+\W\p{L}").any() else 1  # 31-Jan-24
+        if margin * spans["ymd"] >= max(spans["dmy"], spans["mdy"]) or not readings["ymd"].count():
             orders.remove("ymd")
         dotted = text.str.contains(r"^\d\d?\.").all()
         if dotted and readings["dmy"].count() >= readings["mdy"].count():

@@ -17,8 +17,8 @@ def folded(text: str) -> str:
 
 
 def squeezed(name: str) -> str:
-    """The same for Monthly Charges, monthly_charges and MonthlyCharges."""
-    return folded(name).replace(" ", "").replace("_", "")
+    """The same for Monthly Charges, monthly_charges and NumPy's # MonthlyCharges."""
+    return folded(name).removeprefix("# ").replace(" ", "").replace("_", "")
 
 
 def unique_names(header: Iterable[str]) -> list[str]:

@@ -7,11 +7,14 @@ _CURRENCY = (
     r"|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|円|元)"
 )
 _GROUPED = r"[1-9]\d{0,2}(?:(?:G\d{3})+|(?:G\d\d)+G\d{3})"  # or in lakhs, as 12,34,567
+_UNIT = r"\d( [\p{L}°][\p{L}/²³]{0,7})$"  # dropped only where the whole column has the same one
 _SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 
 
 def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     """The numbers under each decimal mark, null where a cell is none under that mark."""
+    if len(units := text.str.extract(_UNIT).drop_nulls().unique()) == 1:
+        text = text.str.strip_suffix(units[0])
     cell = pl.col("text").str.normalize("NFKC").str.replace_many(_SIGNS).str.strip_prefix("'")
     bare = (
         cell.str.replace(rf"^([-+(]?) *{_CURRENCY} *", "${1}")
