@@ -29,7 +29,7 @@ def test_noes_beside_blanks_are_not_passed_over_in_silence():
 
 
 def test_class_names():
-    cells = pl.Series("y", ["1.0", "1", "-1", None, "cat"])
+    cells = pl.Series("y", ["1.0", "1", "-1", "-1", "cat"])
     assert class_names(cells).tolist() == ["1", "1", None, None, "cat"]
 
 
@@ -53,3 +53,8 @@ def test_classes_that_differ_in_case_are_one_unless_they_are_short():
 def test_too_many_classes():
     with pytest.raises(InputError, match="limit is 1,000 classes"):
         class_names(pl.Series("y", [f"c{n}" for n in range(1001)]))
+
+
+def test_minus_one_beside_blanks_is_not_passed_over_in_silence():
+    with pytest.warns(HalfknownWarning, match="'-1' in column 'y'"):
+        class_names(pl.Series("y", ["-1", "0", "1", None]))

@@ -8,11 +8,12 @@ import typer
 from halfknown.cli.classify import classify
 from halfknown.cli.demo import demo
 from halfknown.cli.find import find
+from halfknown.cli.score import score
 
 app = typer.Typer(
     help="Learn from a few labelled rows and a mass of rows that nobody checked.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (find, classify, demo):
+for command in (find, classify, score, demo):
     app.command()(command)

@@ -21,6 +21,6 @@ Id = Annotated[
     ),
 ]
 Out = Annotated[
-    Path, typer.Option(metavar="DIR", help="The folder for scores.csv and summary.json.")
+    Path, typer.Option(metavar="DIR", help="The folder for the scores, the summary and the model.")
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]

@@ -90,7 +90,8 @@ def class_names(cells: pl.Series) -> NDArray[Any]:
     }
     if cells.dtype == pl.String:
         names = _in_one_case(names, cells.name)
-    if words := sorted(s for s, name in names.items() if name is None and _plain(s) != "-1"):
+    usual = None if cells.has_nulls() else "-1"  # beside blanks, -1 may well be a class
+    if words := sorted(s for s, name in names.items() if name is None and _plain(s) != usual):
         warn(
             f"{listing(words)} in column {cells.name!r} was taken to mean unlabeled; "
             "if it is a class, rename it."

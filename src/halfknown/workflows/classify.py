@@ -11,7 +11,13 @@ from halfknown.files.output import check_folder
 from halfknown.problem.errors import InputError
 from halfknown.problem.labels import split_unlabeled
 from halfknown.workflows.dataset import Dataset
-from halfknown.workflows.results import Results, collecting_warnings, result_files, score_table
+from halfknown.workflows.results import (
+    Results,
+    class_columns,
+    collecting_warnings,
+    result_files,
+    score_table,
+)
 
 
 def classify(
@@ -34,7 +40,7 @@ def classify(
                 "leave it blank in the unlabeled rows."
             )
         proba = model.fit(dataset.features, y).predict_proba(dataset.features)
-    predicted = model.classes_[proba.argmax(axis=1)].astype(str)
+    columns, ids = class_columns(model.classes_, proba), dataset.named.get("--id")
     summary = {
         "n_rows": len(y),
         "n_labeled": int(labeled.sum()),
@@ -44,7 +50,7 @@ def classify(
             name: {
                 "prior": float(prior),
                 "n_labeled": int((y == name).sum()),
-                "n_predicted": int((predicted[~labeled] == name).sum()),
+                "n_predicted": int((columns["predicted"][~labeled] == name).sum()),
             }
             for name, prior in zip(model.classes_, model.priors_, strict=True)
         },
@@ -52,13 +58,7 @@ def classify(
         **dataset.summary,
         "warnings": warnings,
     }
-    scores = score_table(
-        np.flatnonzero(~labeled),
-        dataset.named.get("--id"),
-        dataset.kept,
-        probability=proba.max(axis=1),
-        predicted=predicted,
-    )
+    scores = score_table(np.flatnonzero(~labeled), ids, dataset.kept, **columns)
     results = Results(scores, summary)
-    results.write(out, also)
+    results.write(out, model, dataset.formats, ids, also)
     return results

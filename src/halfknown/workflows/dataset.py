@@ -17,7 +17,7 @@ from halfknown.problem.arrays import Matrix
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows import useless
 
-_SPARSE = "(svmlight)"  # the one entry in the formats of such a file
+SPARSE = "(svmlight)"  # the one entry in the formats of such a file
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,23 @@ class Dataset:
 
     @classmethod
     def read_like(
-        cls, path: Path, formats: Formats, flags: Flags, options: FileOptions = GUESS
+        cls,
+        path: Path,
+        formats: Formats,
+        flags: Flags,
+        options: FileOptions = GUESS,
+        usual_id: str | None = None,
     ) -> Self:
-        """A new file, with just the columns in `formats`, under those names and of those types."""
+        """A new file, with just the columns in `formats`, under those names and of those types.
+
+        `usual_id` is taken for the id if the file has such a column, and no flag names another.
+        """
         texts = [name for name, form in formats.items() if form["type"] != "number"]
-        table = open_table(path, flags, options, formats, texts)
-        if _SPARSE in formats:
-            return cls._sparse(table, Roles.of(table, flags, options), formats[_SPARSE]["width"])
+        table = open_table(path, flags, options, formats, [*texts, *filter(None, [usual_id])])
+        if usual_id and not flags.get("--id"):
+            flags = {**flags, "--id": Names(table.columns).get(usual_id)}
+        if SPARSE in formats:
+            return cls._sparse(table, Roles.of(table, flags, options), formats[SPARSE]["width"])
         roles = Roles.of(table, flags, options)
         alike = _renamed(table, list(formats))
         if missing := [name for name in formats if name not in alike.columns]:
@@ -109,9 +119,14 @@ class Dataset:
                 "in one format."
             )
         matrix: Any = table.matrix
+        if matrix[:, width:].nnz:
+            warn(
+                f"{table.source} has features above number {width - 1}, which the model does not "
+                "know and ignores; check that it numbers them as the training data did."
+            )
         matrix.resize((len(table), width))
         summary = _summary([table], {})
-        formats: Formats = {_SPARSE: {"type": "number", "width": width}}
+        formats: Formats = {SPARSE: {"type": "number", "width": width}}
         return cls(matrix, roles.named_cells(table), roles.kept_cells(table), formats, summary)
 
 

@@ -33,7 +33,7 @@ def find(
             check_fits_excel(len(search.listed))
         results = rank(search, model)
     results.summary["warnings"] = warnings
-    results.write(out, also)
+    results.write(out, model, search.formats, search.ids, also)
     return results
 
 

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from halfknown.files.columns import Formats
 from halfknown.files.options import ScoreFormat
 from halfknown.files.output import write_files
 from halfknown.files.score_file import encode_scores
-from halfknown.problem.arrays import Ints
-from halfknown.problem.errors import HalfknownWarning
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.errors import HalfknownWarning, InputError
+from halfknown.storage.model_file import model_bytes
 
-SCORES, SUMMARY = FILES = ("scores.csv", "summary.json")
+SCORES, SUMMARY, MODEL = FILES = ("scores.csv", "summary.json", "model.halfknown")
 
 
 def score_files(also: ScoreFormat) -> list[str]:
@@ -34,10 +36,26 @@ class Results:
     scores: pl.DataFrame
     summary: dict[str, Any]
 
-    def write(self, folder: Path, also: ScoreFormat = "csv") -> None:
+    def write(
+        self, folder: Path, model: Any, formats: Formats, ids: pl.Series | None, also: ScoreFormat
+    ) -> None:
+        """The model keeps how each column was read and which was the id, for `score`."""
+        try:
+            extras = {"formats": formats, "id": None if ids is None else ids.name}
+            saved = {MODEL: model_bytes(model, extras)}
+        except InputError as error:  # no reason to lose the scores too
+            saved = {}
+            self.summary["warnings"].append(f"{MODEL} was not written, or replaced. {error}")
         summary = json.dumps(self.summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
         scores = {name: encode_scores(self.scores, name) for name in score_files(also)}
-        write_files(folder, {**scores, SUMMARY: summary.encode(errors="replace")})
+        write_files(folder, {**scores, **saved, SUMMARY: summary.encode(errors="replace")})
+
+
+def class_columns(classes: Any, proba: Floats) -> dict[str, Any]:
+    return {
+        "probability": proba.max(axis=1),
+        "predicted": classes[proba.argmax(axis=1)].astype(str),
+    }
 
 
 def score_table(

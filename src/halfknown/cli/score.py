@@ -1,0 +1,32 @@
+"""`halfknown score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from halfknown.cli import options
+from halfknown.cli.console import show_warnings, working
+from halfknown.cli.file_flags import with_file_flags
+from halfknown.files.options import GUESS, FileOptions
+
+
+@with_file_flags
+def score(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model file, such as results/model.halfknown.")
+    ],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=options.DATA)],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to write: a .csv, .parquet or .xlsx file.")
+    ],
+    id_column: options.Id = None,
+    files: FileOptions = GUESS,
+) -> None:
+    """Score every row of a new table with a saved model."""
+    with working():
+        from halfknown.workflows.score import score as run
+
+        results = run(model, data, out, id_column, files)
+    show_warnings(results.summary["warnings"])
+    typer.echo(f"The scores of all {len(results.scores):,} rows, in their order, are in {out}.")
