@@ -94,3 +94,43 @@ def test_svmlight_that_counts_from_one_is_reported(shell, table):
     said = shell.run("score m one.svm --out s.csv").stderr
     assert "above number 0" in said
     assert "zero_based=True" in said
+
+
+@pytest.fixture
+def lab(shell, gaussians):
+    X, y, truth = gaussians().sample(200, labeled=0.5)
+    lab = pd.DataFrame({"ph": (7 + X[:, 0] / 4).round(2), "y": y})
+    lab["fat"] = [f"{abs(x) * 10:.0f}%" for x in X[:, 1]]
+    lab["day"] = [f"{1 + n % 28:02}/{1 + n % 12:02}/2024" for n in range(200)]
+    lab["zip"], lab["area"] = np.where(truth, "0123", "04567"), np.where(X[:, 0] > 2, "NA", "EU")
+    lab.to_csv("lab.csv", index=False)
+    shell.results("find lab.csv --label y --method nnpu --prior 0.3")
+    return lab
+
+
+def test_what_changed_since_training_is_reported(shell, lab):
+    usual = {"ph": "7.1", "fat": "5%", "day": "25/01/2024", "zip": "0123", "area": "EU"}
+
+    def run(**changed):
+        Path("new.csv").write_text(";".join(usual) + "\n" + ";".join((usual | changed).values()))
+        return shell.run("score out/model.halfknown new.csv --out s.csv").stderr
+
+    assert run() == ""
+    expected = pd.read_csv("s.csv")
+    assert "was read as '0123'" in run(zip="123.0")
+    assert pd.read_csv("s.csv").equals(expected)
+    assert "--decimal" in run(ph="6,125")
+    assert "--date-order" in run(day="02/01/2024")
+    assert "had '%' in training" in run(fat="5")
+    assert "far outside" in run(ph="710")
+    assert "no value at all" in run(ph="")
+    assert "No value in column 'area'" in run(area="Asia")
+
+
+def test_a_python_model_keeps_its_categories_whatever_their_spelling(shell, lab):
+    X = lab[["ph", "area"]].assign(flag=pd.Categorical(lab["ph"] > 7.5))
+    model = halfknown.NeuralPUClassifier(0.3, method="nnpu", random_state=0).fit(X, lab["y"])
+    halfknown.save(model, "m")
+    X.to_csv("new.csv", index=False)
+    proba = scored(shell, "m new.csv")["probability"].to_numpy()
+    assert proba == pytest.approx(model.predict_proba(X)[:, 1])

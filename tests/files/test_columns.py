@@ -81,7 +81,10 @@ def test_an_ambiguous_cell_is_settled_or_asked_about(cell, witness, flag, value,
     assert read(table(a=[cell]), table(a=[witness]))[0][0] == [value]
     formats = json.loads(json.dumps(read(table(a=[witness]))[1]))
     assert formats["a"]["written"] == written
-    assert values([cell], kind=formats["a"]["type"], like=formats) == [value]
+    formats["a"].pop("range", None)
+    if written != ".":  # the point is every dialect's default, so training vouches for nothing
+        with pytest.warns(HalfknownWarning, match="as in training"):
+            assert values([cell], kind=formats["a"]["type"], like=formats) == [value]
 
 
 def test_a_new_file_that_speaks_for_itself_outranks_the_old_one():

@@ -29,4 +29,4 @@ def score(
 
         results = run(model, data, out, id_column, files)
     show_warnings(results.summary["warnings"])
-    typer.echo(f"The scores of all {len(results.scores):,} rows, in their order, are in {out}.")
+    typer.echo(f"Rows scored: {len(results.scores):,}. They are in {out}, in their order.")

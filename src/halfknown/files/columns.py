@@ -8,13 +8,14 @@ import polars as pl
 from halfknown.files.categories import Spelling, learn_spelling, respell
 from halfknown.files.cells import Table, text_of
 from halfknown.files.dates import may_count_days
+from halfknown.files.familiar import Scale, check_filled, check_scale, scale_of
 from halfknown.files.numbers import mixed_units
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.survey import MOST_OF, Survey, survey
 from halfknown.problem.errors import InputError, warn
 
 
-class ColumnFormat(Spelling):
+class ColumnFormat(Spelling, Scale):
     """How a column was read, as plain JSON data. It can be handed back to read another file."""
 
     type: ColumnType
@@ -35,7 +36,8 @@ def read_columns(
     """The columns in `types`, from each table, and their formats in the first.
 
     A decimal mark or a date order comes from the first of these that settles it: the flag, the
-    column, the file's other columns, the same column in another file or in `like`.
+    column, the file's other columns, the same column in another file. Failing those it comes, with
+    a warning, from `like`: the formats of training, whose file may have had another dialect.
     """
     like = like or {}
     surveys = {name: _surveys(name, tables, given) for name, given in types.items()}
@@ -48,12 +50,18 @@ def read_columns(
         form: ColumnFormat = {"type": kind}
         if kind in ("number", "date"):
             flag = options.decimal if kind == "number" else options.date_order
-            elsewhere = [s.evident for s in found] + [like.get(name, form).get("written")]
+            elsewhere, trained = [s.evident for s in found], like.get(name, form).get("written")
             ways = [
-                _choose(s, flag, [habit.get(kind), *elsewhere], table, place)
+                _choose(s, flag, [habit.get(kind), *elsewhere], trained, table, place)
                 for s, habit, table, place in zip(found, habits, tables, places, strict=True)
             ]
-            values = list(map(_values, found, ways, places))
+            cure = "" if like else ", or give it another --type"
+            values = [_values(*each, cure) for each in zip(found, ways, places, strict=True)]
+            if kind == "number":
+                scale = scale_of(found[0].cells, values[0])
+                form.update(scale)  # type: ignore[typeddict-item]
+                if name in like and values[0].count():
+                    check_scale(scale, like[name], values[0], places[0])
             if kind == "number" and types[name] is None and may_count_days(values[0]):
                 warn(
                     f"The numbers in {places[0]} may be a spreadsheet's dates; if so, give the "
@@ -70,6 +78,8 @@ def read_columns(
             exact = types[name] == "category"
             form.update(like.get(name) or learn_spelling(padded.cells, exact=exact))  # type: ignore[typeddict-item]
             values = [respell(s.cells, form, at) for s, at in zip(found, places, strict=True)]
+        if name in like:
+            check_filled(values[0], form.get("values") if form.get("closed") else None, places[0])
         formats[name] = form
         for read, cells in zip(columns, values, strict=True):
             read[name] = cells.alias("")
@@ -105,19 +115,32 @@ def _habits(surveys: list[Survey]) -> dict[str | None, str]:
 
 
 def _choose(
-    found: Survey, flag: str | None, hints: list[str | None], table: Table, place: str
+    found: Survey,
+    flag: str | None,
+    hints: list[str | None],
+    trained: str | None,
+    table: Table,
+    place: str,
 ) -> str:
     if flag in found.readings and found.readings[flag].count() >= MOST_OF * found.cells.count():
         return flag
     row = found.dispute()
     mixed = found.readings[found.fitting[0]].count() < MOST_OF * found.cells.count()
     if row is None or mixed:  # no flag can mend a column that is written both ways
-        return found.evident or next((h for h in hints if h in found.fitting), found.fitting[0])
+        fitting = (hint for hint in (*hints, trained) if hint in found.fitting)
+        return found.evident or next(fitting, found.fitting[0])
     for hint in hints:
         if hint in found.fitting:
             return hint
     cell = found.cells[row]
     where = f"{cell!r} in {place}, row {row} (counting from 0),"
+    if trained in found.fitting and trained != ".":
+        flag = "--date-order" if found.type == "date" else "--decimal"
+        warn(
+            f"The {found.type} {where} can be read in two ways, and was read as in training, as "
+            f"{found.readings[trained][row]}; if this file differs, give {flag}."
+        )
+        return trained
     if found.type == "date":
         orders = " or ".join(f"--date-order {order}" for order in found.fitting)
         raise InputError(f"The date {where} can be read in more than one order; give {orders}.")
@@ -135,7 +158,7 @@ def _choose(
     return "."
 
 
-def _values(found: Survey, way: str, place: str) -> pl.Series:
+def _values(found: Survey, way: str, place: str, cure: str) -> pl.Series:
     """A few cells that cannot be read become gaps, with a warning. Many are an error."""
     values, cells = found.readings[way], found.cells
     if n_unread := cells.count() - values.count():
@@ -145,8 +168,8 @@ def _values(found: Survey, way: str, place: str) -> pl.Series:
             f"written like the others ({n_unread:,} such in all)"
         )
         if n_unread > max(1 if len(cells) > 1 else 0, (1 - MOST_OF) * cells.count() + 1e-9):
-            raise InputError(f"{fault}; correct the column, or give it another --type.")
-        warn(f"{fault}, and was read as a gap; correct it, or give the column another --type.")
+            raise InputError(f"{fault}; correct the column{cure}.")
+        warn(f"{fault}, and was read as a gap; correct the column{cure}.")
     if not found.plain and (pair := mixed_units(cells)):
         warn(
             f"The units differ in {place}, as in {pair[0]!r} and {pair[1]!r}, and were not "

@@ -39,7 +39,11 @@ def find_header(top: Sequence[Row], request: Request) -> Header:
             f"The header of {request.source} was found in row {at + 1}, and {listing(above, 3)} "
             "above it was left out; if that is wrong, give --header-row."
         )
-    elif len(rows[at]) > 1 and all(map(is_figure, rows[at])) and rows[at][:2] != ["0", "1"]:
+    elif (
+        len(rows[at]) > 1
+        and all(map(is_figure, rows[at]))
+        and list(rows[at]) != list(map(str, range(len(rows[at]))))
+    ):
         warn(
             f"The first row of {request.source} holds only numbers but was taken for the header; "
             "if there is none, give --header-row 0."

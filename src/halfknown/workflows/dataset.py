@@ -102,7 +102,7 @@ class Dataset:
         if missing := [name for name in formats if name not in alike.columns]:
             raise InputError(
                 f"{table.source} lacks {listing(missing)}; give it every column that the model "
-                "learnt from."
+                "learnt from, even if its cells are blank or null."
             )
         types = {name: form["type"] for name, form in formats.items()}
         [columns], read = read_columns([alike], types, options, like=formats)
@@ -167,7 +167,8 @@ def _summary(tables: list[Table], uses: dict[str, dict[str, Any]]) -> dict[str, 
 
 def _shown(form: ColumnFormat, cells: pl.Series, given: str | None) -> dict[str, Any]:
     shown = {"use": "feature", **form, "n_missing": cells.null_count()}
-    shown.pop("values", None)
+    for private in ("values", "closed", "range"):
+        shown.pop(private, None)
     if form["type"] == "text" and given is None and not useless.is_free_text(cells):
         shown["type"] = "category"
     return shown

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.files.categories import spelling_of
 from halfknown.files.columns import Formats
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
@@ -66,8 +67,11 @@ def _library_formats(model: Any, data: Path, flags: Flags, files: FileOptions) -
                 f"The model was fitted on {schema.width} columns without names, and {data} has "
                 f"{len(names)}; leave the others out with --ignore."
             )
-    kinds = (column.kind for column in schema.columns.values())
-    return {name: {"type": kind} for name, kind in zip(names, kinds, strict=True)}
+    formats: dict[str, Any] = {}
+    for name, column in zip(names, schema.columns.values(), strict=True):
+        spelling = spelling_of(column.levels) if column.kind == "category" else {}
+        formats[name] = {"type": column.kind, **spelling}
+    return formats
 
 
 def _well_formed(formats: Any) -> bool:
