@@ -124,7 +124,7 @@ def test_what_changed_since_training_is_reported(shell, lab):
     assert "had '%' in training" in run(fat="5")
     assert "far outside" in run(ph="710")
     assert "no value at all" in run(ph="")
-    assert "No value in column 'area'" in run(area="Asia")
+    assert "'Asia', were not seen" in run(area="Asia")
 
 
 def test_a_python_model_keeps_its_categories_whatever_their_spelling(shell, lab):

@@ -46,8 +46,8 @@ def check_filled(cells: pl.Series, known: list[str] | None, place: str) -> None:
     """`known` lists the values of a column of categories."""
     if not cells.count():
         warn(f"There is no value at all in {place}, so the scores do without it; fill it in.")
-    elif known and cells.dtype == pl.String and not cells.is_in(known).any():
+    elif known and len(unseen := cells.filter(~cells.is_in(known))) > cells.count() / 4:
         warn(
-            f"No value in {place} was seen in training; check that it is still written as it "
-            f"was, such as {known[0]!r}."
+            f"Many values in {place}, such as {unseen[0]!r}, were not seen in training; check "
+            f"that they are still written as they were, such as {known[0]!r}."
         )
