@@ -73,8 +73,9 @@ def test_groups_keep_copies_from_flattering_the_search(gaussians):
     X, y, _ = gaussians(gap=1).sample(150)
     groups = np.repeat(np.arange(150), 4)
     model = KernelPUClassifier(0.3, alpha=1e-3, gamma=50, random_state=0)
-    leaky = model.fit(X[groups], y[groups]).trials_[0]["brier"]
-    assert model.fit(X[groups], y[groups], groups=groups).trials_[0]["brier"] > leaky + 0.05
+    X, y = X[groups] + np.random.default_rng(0).normal(0, 1e-3, (600, 2)), y[groups]
+    leaky = model.fit(X, y).trials_[0]["brier"]
+    assert model.fit(X, y, groups=groups).trials_[0]["brier"] > leaky + 0.05
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])

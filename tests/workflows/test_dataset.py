@@ -78,7 +78,8 @@ def test_a_new_file_is_read_as_the_training_file_was():
     PATH.write_text("sum;day;zip;land\n1,5;31/01/2024;01067;NA\n2;01/02/2024;20095;DE\n")
     formats = json.loads(json.dumps(Dataset.read(PATH, {}).formats))
     OTHER.write_text("Land;extra;ZIP;day;sum\nNA;1;1067;01/02/2024;1.234\n")
-    [(total, day, *codes)] = Dataset.read_like(OTHER, formats, {}).features.rows()
+    with pytest.warns(HalfknownWarning, match="as in training|far outside"):
+        [(total, day, *codes)] = Dataset.read_like(OTHER, formats, {}).features.rows()
     assert (total, day.month, codes) == (1234, 2, ["01067", "NA"])
     OTHER.write_text("land;zip\nNA;1\n")
     with pytest.raises(InputError, match="lacks 'sum', 'day'"):
@@ -89,9 +90,10 @@ def test_nothing_but_the_values_tells_two_files_apart():
     columns = {"x": X, "from": "crm", "vip": ["yes", "no"] * 30}
     pl.DataFrame(columns).write_csv(PATH, separator=";", decimal_comma=True)
     pl.DataFrame({"VIP": [1, 0] * 30, "From": "lab", "X": X + 10}).write_excel("p.xlsx")
-    with pytest.warns(HalfknownWarning, match="one value in each file|shares no value"):
+    with pytest.warns(HalfknownWarning, match="one value in each file|was read as 'no'"):
         search = Search.in_two_files(Path("p.xlsx"), PATH, **TWO)
-    assert search.features.to_dict(as_series=False) == {"x": pytest.approx([*X, *(X + 10)])}
+    expected = {"x": pytest.approx([*X, *(X + 10)]), "vip": ["yes", "no"] * 60}
+    assert search.features.to_dict(as_series=False) == expected
 
 
 def test_svmlight_stays_sparse():
