@@ -134,7 +134,8 @@ class KernelPUClassifier(BinaryClassifier):
         )
         features, evidence = self._learn_data(X, y, known_negative, None, groups)
         self._settle_prior(features, evidence)
-        points, census, prior = self._learn_points(features), self._census, self.prior_
+        self._design, matrix = Design.learn(features)
+        points, census, prior = Points.of(matrix), self._census, self.prior_
 
         if self.kernel == "linear":
             kernels = [Kernel(None)]
@@ -173,12 +174,6 @@ class KernelPUClassifier(BinaryClassifier):
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
         return self._curve.log_odds(self._margin(features)) + self._label_log_odds
-
-    def _learn_points(self, features: Features) -> Points:
-        self._design = Design.fit(features)
-        parts = self._design.parts(features)
-        parts.check_varied()
-        return Points.of(parts.joined())
 
     def _keep(self, solution: Solution, limits: Limits) -> None:
         self._model, self.n_iter_ = solution.model, solution.steps

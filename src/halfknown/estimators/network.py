@@ -23,11 +23,9 @@ class NetworkMixin:
     def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> None:
         given = self.get_params()
         rng = generator(given["random_state"])
-        self._design = Design.fit(features)
-        parts = self._design.parts(features)
-        parts.check_varied()
+        self._design, X = Design.learn(features)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
-        task = Task(parts.joined()[used], problem.subset(used), risk, groups[used])
+        task = Task(X[used], problem.subset(used), risk, groups[used])
         if len(problem.priors) > 1:
             given = tuned_for_classes(task, given, rng)
         self._network, outcome = task.train(given, rng)

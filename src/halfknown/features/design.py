@@ -49,6 +49,14 @@ class Design:
             tuple(map(SparseScaler.fit, features.blocks)),
         )
 
+    @classmethod
+    def learn(cls, features: Features) -> tuple[Self, Matrix]:
+        """The design of the training rows, and their matrix."""
+        design = cls.fit(features)
+        parts = design.parts(features)
+        parts.check_varied()
+        return design, parts.joined()
+
     def parts(self, features: Features) -> Parts:
         blocks = [s.transform(b) for s, b in zip(self.blocks, features.blocks, strict=True)]
         numbers = [self.numbers.transform(features.numbers)]

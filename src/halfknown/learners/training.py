@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.learners.blend import blend_weights
 from halfknown.learners.catalogue import Learner
 from halfknown.learners.ensemble import Ensemble, Member, take_rows
 from halfknown.learners.lessons import Lesson
-from halfknown.learners.views import Basis, Views
+from halfknown.learners.views import Views
 from halfknown.prior.assessment import assess
 from halfknown.prior.histogram import Histogram
 from halfknown.problem import progress
@@ -42,8 +41,7 @@ def cross_fit(
     """`share` is the hidden share, if known. Scores have unit spread over the unlabeled rows."""
     folds = deal_groups(evidence.codes, evidence.groups, rng) % N_FOLDS
     pool = _training_rows(evidence, rng)
-    views = Views(Basis(Design.fit(features[pool])), features[pool], take_rows(X, pool), rng)
-    views.parts.check_varied()
+    views = Views.learn(features[pool], rng, take_rows(X, pool))
     course = _Course(views, evidence[pool], folds[pool])
     learners = [learner for learner in learners if learner.suits(evidence)]
     for done, learner in enumerate(learners):

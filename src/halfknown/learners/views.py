@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -46,6 +46,13 @@ class Views:
     features: Features
     source: Any = None  # X as the user gave it
     rng: Any = None
+
+    @classmethod
+    def learn(cls, features: Features, rng: np.random.Generator, source: Any = None) -> Self:
+        """Of the training rows, with a basis of their own."""
+        views = cls(Basis(Design.fit(features)), features, source, rng)
+        views.parts.check_varied()
+        return views
 
     @cached_property
     def parts(self) -> Parts:

@@ -44,9 +44,8 @@ class Panel:
         pieces = []
         for start in range(0, len(features), _ROWS_AT_ONCE):
             progress.report("Scoring", start, len(features))
-            pieces.append(
-                self._log_proba(features[np.arange(len(features))[start:][:_ROWS_AT_ONCE]])
-            )
+            rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(features)))
+            pieces.append(self._log_proba(features[rows]))
         return np.vstack(pieces)
 
     def _log_proba(self, features: Features) -> Floats:

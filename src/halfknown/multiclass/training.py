@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.graph.spreading import Graph
-from halfknown.learners.views import Basis, Views
+from halfknown.learners.views import Views
 from halfknown.multiclass.blend import (
     blend_weights,
     estimate_shares,
@@ -59,8 +58,7 @@ def train_panel(
     pool = pool[
         (codes[pool] != UNLABELED) | (np.cumsum(codes[pool] == UNLABELED) <= _MOST_UNLABELED)
     ]
-    views = Views(Basis(Design.fit(features[pool])), features[pool], rng=rng)
-    views.parts.check_varied()
+    views = Views.learn(features[pool], rng)
     X, course = np.ascontiguousarray(views.dense), _Course(codes[pool], groups[pool], rng)
 
     forest = course.add("forest", None, X, lambda seeds, _: fit_forest(X, seeds, rng))

@@ -34,7 +34,7 @@ class Task:
         backend = NumpyBackend(X, Network.random(sizes, rng), optimizer, alpha)
         rows = split_validation(problem.codes, self.groups, share if schedule.validates else 0, rng)
         batch_size = settings.check_count_or_auto("batch_size", given["batch_size"])
-        batch_size = batch_size or int(np.clip(len(rows[0]) // 10, 16, 256))
+        batch_size = batch_size or usual_batch_size(len(rows[0]))
         outcome = train(Run(backend, problem, self.risk, rows, batch_size, rng), schedule)
         return backend.network, outcome
 
@@ -53,6 +53,10 @@ def _schedule(given: dict[str, Any]) -> Schedule:
     return Schedule(
         max_epochs, patience if given["early_stopping"] else None, selecting, start, pace
     )
+
+
+def usual_batch_size(n_rows: int) -> int:
+    return int(np.clip(n_rows // 10, 16, 256))
 
 
 def penalty(alpha: Any, priors: Floats) -> float:
