@@ -1,6 +1,6 @@
 """A file's columns, sorted into those that flags name, the features, and those set aside."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +19,9 @@ from halfknown.workflows import useless
 
 SPARSE = "(svmlight)"  # the one entry in the formats of such a file
 
+Preview = Callable[[int], bytes | str]
+"""From a row's number to a JPEG thumbnail of its image, or to the start of its text."""
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -28,6 +31,8 @@ class Dataset:
     formats: Formats  # plain JSON data, for `read_like`
     summary: dict[str, Any]  # each guess, under the keys of summary.json
     identifiers: list[pl.Series] = field(default_factory=list)  # set aside, but they tell twins
+    embedded: dict[str, list[str]] = field(default_factory=dict)  # the features that each became
+    preview: Preview | None = None  # for a folder
 
     @classmethod
     def read(cls, path: Path, flags: Flags, options: FileOptions = GUESS) -> Self:

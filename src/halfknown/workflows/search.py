@@ -16,7 +16,7 @@ from halfknown.files.source import source_name
 from halfknown.problem.arrays import Ints, Mask, Matrix
 from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
-from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.dataset import Dataset, Preview
 from halfknown.workflows.twins import find_twins
 
 
@@ -34,6 +34,8 @@ class Search:
     kept: Sequence[pl.Series] = ()  # of the first file
     formats: Formats = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)  # how the files were read
+    embedded: dict[str, list[str]] = field(default_factory=dict)  # the features that each became
+    preview: Preview | None = None  # for folders
 
     @property
     def listed(self) -> Ints:
@@ -77,6 +79,8 @@ class Search:
             dataset.kept,
             dataset.formats,
             summary,
+            dataset.embedded,
+            dataset.preview,
         )
 
     @classmethod
@@ -125,7 +129,17 @@ class Search:
             kept=u.kept,
             formats=u.formats,
             summary=u.summary,
+            embedded=u.embedded,
+            preview=_preview_of_both(u, p, kept),
         )
+
+
+def _preview_of_both(u: Dataset, p: Dataset, kept: Mask) -> Preview | None:
+    first, second, n_first = u.preview, p.preview, u.features.shape[0]
+    if first is None or second is None:
+        return None
+    rows = np.flatnonzero(kept).tolist()
+    return lambda row: first(rows[row]) if rows[row] < n_first else second(rows[row] - n_first)
 
 
 def _comparable(dataset: Dataset) -> pl.DataFrame:
