@@ -1,18 +1,25 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+BASE := .venv/base-installed
 INSTALLED := .venv/installed
+# Left out of the lock: a build of torch that needs these names them itself.
+GPU_PACKAGES := cuda-bindings cuda-toolkit nvidia-cudnn-cu13 nvidia-cusparselt-cu13 \
+	nvidia-nccl-cu13 nvidia-nvshmem-cu13 triton
 
 .PHONY: install demo test derivation lock
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml requirements.lock
+$(BASE): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock --editable .
 	touch $@
 
-demo: $(INSTALLED)
+$(INSTALLED): $(BASE)
+	$(BIN)/python -m pip install --quiet --no-compile --requirement requirements.lock
+	touch $@
+
+demo: $(BASE)
 	$(BIN)/halfknown demo
 
 test: $(INSTALLED)
@@ -27,5 +34,6 @@ derivation: $(INSTALLED)
 
 # Needs uv. Run it after changing a dependency in pyproject.toml.
 lock:
-	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+	printf '%s\n' $(GPU_PACKAGES) | uv pip compile pyproject.toml --all-extras --group dev \
+		--excludes - --universal --python-version 3.11 \
 		--custom-compile-command "make lock" --quiet --output-file requirements.lock
