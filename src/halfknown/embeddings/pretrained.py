@@ -1,0 +1,111 @@
+"""Finding a pretrained model's files, on the disk or on the Hugging Face hub."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from halfknown.embeddings.extra import require_extra
+from halfknown.problem import progress
+from halfknown.problem.errors import InputError
+
+Medium = Literal["image", "text"]
+
+DEFAULTS: dict[Medium, str] = {
+    "image": "facebook/dinov2-small",
+    "text": "sentence-transformers/all-MiniLM-L6-v2",
+}
+# No other file is fetched: neither code nor pickled weights.
+_WEIGHTS = ["model.safetensors", "model-*-of-*.safetensors"]
+_SETTINGS = ["config.json", "*processor_config.json", "sentence_bert_config.json"]
+_SETTINGS += ["1_Pooling/config.json", "tokenizer*.json", "*_tokens*.json"]
+_VOCABULARIES = ["vocab.*", "merges.txt", "s*piece*.model", "tokenizer.model"]
+_FILES = [*_WEIGHTS, *_SETTINGS, *_VOCABULARIES]
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_CURE = "give --embedding-model a model's name on the Hugging Face hub, or a folder that holds one"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    name: str  # on the hub, or an absolute path
+    revision: str | None  # the hub's commit
+    folder: Path
+    checksum: str  # of every file that bears on the vectors
+
+    @classmethod
+    def find(cls, name: str, revision: str | None = None) -> Self:
+        """A folder goes before a model of that name on the hub, unless a revision is asked for."""
+        require_extra()
+        folder = Path(name).expanduser()
+        if revision is None and folder.is_dir():
+            name = str(folder := folder.resolve())
+        elif _HUB_NAME.fullmatch(name):
+            folder = _fetch(name, revision)
+            revision = folder.name
+        else:
+            raise InputError(f"There is no folder {name} with an embedding model; {_CURE}.")
+        if not (folder / "config.json").is_file():
+            raise InputError(f"{name} has no config.json, so it is no transformers model; {_CURE}.")
+        if not _matching(folder, _WEIGHTS):
+            raise InputError(
+                f"{name} has no model.safetensors, and weights in other formats can run code; "
+                "save the model again with save_pretrained, or choose another."
+            )
+        return cls(name, revision, folder, _checksum(folder))
+
+    @property
+    def weights(self) -> list[Path]:
+        return _matching(self.folder, _WEIGHTS)
+
+
+def _matching(folder: Path, patterns: list[str]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in folder.glob(pattern)})
+
+
+def _checksum(folder: Path) -> str:
+    whole = hashlib.sha256()
+    try:
+        for path in _matching(folder, _FILES):
+            with path.open("rb") as file:
+                whole.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename} ({error.strerror}); {_CURE}.") from None
+    return whole.hexdigest()
+
+
+def _fetch(name: str, revision: str | None) -> Path:
+    """A copy that was fetched before is used as it is, so that a rerun needs no network."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    def snapshot(*, offline: bool) -> Path:
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=_FILES, local_files_only=offline
+            )
+        )
+
+    try:
+        return snapshot(offline=True)
+    except (OSError, ValueError):
+        progress.report(f"Fetching {name}", 0, 1)
+    try:
+        with disable_progress_bars():
+            return snapshot(offline=False)
+    except Exception as error:  # the hub's client lets those of its HTTP library through
+        raise InputError(_why_not_fetched(name, error)) from None
+
+
+def _why_not_fetched(name: str, error: BaseException) -> str:
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    if (status := getattr(response, "status_code", None)) in (401, 403, 404):
+        return (
+            f"{name} is no folder, and the Hugging Face hub has no such model or refuses it "
+            f"(HTTP {status}); check the name, and for a private or gated model set HF_TOKEN."
+        )
+    cause = getattr(error, "strerror", None) or type(error.__cause__ or error).__name__
+    return (
+        f"Cannot fetch {name} from the Hugging Face hub ({cause}); check the connection, or copy "
+        "the model here and give --embedding-model its folder."
+    )

@@ -1,0 +1,96 @@
+"""From images or texts to their vectors, through the cache and the worker."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from halfknown.embeddings import worker
+from halfknown.embeddings.cache import Cache
+from halfknown.embeddings.pretrained import DEFAULTS, Medium, Pretrained
+from halfknown.problem import progress
+from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import InputError
+
+_RECIPE = 1  # raise it whenever the same model and content would give another vector
+_BATCH = 32
+_LONGEST_TEXT = 20_000  # characters; more than any model reads, and spares the tokenizer the rest
+
+
+def embed_texts(texts: Sequence[str | None], model: Pretrained) -> Floats:
+    """One row for each text, NaN where it is None."""
+    starts = [text and text[:_LONGEST_TEXT] for text in texts]
+    keys = [key_of(text.encode()) if text else None for text in starts]
+    # Texts of like length go together, as a batch is padded to its longest.
+    order = np.argsort([-len(text or "") for text in starts], kind="stable").tolist()
+    return embed(keys, starts.__getitem__, model, "text", order=order)
+
+
+def embed_pixels(images: Any, model: str = DEFAULTS["image"], size: int | None = None) -> Floats:
+    """One row for each of the uint8 `images`, each (height, width) or (height, width, 3).
+
+    They are scaled to `size` pixels square, by default the model's own. This starts a process, so
+    a script must call it from under `if __name__ == "__main__":`.
+    """
+    pretrained = Pretrained.find(model)
+    from PIL import Image
+
+    keys = [key_of(f"{image.shape}".encode() + image.tobytes()) for image in images]
+    return embed(
+        keys, lambda row: Image.fromarray(images[row]).convert("RGB"), pretrained, "image", size
+    )
+
+
+def key_of(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def embed(
+    keys: Sequence[bytes | None],
+    load: Callable[[int], Any],
+    model: Pretrained,
+    medium: Medium,
+    size: int | None = None,
+    order: Iterable[int] | None = None,
+) -> Floats:
+    """Rows with one key are embedded once. A row is NaN if its key, or what it loads, is None."""
+    cache = Cache(f"{medium}{size or ''}-{_RECIPE}-{model.checksum[:32]}")
+    rows = {key: row for row in order or range(len(keys)) if (key := keys[row])}
+    vectors = cache.get(rows)
+    loaded = ((key, load(row)) for key, row in rows.items() if key not in vectors)
+    sound = (pair for pair in loaded if pair[1] is not None)
+    progress.report(f"Embedding {medium}s", len(vectors), len(rows))
+    for batch in _encoded(sound, model, medium, size):
+        cache.put(batch)
+        vectors |= batch
+        stage = f"Embedding {medium}s: {len(vectors):,} of {len(rows):,}"
+        progress.report(stage, len(vectors), len(rows))
+    gap = np.full(len(next(iter(vectors.values()), [0])), np.nan, dtype=np.float32)
+    return np.array([vectors.get(key or b"", gap) for key in keys]).reshape(len(keys), len(gap))
+
+
+def _encoded(
+    items: Iterator[tuple[bytes, Any]], model: Pretrained, medium: Medium, size: int | None
+) -> Iterator[dict[bytes, Floats]]:
+    """The next batch is loaded while the worker has the last."""
+    pending: deque[tuple[list[bytes], Future[Floats]]] = deque()
+    executor = worker.start()
+    try:
+        while (batch := dict(islice(items, _BATCH))) or pending:
+            if batch:
+                task = executor.submit(worker.encode, model, medium, size, list(batch.values()))
+                pending.append((list(batch), task))
+            if len(pending) > 1 or not batch:
+                keys, task = pending.popleft()
+                yield dict(zip(keys, task.result(), strict=True))
+    except BrokenExecutor:
+        raise InputError(
+            f"The process that runs {model.name} stopped, perhaps for lack of memory; run again to "
+            "go on from there, or give --embedding-model a smaller model."
+        ) from None
+    finally:
+        executor.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""PU losses for PyTorch. Needs the `torch` extra."""

@@ -1,0 +1,134 @@
+"""Pretrained transformers models that turn images or texts into vectors of length one."""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import load_file
+
+from halfknown.problem.arrays import Floats
+
+_NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+_MOST_TOKENS = 512
+_AT_ONCE = 8  # on a CPU, more is slower: the activations no longer fit in its cache
+
+
+class _Encoder:
+    def __init__(self, folder: Path, weights: list[Path], tower: str, takes: str) -> None:
+        """`tower` is the wanted half of a model such as CLIP; `takes` names its input."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        network, missing = _load(folder, weights)
+        if hasattr(network, tower):
+            network = getattr(network, tower)
+            missing = {key for key in missing if key.startswith(tower)}
+        elif network.config.is_encoder_decoder:
+            network = network.get_encoder()
+            missing = {key for key in missing if not key.startswith("decoder")}
+        self.arguments = inspect.signature(network.forward).parameters
+        if takes not in self.arguments:
+            raise ValueError(f"a {network.config.model_type} model takes no {takes}")
+        # transformers fills what is missing with random numbers.
+        if untrained := sorted(key for key in missing if "pooler" not in key):
+            raise ValueError(f"its weights lack {untrained[0]}")
+        self.has_pooler = not missing
+        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self.network = network.to(self.device).eval()
+
+    def __call__(self, items: list[Any]) -> Floats:
+        step = _AT_ONCE if self.device == "cpu" else len(items)
+        with torch.inference_mode():
+            parts = [self._vectors(items[at : at + step]) for at in range(0, len(items), step)]
+            vectors = torch.nn.functional.normalize(torch.cat(parts))
+        if not vectors.isfinite().all():
+            raise ValueError("it gives values that are not finite")
+        return vectors.cpu().numpy()
+
+    def _vectors(self, items: list[Any]) -> torch.Tensor:
+        raise NotImplementedError
+
+
+class ImageEncoder(_Encoder):
+    """The whole image is scaled to the model's square, as a crop might cut off what matters."""
+
+    def __init__(self, folder: Path, weights: list[Path], size: int | None = None) -> None:
+        super().__init__(folder, weights, "vision_model", "pixel_values")
+        self.processor = transformers.AutoImageProcessor.from_pretrained(
+            folder, backend="pil", **_NO_CODE
+        )
+        cropped = getattr(self.processor, "do_center_crop", False)
+        own = self.processor.crop_size if cropped else self.processor.size
+        edge = size or own.get("shortest_edge")
+        self.shape = (edge, edge) if edge else (own["width"], own["height"])
+        stretched = size and "interpolate_pos_encoding" in self.arguments
+        self.settings = {"interpolate_pos_encoding": True} if stretched else {}
+
+    def _vectors(self, items: list[Any]) -> torch.Tensor:
+        scaled = [image.resize(self.shape) for image in items]
+        batch = self.processor(scaled, do_resize=False, do_center_crop=False, return_tensors="pt")
+        output = self.network(pixel_values=batch["pixel_values"].to(self.device), **self.settings)
+        if self.has_pooler and output.get("pooler_output") is not None:
+            return output.pooler_output.flatten(1)
+        states = output.last_hidden_state
+        return states.mean(dim=(2, 3)) if states.ndim == 4 else states[:, 0]
+
+
+class TextEncoder(_Encoder):
+    """Reads as far, and pools in the way, that a sentence-transformers model was trained to."""
+
+    def __init__(self, folder: Path, weights: list[Path]) -> None:
+        super().__init__(folder, weights, "text_model", "input_ids")
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_NO_CODE)
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens) + 1:
+            raise ValueError("it has no tokenizer")  # transformers makes up an empty one
+        self.tokenizer.padding_side = "right"
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        limits = [
+            _settings(folder / "sentence_bert_config.json").get("max_seq_length"),
+            self.tokenizer.model_max_length,
+            getattr(self.network.config, "max_position_embeddings", None),
+        ]
+        self.length = min([_MOST_TOKENS, *(limit for limit in limits if limit and limit > 0)])
+        pooling = _settings(folder / "1_Pooling" / "config.json")
+        chosen = [name for name, value in pooling.items() if value is True]
+        self.pooling = " ".join([*chosen, str(pooling.get("pooling_mode"))])
+
+    def _vectors(self, items: list[Any]) -> torch.Tensor:
+        batch = self.tokenizer(
+            items, padding=True, truncation=True, max_length=self.length, return_tensors="pt"
+        ).to(self.device)
+        mask = batch["attention_mask"]
+        states = self.network(input_ids=batch["input_ids"], attention_mask=mask).last_hidden_state
+        if "cls" in self.pooling:
+            return states[:, 0]
+        if "lasttoken" in self.pooling:
+            return states[torch.arange(len(states)), mask.sum(dim=1) - 1]
+        return (states * mask[..., None]).sum(dim=1)  # the mean, once it is scaled to length one
+
+
+def _load(folder: Path, weights: list[Path]) -> tuple[Any, set[str]]:
+    """The network, and the weights that its files lack.
+
+    transformers gets the tensors and not the folder, since a config may point it to a pickle, to
+    an adapter, or to an attention kernel on the hub.
+    """
+    config = transformers.AutoConfig.from_pretrained(folder, **_NO_CODE)
+    if getattr(config, "quantization_config", None):
+        raise ValueError("it is quantized")
+    kind = transformers.MODEL_MAPPING[type(config)]
+    network, report = kind.from_pretrained(
+        None,
+        config=config,
+        state_dict={key: value for path in weights for key, value in load_file(path).items()},
+        dtype=torch.float32,
+        attn_implementation="sdpa" if kind._supports_sdpa else "eager",
+        output_loading_info=True,
+    )
+    return network, set(report["missing_keys"])
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.exists() else {}
