@@ -9,9 +9,12 @@ _HOMES = {
     "MulticlassPUClassifier": "estimators.multiclass",
     "NeuralPUClassifier": "estimators.neural",
     "PUClassifier": "estimators.default",
+    "choose_cutoff": "evaluation.cutoff",
     "estimate_prior": "estimators.prior",
+    "evaluate": "evaluation.evaluate",
     "hide_labels": "problem.hiding",
     "load": "storage.model_file",
+    "make_scorer": "evaluation.scorers",
     "save": "storage.model_file",
 }
 __all__ = list(_HOMES)

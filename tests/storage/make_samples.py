@@ -75,7 +75,9 @@ def samples():
         "multiclass": (classes(other_label="cedar", random_state=0), plain),
         "multiclass-network": (classes([1 / 3] * 3, method="aapu", **small), plain),
     }
-    return {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
+    models = {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
+    halfknown.choose_cutoff(models["default"], top=5)
+    return models
 
 
 def layout(models):

@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils import Tags
 
+from halfknown.diagnostics.few_positives import few_positives
+from halfknown.diagnostics.high_prior import high_prior
+from halfknown.diagnostics.no_signal import no_signal
 from halfknown.estimators.base import Classifier
 from halfknown.features.copies import group_copies
+from halfknown.features.profile import Profile
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
 from halfknown.learners.training import cross_fit
 from halfknown.prior.assessment import Assessment, assess
-from halfknown.prior.cautions import caution
-from halfknown.problem.arrays import Floats
+from halfknown.prior.scored import Scored
+from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.census import Census
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import InputError, warn
 from halfknown.problem.evidence import Evidence, check_lengths
 from halfknown.problem.labels import read_binary, rows_equal_to, split_missing
 from halfknown.problem.sampling import population
@@ -42,8 +46,13 @@ class BinaryClassifier(Classifier):
         evidence = Evidence.read(labels.known, known_negative, sample_weight, groups)
         evidence = replace(evidence, groups=group_copies(features, labels.known, evidence.groups))
         self.classes_, self._positive = labels.classes, labels.positive
-        self._census = Census.of(evidence, self.sampling)
+        self._survey(features, evidence)
         return features, evidence
+
+    def _survey(self, features: Features, evidence: Evidence) -> None:
+        self._census = Census.of(evidence, self.sampling)
+        self._profile = Profile.of(features, population(~evidence.unlabeled, self.sampling))
+        self.cutoff_: Any = None
 
     def _given_share(self) -> float | None:
         """The hidden share that the user's prior implies."""
@@ -63,7 +72,9 @@ class BinaryClassifier(Classifier):
             self.has_signal_: bool | None = None
 
     def _adopt(self, assessment: Assessment) -> None:
-        caution(assessment, self._census, estimated=is_auto(self.prior))
+        doubts = [*few_positives(assessment.histogram), *no_signal(assessment)]
+        for message in (*doubts, *high_prior(assessment, self._census)):
+            warn(message)
         self._set_shares(assessment.share, assessment.interval, assessment.upper_bound)
         self.has_signal_ = assessment.has_signal
 
@@ -80,9 +91,18 @@ class BinaryClassifier(Classifier):
         self.hidden_positives_interval_ = low * census.unlabeled, high * census.unlabeled
         self._label_log_odds = census.label_log_odds(share)
 
-    def _set_hidden(self, log_odds: Floats, evidence: Evidence) -> None:
-        """From each row's log-odds if it were unlabeled."""
-        self.hidden_proba_ = np.where(evidence.unlabeled, expit(log_odds), evidence.known)
+    def _set_hidden(
+        self, log_odds: Floats, evidence: Evidence, held_out: Mask, taught: Evidence | None = None
+    ) -> None:
+        """From each row's log-odds if it were unlabeled. `taught` also has the checked labels."""
+        taught = taught or evidence
+        self.hidden_proba_ = np.where(taught.unlabeled, expit(log_odds), taught.known)
+        found = taught.known & evidence.unlabeled
+        self._scored = Scored(log_odds.astype(float), evidence, held_out, taught.unlabeled, found)
+        if n_found := evidence.total(found):
+            left = np.subtract([self.hidden_positives_, *self.hidden_positives_interval_], n_found)
+            count, low, high = left.clip(0, taught.total(taught.unlabeled)).tolist()
+            self.hidden_positives_, self.hidden_positives_interval_ = count, (low, high)
 
     def decision_function(self, X: Any) -> Floats:
         """Each row's log-odds of being `classes_[1]`."""
@@ -98,8 +118,12 @@ class BinaryClassifier(Classifier):
         return np.column_stack([expit(-decision), expit(decision)])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's likelier class."""
-        second = self.decision_function(X) > 0
+        """Each row's likelier class, or else whether it passes the cut-off of `choose_cutoff`."""
+        decision = self.decision_function(X)
+        second = decision > 0
+        if self.cutoff_ is not None:
+            passes = (decision if self._positive else -decision) >= self.cutoff_.log_odds
+            second = passes == bool(self._positive)
         return self.classes_[second.astype(int)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

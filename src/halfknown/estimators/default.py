@@ -57,6 +57,8 @@ class PUClassifier(BinaryClassifier):
     learners_ : list of dict
         Each learner's `name`, its `weight` in the blend, and its held-out `auc` for known
         positives against unlabeled rows, which hidden positives keep below its true AUC.
+    cutoff_ : Cutoff or None
+        What `choose_cutoff` chose since the last fit. `predict` applies it.
     classes_ : ndarray of shape (2,)
     n_features_in_, feature_names_in_
 
@@ -97,6 +99,7 @@ class PUClassifier(BinaryClassifier):
         *,
         known_negative: Any = None,
         groups: Any = None,
+        checked: Any = None,
     ) -> Self:
         """Train on `X`, where `y` marks the known positives and all other rows are unlabeled.
 
@@ -109,19 +112,29 @@ class PUClassifier(BinaryClassifier):
             Rows that were checked and are not positive.
         groups : array-like of shape (n_rows,), optional
             Rows with the same value, such as one customer's, stay in one fold.
+        checked : mask of shape (n_rows,), optional
+            Rows whose label, in `y` or `known_negative`, comes from checking rows that were not
+            picked at random, as in an audit or in reading down a list. They are learnt from, but
+            count as unlabeled where the prior is estimated, which they would distort.
         """
         learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
         rng = generator(self.random_state)
         self._reads_source = learners[0].view == "source"
-        features, evidence = self._learn_data(
+        features, taught = self._learn_data(
             self._table(X), y, known_negative, sample_weight, groups
         )
+        evidence = taught
+        if checked is not None:
+            evidence = taught.before_checking(checked)
+            self._survey(features, evidence)
         share = self._given_share()
-        trained = cross_fit(features, self._source(X), evidence, learners, share, rng)
+        left = None if share is None else taught.share_left(share, evidence)
+        trained = cross_fit(features, self._source(X), taught, learners, left, rng)
         self._assessment = assess(trained.held_out, evidence, share, bells=self.estimator is None)
         self._ensemble, self.learners_ = trained.ensemble, trained.learners
         self._adopt(self._assessment)
-        self._set_hidden(self._assessment.curve.log_odds(trained.held_out), evidence)
+        log_odds = self._assessment.curve.log_odds(trained.held_out)
+        self._set_hidden(log_odds, evidence, np.ones(len(evidence), dtype=bool), taught)
         return self
 
     def _log_odds(self, features: Features, X: Any) -> Floats:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
@@ -162,7 +164,8 @@ class KernelPUClassifier(BinaryClassifier):
             )
             best = replace(best, slope=0.0)
         self._curve = best.curve(census.hidden_share(prior), solution.fitted[evidence.unlabeled])
-        self._set_hidden(self._curve.log_odds(solution.fitted), evidence)
+        held_out = np.zeros(len(evidence), dtype=bool)
+        self._set_hidden(self._curve.log_odds(solution.fitted), evidence, held_out)
         return self
 
     def margin(self, X: Any) -> Floats:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.network import NetworkMixin
 from halfknown.features.copies import group_labeled_copies
+from halfknown.features.profile import Profile
 from halfknown.multiclass.training import train_panel
 from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.errors import InputError, check_choice, warn
@@ -21,7 +22,7 @@ from halfknown.problem.labels import (
     split_unlabeled,
     with_other,
 )
-from halfknown.problem.sampling import Problem, Sampling
+from halfknown.problem.sampling import Problem, Sampling, population
 from halfknown.problem.settings import generator, is_auto
 from halfknown.problem.shares import read_shares
 from halfknown.risk.methods import PU_METHODS, risk_named
@@ -133,6 +134,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
             priors = read_shares(self.priors, names, self.other_label)
             problem = Problem(labels.codes, priors, self.sampling)
             problem.check_priors([repr(name) for name in names])
+        self._profile = Profile.of(features, population(labeled, self.sampling))
         groups = group_labeled_copies(features, labels.codes)
         self._panel, self.learners_ = None, []
         for stale in ("history_", "alpha_", "best_epoch_", "selected_", "n_select_"):

@@ -8,7 +8,7 @@ from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.network.settings import Task, penalty
 from halfknown.network.tuning import tuned_for_classes
-from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.arrays import Floats, Ints, Mask
 from halfknown.problem.errors import warn
 from halfknown.problem.sampling import Problem
 from halfknown.problem.settings import generator
@@ -20,7 +20,8 @@ class NetworkMixin:
 
     get_params: Any
 
-    def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> None:
+    def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> Mask:
+        """Train, and say which rows were held out."""
         given = self.get_params()
         rng = generator(given["random_state"])
         self._design, X = Design.learn(features)
@@ -34,6 +35,7 @@ class NetworkMixin:
         self.selected_, self.n_select_ = used[outcome.selected], outcome.pace
         if not np.ptp(self._network.scores(task.X), axis=0).max() > 1e-6:
             warn("The network gives every row the same score; lower learning_rate or alpha.")
+        return np.isin(np.arange(len(features)), used[outcome.held_out])
 
     def _scores(self, features: Features) -> Floats:
         return self._network.exact_scores(self._design.transform(features))

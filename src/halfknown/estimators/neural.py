@@ -162,8 +162,8 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         if direct := supervised_share(evidence):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(evidence.codes, np.array([self.prior_]), self.sampling)
-        self._fit_network(features, problem, risk, evidence.groups)
-        self._set_hidden(self._log_odds(features, X) - self._label_log_odds, evidence)
+        held_out = self._fit_network(features, problem, risk, evidence.groups)
+        self._set_hidden(self._log_odds(features, X) - self._label_log_odds, evidence, held_out)
         return self
 
     def _log_odds(self, features: Features, X: Any) -> Floats:

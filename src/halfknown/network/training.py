@@ -35,6 +35,7 @@ class Outcome:
     kept_epoch: int
     selected: Ints  # row numbers, in the order picked
     pace: int | None
+    held_out: Ints  # the validation rows
 
 
 def train(run: Run, schedule: Schedule) -> Outcome:
@@ -47,7 +48,8 @@ def train(run: Run, schedule: Schedule) -> Outcome:
         _finish(run, schedule, None)
     kept = len(run.history) if schedule.patience is None else run.best_epoch
     run.backend.restore(run.last_state if schedule.patience is None else run.best_state)
-    return Outcome(run.history, kept, run.train_rows[run.selection.rows], pace)
+    selected = run.train_rows[run.selection.rows]
+    return Outcome(run.history, kept, selected, pace, run.validation_rows)
 
 
 def _warm_up(run: Run, schedule: Schedule) -> None:

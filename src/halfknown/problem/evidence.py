@@ -68,6 +68,27 @@ class Evidence:
             for rows, most in zip(sets, (most_labeled, most_labeled, most_unlabeled), strict=True)
         ]
 
+    def before_checking(self, checked: Any) -> Self:
+        """With the rows of this mask unlabeled again."""
+        rows = _read_mask(checked, len(self), "checked")
+        if (blank := rows & self.unlabeled).any():
+            raise InputError(
+                f"Row {blank.argmax()} (counting from 0) is checked but has no label; mark it as "
+                "a positive in y, or in known_negative."
+            )
+        if not self.total(self.known & ~rows):
+            raise InputError(
+                "Every known positive is a checked row; the estimates need some that are a random "
+                "pick of all positives, so leave those out of checked."
+            )
+        return type(self)(np.where(rows, UNLABELED, self.codes), self.weights, self.groups)
+
+    def share_left(self, share: float, before: Self) -> float:
+        """The hidden share that remains of `share`, now that rows of `before` are checked."""
+        found = self.total(self.known & before.unlabeled)
+        hidden = share * (before.total(before.unlabeled) / self.total(self.unlabeled))
+        return float(np.clip(hidden - found / self.total(self.unlabeled), 1e-9, 1 - 1e-9))
+
     def total(self, rows: Mask) -> float:
         return float(self.weights[rows].sum())
 
@@ -104,14 +125,19 @@ def _per_row(values: Any, n_rows: int, name: str) -> tuple[NDArray[Any], Mask]:
     return flat, present
 
 
-def _read_negatives(mask: Any, known: Mask) -> Mask:
-    negative = np.zeros(len(known), dtype=bool)
+def _read_mask(mask: Any, n_rows: int, name: str) -> Mask:
+    rows = np.zeros(n_rows, dtype=bool)
     if mask is None:
-        return negative
-    values, present = _per_row(mask, len(known), "known_negative")
+        return rows
+    values, present = _per_row(mask, n_rows, name)
     if not set(values[present].tolist()) <= {0, 1}:
-        raise InputError("known_negative is no mask; give True or False for each row.")
-    negative[present] = values[present]
+        raise InputError(f"{name} is no mask; give True or False for each row.")
+    rows[present] = values[present]
+    return rows
+
+
+def _read_negatives(mask: Any, known: Mask) -> Mask:
+    negative = _read_mask(mask, len(known), "known_negative")
     if (both := negative & known).any():
         raise InputError(
             f"Row {both.argmax()} (counting from 0) is both a known positive and a known "

@@ -4,7 +4,9 @@ from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.kernel import KernelPUClassifier
 from halfknown.estimators.multiclass import MulticlassPUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
+from halfknown.evaluation.cutoff import Cutoff
 from halfknown.features.design import Design
+from halfknown.features.profile import Profile
 from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion
 from halfknown.learners.ensemble import Ensemble
@@ -12,6 +14,7 @@ from halfknown.multiclass.panel import Panel
 from halfknown.network.mlp import Network
 from halfknown.prior.assessment import Assessment
 from halfknown.prior.curve import Curve
+from halfknown.prior.scored import Scored
 from halfknown.problem.census import Census
 from halfknown.storage.kinds import (
     Kind,
@@ -35,6 +38,7 @@ _report = many(by_name(anything))
 _ALL: dict[str, Kind] = {
     "settings": by_name(anything),
     "_schema": a(Schema),
+    "_profile": a(Profile),
     "n_features_in_": count,
     "feature_names_in_": or_absent(array("D", "object")),
     "classes_": array("K"),
@@ -50,6 +54,8 @@ _BINARY: dict[str, Kind] = _ALL | {
     "hidden_positives_": number,
     "hidden_positives_interval_": many(number, "I"),
     "hidden_proba_": floats("N"),
+    "_scored": a(Scored),
+    "cutoff_": or_none(a(Cutoff)),
     "has_signal_": or_none(a(bool)),
 }
 

@@ -58,6 +58,11 @@ def many(kind: Kind, shape: str = "") -> Kind:
     )
 
 
+def apart(kind: Kind) -> Kind:
+    """With axes of its own, whatever their letters."""
+    return lambda value, _: kind(value, {})
+
+
 def by_name(kind: Kind) -> Kind:
     return lambda value, sizes: (
         type(value) is dict and all(type(k) is str and kind(v, sizes) for k, v in value.items())

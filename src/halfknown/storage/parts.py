@@ -5,8 +5,11 @@ A class may move or be renamed freely. A change to a tag or a field takes a new 
 
 from functools import partial
 
+from halfknown.evaluation.cutoff import Cutoff
+from halfknown.evaluation.estimate import Estimate
 from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn
 from halfknown.features.design import Design
+from halfknown.features.profile import Profile
 from halfknown.features.scaling import DenseScaler, SparseScaler
 from halfknown.features.schema import Schema
 from halfknown.features.text import TextColumn
@@ -32,12 +35,15 @@ from halfknown.network.mlp import Network
 from halfknown.prior.assessment import Assessment
 from halfknown.prior.curve import Curve
 from halfknown.prior.histogram import Histogram
+from halfknown.prior.scored import Scored
 from halfknown.problem.census import Census
+from halfknown.problem.evidence import Evidence
 from halfknown.storage import rules
 from halfknown.storage.kinds import (
     a,
     among,
     any_floats,
+    apart,
     array,
     by_name,
     count,
@@ -211,4 +217,32 @@ _SINGLE_MODELS = {
     ),
 }
 
-PARTS = _COLUMNS | _VIEWS | _BINARY | _MULTICLASS | _SINGLE_MODELS
+_JUDGING = {
+    "profile": Record(
+        Profile,
+        {
+            "cuts": floats("nC"),
+            "terms": many(apart(ints("t"))),
+            "shares": many(apart(floats("cs"))),
+            "n_rows": count,
+        },
+    ),
+    "evidence": Record(
+        Evidence,
+        {"codes": array("N", "int32", "int64"), "weights": floats("N"), "groups": ints("N")},
+    ),
+    "scored": Record(
+        Scored,
+        {"log_odds": floats("N"), "evidence": a(Evidence)}
+        | dict.fromkeys(["held_out", "listed", "found"], array("N", "bool")),
+        lambda scored: len(scored.evidence) == len(scored.log_odds),
+    ),
+    "estimate": Record(Estimate, dict.fromkeys(Estimate._fields, number)),
+    "cutoff": Record(
+        Cutoff,
+        {"rule": a(str), "log_odds": number, "rows": ints("n")}
+        | dict.fromkeys(["true_finds", "false_alarms"], a(Estimate)),
+    ),
+}
+
+PARTS = _COLUMNS | _VIEWS | _BINARY | _MULTICLASS | _SINGLE_MODELS | _JUDGING

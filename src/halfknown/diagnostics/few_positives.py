@@ -1,0 +1,18 @@
+"""Too few known positives to count on."""
+
+from collections.abc import Iterator
+
+from halfknown.prior.histogram import Histogram
+
+_ENOUGH = 20
+
+
+def few_positives(histogram: Histogram) -> Iterator[str]:
+    n_known = round(histogram.n_known)
+    if n_known < _ENOUGH:
+        yield (
+            f"With only {n_known} independent known positive{'s' * (n_known > 1)}, the ranking "
+            "is rough, and the probabilities and the number of positives are unreliable; find at "
+            f"least {_ENOUGH} by checking rows at random, since positives taken from the top "
+            "of the list would make that number far too low."
+        )

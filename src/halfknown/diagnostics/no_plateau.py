@@ -1,0 +1,29 @@
+"""Scores that never level off at the top.
+
+Where every row is positive, a higher score cannot make a row likelier to be labelled. So if that
+chance still climbs among the highest scores, no region has been seen to hold positives alone, and
+the estimate of the prior guesses where the climb would end.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from halfknown.prior.assessment import Assessment
+
+_TOP = 0.5  # of the known positives
+_LEVEL = 0.9
+
+
+def no_plateau(assessment: Assessment) -> Iterator[str]:
+    """For an estimated prior."""
+    histogram = assessment.histogram
+    top = histogram.known - np.diff(histogram.above()[0].clip(_TOP)[::-1], prepend=_TOP)[::-1]
+    proba = expit(assessment.curve.log_odds(histogram.scores))
+    if assessment.has_signal and np.average(proba, weights=top) < _LEVEL:
+        yield (
+            "The scores do not level off at the top, so there may be no kind of row that is "
+            "always positive; then the prior, the number of positives and the precision are only "
+            "upper bounds. Give the prior if you know it, or check a sample (`halfknown audit`)."
+        )

@@ -1,0 +1,146 @@
+"""Where to cut the list."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.guarantee import CONFIDENCE, recall_threshold
+from halfknown.evaluation.ranking import Ranking
+from halfknown.problem.arrays import Ints
+from halfknown.problem.errors import InputError, warn
+from halfknown.problem.settings import check_amount, check_count, check_share
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    """What `choose_cutoff` chose.
+
+    Attributes
+    ----------
+    rule : str
+        What was asked for, in words.
+    threshold, log_odds : float
+        The least `predict_proba` with which a new row passes, and the same as log-odds.
+    rows : ndarray of int
+        The unlabeled rows that pass, likeliest first.
+    true_finds, false_alarms : Estimate
+        How many of those are positive, and how many are not. Both rest on the prior.
+    """
+
+    rule: str
+    log_odds: float
+    rows: Ints = field(repr=False)
+    true_finds: Estimate
+    false_alarms: Estimate
+
+    @property
+    def threshold(self) -> float:
+        return float(expit(self.log_odds))
+
+
+@dataclass(frozen=True)
+class Wish:
+    """One way to cut. Checked when made, so that nobody waits for a fit to learn of a slip."""
+
+    top: int | None = None
+    recall: float | None = None
+    miss_cost: float | None = None
+    false_alarm_cost: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.miss_cost is None) != (self.false_alarm_cost is None):
+            raise InputError("One cost says nothing alone; give those of a miss and a false alarm.")
+        if [self.top, self.recall, self.miss_cost].count(None) != 2:
+            raise InputError("Give one way to cut: the top rows, a recall, or the two costs.")
+        if self.top is not None:
+            check_count("top", self.top)
+        elif self.recall is not None:
+            check_share("recall", self.recall)
+        else:
+            check_amount("The cost of a miss", self.miss_cost, zero=False)
+            check_amount("The cost of a false alarm", self.false_alarm_cost, zero=False)
+
+
+def choose_cutoff(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    top: int | None = None,
+    recall: float | None = None,
+    miss_cost: float | None = None,
+    false_alarm_cost: float | None = None,
+) -> Cutoff:
+    """Choose where to cut a model's list, and keep that in the model.
+
+    From then on, until the next fit, `predict` says whether a row passes the cut-off, and so does
+    `halfknown score` with the saved model.
+
+    Parameters
+    ----------
+    model : PUClassifier, NeuralPUClassifier or KernelPUClassifier
+        Fitted.
+    X, y : optional
+        Rows that the model has not seen, to choose by. Without them it goes by the rows that it
+        held out in training, of which `KernelPUClassifier` has none.
+    top : int, optional
+        So many unlabeled rows pass.
+    recall : float, optional
+        With 90% confidence, at least this share of the positives passes. That needs no prior, but
+        does need the known positives to be a random pick of all positives.
+    miss_cost, false_alarm_cost : float, optional
+        In any one unit. A row passes if leaving it would cost more than taking it, on average.
+
+    Returns
+    -------
+    Cutoff
+        With the `rows` that pass, and the expected `true_finds` and `false_alarms` among them.
+        It is also `model.cutoff_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from halfknown import PUClassifier, choose_cutoff, hide_labels
+    >>> X, benign = load_breast_cancer(return_X_y=True)
+    >>> y = hide_labels(benign, keep=0.3, pos_label=0, random_state=0)
+    >>> model = PUClassifier(random_state=0).fit(X, y)
+    >>> cutoff = choose_cutoff(model, recall=0.8)
+    >>> hidden = (benign == 0) & (y == 0)
+    >>> bool(hidden[cutoff.rows].sum() >= 0.8 * hidden.sum())
+    True
+    """
+    wish = Wish(top, recall, miss_cost, false_alarm_cost)
+    model.cutoff_ = cut(Ranking.of(model, X, y), wish)
+    return model.cutoff_
+
+
+def cut(ranking: Ranking, wish: Wish) -> Cutoff:
+    listed = ranking.scored.log_odds[ranking.rows]
+    if wish.top is not None:
+        length = min(wish.top, len(listed))
+        if length < wish.top:
+            warn(f"The list has only {length:,} rows, so all of them pass; ask for fewer.")
+        rule, log_odds = f"the top {length:,}", listed[length - 1] + ranking.label_log_odds
+    elif wish.recall is not None:
+        n_hidden = max(round(ranking.proba.sum()), 1)
+        log_odds = recall_threshold(*ranking.held_out, wish.recall, n_hidden)
+        rule = f"a recall of at least {wish.recall:g}, with {CONFIDENCE:.0%} confidence"
+        length = int((listed + ranking.label_log_odds >= log_odds).sum())
+        if not ranking.scored.held_out.all():
+            warn(
+                "The network trained on most of the listed rows, so the recall is guaranteed for "
+                "new rows, and may be lower in the list; the default method guarantees both."
+            )
+    else:
+        miss, alarm = float(wish.miss_cost or 0), float(wish.false_alarm_cost or 0)
+        rule = f"the least cost, at {miss:g} for a miss and {alarm:g} for a false alarm"
+        # The same chance decides on either scale, as each says all that is known of its rows.
+        log_odds = math.log(alarm) - math.log(miss)
+        length = int((listed >= log_odds).sum())
+    finds, low, high = (float(part[0]) for part in ranking.finds(np.array([length])))
+    alarms = Estimate(length - finds, length - high, length - low)
+    return Cutoff(rule, float(log_odds), ranking.rows[:length], Estimate(finds, low, high), alarms)

@@ -1,0 +1,31 @@
+"""A figure with its interval."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from halfknown.problem.arrays import Floats
+
+LEVELS = (0.05, 0.95)
+
+
+class Estimate(NamedTuple):
+    """A figure and the ends of its 90% interval. Along a curve, each of the three is an array."""
+
+    estimate: Any
+    low: Any
+    high: Any
+
+    @classmethod
+    def of(cls, draws: Floats) -> Self:
+        """The first draw is the estimate, and the others are what else the data allow."""
+        low, high = np.quantile(draws[1:], LEVELS, axis=0)
+        parts = draws[0], np.minimum(low, draws[0]), np.maximum(high, draws[0])
+        return cls(*(part if np.ndim(part) else float(part) for part in parts))
+
+    def rounded(self) -> Self:
+        """To whole rows."""
+        return type(self)(*(round(part) for part in self))
+
+    def __float__(self) -> float:
+        return float(self.estimate)

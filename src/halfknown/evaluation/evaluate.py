@@ -1,0 +1,178 @@
+"""Precision, recall and the rest, from known positives and unlabeled rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+from scipy.stats import rankdata
+
+from halfknown.diagnostics.few_positives import few_positives
+from halfknown.diagnostics.high_prior import high_prior
+from halfknown.diagnostics.no_plateau import no_plateau
+from halfknown.diagnostics.no_signal import no_signal
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.prior import PriorEstimate
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.outcomes import Outcomes
+from halfknown.evaluation.ranking import Ranking, shares_of
+from halfknown.evaluation.results import Evaluation
+from halfknown.evaluation.tally import Tally
+from halfknown.prior.assessment import assess
+from halfknown.problem.arrays import Floats
+from halfknown.problem.census import Census
+from halfknown.problem.errors import InputError, warn
+from halfknown.problem.evidence import Evidence
+from halfknown.problem.labels import BinaryLabels, read_binary
+from halfknown.problem.sampling import Sampling, check_sampling
+from halfknown.problem.settings import check_share, is_auto
+
+
+def evaluate(
+    y: Any,
+    scores: Any = None,
+    *,
+    prior: Any = "auto",
+    sampling: Sampling | None = None,
+    threshold: float | None = None,
+    pos_label: Any = None,
+    known_negative: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Evaluation:
+    """Estimate how good any model's scores are, from known positives and unlabeled rows alone.
+
+    ``evaluate(model)`` judges a fitted `PUClassifier` or `NeuralPUClassifier` by the rows that it
+    held out in training, and takes no other setting but `threshold`.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Marks the known positives, as for `PUClassifier.fit`.
+    scores : array-like of shape (n_rows,) or (n_rows, 2)
+        Probabilities, margins or 0/1 predictions, higher for positives, **for rows that the model
+        did not train on**; or the two columns of `predict_proba`.
+    prior : "auto", float, (low, high), a result of `estimate_prior`, or a fitted model
+        The positives' share of the population. Any doubt about it widens the intervals. "auto"
+        estimates it from `scores`, and comes out too high if they are weak; so to judge a weak
+        model, or to compare several, give them all one result of `estimate_prior`.
+    sampling : {"censoring", "case-control"}, optional
+        As for `PUClassifier`. By default that of a model given as `prior`, or else censoring.
+    threshold : float, optional
+        A row passes if its score is at least this. By default a model's cut-off if it has one,
+        0.5 for scores between 0 and 1, and otherwise 0.
+    pos_label, known_negative, sample_weight, groups
+        As for `PUClassifier` and its `fit`.
+
+    Returns
+    -------
+    Evaluation
+        Its `precision`, `recall`, `f1`, `accuracy`, `lift`, `auc`, `average_precision` and `prior`
+        are for the whole population, and each has an `estimate`, and the `low` and `high` of a 90%
+        interval. `curves` has the same for `recall`, `precision` and `false_positive_rate`, at
+        each of its `thresholds`. Everything assumes that the known positives are a random pick of
+        all positives; all but recall and lift also rest on the prior.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from halfknown import evaluate, hide_labels
+    >>> rng = np.random.default_rng(0)
+    >>> truth = rng.random(5000) < 0.3
+    >>> scores = rng.normal(np.where(truth, 1.5, -1.5))
+    >>> result = evaluate(hide_labels(truth, keep=0.2, random_state=0), scores)
+    >>> bool(result.precision.low < truth[scores >= 0].mean() < result.precision.high)
+    True
+    """
+    if hasattr(y, "fit"):
+        others = scores, sampling, pos_label, known_negative, sample_weight, groups
+        if not is_auto(prior) or any(other is not None for other in others):
+            raise InputError(
+                "evaluate(model) takes only a threshold; for other rows or another prior, call "
+                "evaluate(y, model.predict_proba(X), prior=model)."
+            )
+        return _of_model(y, threshold)
+    if isinstance(prior, BinaryClassifier):
+        sampling = sampling or prior.sampling
+        pos_label = prior.pos_label if pos_label is None else pos_label
+    sampling = sampling or "censoring"
+    check_sampling(sampling)
+    labels = read_binary(y, pos_label)
+    values = read_scores(scores, labels)
+    evidence = Evidence.read(labels.known, known_negative, sample_weight, groups)
+    census = Census.of(evidence, sampling)
+    threshold = _threshold(threshold, values)
+    tally = Tally.of(values, evidence, threshold)
+    outcomes = Outcomes.drawn(tally, census, _share(prior, values, evidence, census))
+    return Evaluation.of(outcomes, tally.place(threshold), tally.thresholds, threshold)
+
+
+def _of_model(model: Any, threshold: float | None) -> Evaluation:
+    ranking = Ranking.of(model)
+    if threshold is not None:
+        return evaluate_ranking(ranking, logit(check_share("threshold", threshold)))
+    return evaluate_ranking(ranking, model.cutoff_.log_odds if model.cutoff_ else 0.0)
+
+
+def evaluate_ranking(ranking: Ranking, log_odds: float = 0.0) -> Evaluation:
+    outcomes = ranking.outcomes_at(log_odds) if log_odds else ranking.outcomes
+    tally, threshold = outcomes.tally, float(expit(log_odds))
+    return Evaluation.of(outcomes, tally.place(log_odds), expit(tally.thresholds), threshold)
+
+
+def read_scores(scores: Any, labels: BinaryLabels) -> Floats:
+    try:
+        values = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("The scores are not numbers; give probabilities or margins.") from None
+    if values.ndim == 2 and values.shape[1] in (1, 2):
+        values = values[:, min(labels.positive, values.shape[1] - 1)]
+    if values.shape != labels.known.shape:
+        raise InputError(
+            f"y has {len(labels.known):,} values but the scores have the shape {values.shape}; "
+            "give one score for each row."
+        )
+    if not (finite := np.isfinite(values)).all():
+        raise InputError(
+            f"The score of row {finite.argmin()} (counting from 0) is missing or infinite; "
+            "correct it, or leave the row out."
+        )
+    return values
+
+
+def _threshold(threshold: Any, scores: Floats) -> float:
+    if threshold is None:
+        return 0.5 if 0 <= scores.min() <= scores.max() <= 1 else 0.0
+    if np.asarray(threshold).dtype.kind not in "iuf" or not np.isfinite(threshold):
+        raise InputError(f"threshold is {threshold!r}; give a finite number.")
+    return float(threshold)
+
+
+def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Estimate:
+    given = None if is_auto(prior) else _given_share(prior, census)
+    z = _standardised(scores, evidence)
+    assessment = assess(z, evidence, given and given.low, bells=False)
+    doubts = [*few_positives(assessment.histogram), *high_prior(assessment, census)]
+    if given is None:
+        doubts += [*no_signal(assessment), *no_plateau(assessment)]
+    for message in doubts:
+        warn(message)
+    return given or Estimate(assessment.share, *assessment.interval)
+
+
+def _given_share(prior: Any, census: Census) -> Estimate:
+    if isinstance(prior, BinaryClassifier):
+        return shares_of(prior.prior_, prior.prior_interval_, census)
+    if isinstance(prior, PriorEstimate):
+        return shares_of(prior.prior, prior.interval, census)
+    if isinstance(prior, Estimate):
+        return shares_of(prior.estimate, (prior.low, prior.high), census)
+    ends = prior if isinstance(prior, tuple | list) and len(prior) == 2 else [prior] * 2
+    low, high = sorted(map(census.check_prior, ends))
+    return shares_of((low + high) / 2, (low, high), census)
+
+
+def _standardised(scores: Floats, evidence: Evidence) -> Floats:
+    """By rank, so that the result is the same for probabilities, log-odds and any other unit."""
+    z = ndtri(rankdata(scores) / (len(scores) + 1))
+    unlabeled = z[evidence.unlabeled]
+    return (z - unlabeled.mean()) / max(unlabeled.std(), np.ptp(z) / 30 + 1e-6)

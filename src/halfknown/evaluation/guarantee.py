@@ -1,0 +1,51 @@
+"""A threshold that keeps a chosen share of the positives, whatever their scores are like.
+
+Held-out known positives score as any other positive does. So the share of all positives that
+reach the k-th lowest of n known ones follows Beta(n - k + 1, k), which is Wilks' tolerance limit.
+It needs no prior.
+"""
+
+import math
+
+import numpy as np
+from scipy.stats import betabinom, binom
+
+from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import InputError, warn
+from halfknown.problem.evidence import Evidence
+
+CONFIDENCE = 0.9
+
+
+def recall_threshold(scores: Floats, evidence: Evidence, recall: float, n_hidden: int) -> float:
+    """It holds for new rows, and for a list with `n_hidden` positives, which has its own luck."""
+    rows = np.flatnonzero(evidence.known & (evidence.weights > 0))
+    rows = rows[np.argsort(scores[rows])]
+    ranks = np.zeros(len(scores))
+    ranks[rows] = np.searchsorted(scores[rows], scores[rows])
+    n = math.floor(evidence.effective(evidence.known, ranks) + 1e-6)
+    k = np.arange(1, n + 1)
+    safe = binom.sf(k - 1, n, 1 - recall) >= CONFIDENCE
+    if not safe.any():
+        raise _too_few(n, recall)
+    k = k[safe]
+    in_list = betabinom.sf(math.ceil(recall * n_hidden - 1e-9) - 1, n_hidden, n - k + 1, k)
+    if in_list[0] < CONFIDENCE:
+        warn(
+            f"The list holds only about {n_hidden:,} positives, so luck counts, and the chance of "
+            f"a recall of {recall:g} in it is {in_list[0]:.0%}; ask for a lower recall. On many "
+            f"new rows the chance is still {CONFIDENCE:.0%}."
+        )
+    lost = (max((in_list >= CONFIDENCE).sum(), 1) - 1) / n  # of the known positives' weight
+    below = evidence.weights[rows].cumsum() / evidence.total(evidence.known)
+    return float(scores[rows[np.searchsorted(below, lost + 1e-9)]])
+
+
+def _too_few(n: int, recall: float) -> InputError:
+    needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(recall))
+    most = math.floor(100 * (1 - CONFIDENCE) ** (1 / max(n, 1))) / 100
+    return InputError(
+        f"Guaranteeing a recall of {recall:g} takes {needed:,} independent known positives that "
+        f"the model has not trained on, and there are {n:,}; find more, or ask for a recall of at "
+        f"most {most:g}."
+    )

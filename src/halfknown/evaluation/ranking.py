@@ -1,0 +1,126 @@
+"""A model's list of the unlabeled rows, and what reading down it yields."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.utils.validation import check_is_fitted
+
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.outcomes import Outcomes
+from halfknown.evaluation.tally import Tally
+from halfknown.prior.scored import Scored
+from halfknown.problem.arrays import Floats, Ints, Mask
+from halfknown.problem.census import Census
+from halfknown.problem.errors import InputError
+from halfknown.problem.evidence import Evidence, check_lengths
+from halfknown.problem.labels import rows_equal_to, split_missing
+
+
+@dataclass(frozen=True)
+class Ranking:
+    scored: Scored
+    census: Census
+    share: Estimate  # of the unlabeled rows that are positive, checked ones included
+    label_log_odds: float  # from the scale of the list to that of `predict_proba`
+
+    @classmethod
+    def of(cls, model: Any, X: Any = None, y: Any = None) -> Self:
+        """Of the rows that the model was fitted on, or else of these, which it has not seen."""
+        if not isinstance(model, BinaryClassifier):
+            raise InputError(
+                f"This takes a binary model of halfknown's, not a {type(model).__name__}; for any "
+                "other model, call evaluate(y, scores) with scores of rows that it has not seen."
+            )
+        check_is_fitted(model, "classes_")
+        if X is None and y is None:
+            share = shares_of(model.prior_, model.prior_interval_, model._census)
+            return cls(model._scored, model._census, share, model._label_log_odds)
+        if X is None:
+            raise InputError("y is given without X; give both, or neither.")
+        known = rows_equal_to(model.classes_[model._positive], *split_missing(y))
+        log_odds = model._log_odds(model._read_features(X), X)
+        check_lengths(len(log_odds), len(known))
+        if not known.any():
+            raise InputError("y has no known positive; give rows among which there are some.")
+        evidence = Evidence.read(known)
+        census = Census.of(evidence, model.sampling)
+        share = shares_of(model.prior_, model.prior_interval_, census)
+        shift, everyone = census.label_log_odds(share.estimate), np.ones_like(known)
+        scored = Scored(log_odds - shift, evidence, everyone, ~known, ~everyone)
+        return cls(scored, census, share, shift)
+
+    def without(self, twins: Mask) -> Self:
+        """Less some unlabeled rows that are known positives too, as a random pick of them."""
+        scored = self.scored
+        listed = scored.listed & ~twins
+        census = Census(int(twins.sum()), int((scored.evidence.unlabeled & ~twins).sum()))
+        shift = census.label_log_odds(census.hidden_share(self.share.estimate))
+        found = scored.found | twins
+        scored = replace(scored, log_odds=scored.log_odds - shift, listed=listed, found=found)
+        return replace(self, scored=scored, label_log_odds=self.label_log_odds + shift)
+
+    @cached_property
+    def _unlabeled(self) -> Ints:
+        rows = np.flatnonzero(self.scored.evidence.unlabeled)
+        return rows[np.argsort(-self.scored.log_odds[rows], kind="stable")]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The list: likeliest positive first."""
+        return self._unlabeled[self.scored.listed[self._unlabeled]]
+
+    @cached_property
+    def proba(self) -> Floats:
+        """Along the list."""
+        return expit(self.scored.log_odds[self.rows])
+
+    @property
+    def hidden(self) -> Estimate:
+        """How many positives the list holds."""
+        total = self.scored.evidence.total
+        left = np.multiply(self.share, self.census.unlabeled) - total(self.scored.found)
+        return Estimate(*left.clip(0, total(self.scored.listed)).tolist())
+
+    @cached_property
+    def held_out(self) -> tuple[Floats, Evidence]:
+        """The rows to judge by, with their log-odds on the scale of `predict_proba`."""
+        if not self.scored.can_judge:
+            raise InputError(
+                "This model trained on all of its known positives, so their scores flatter it; "
+                "judge it by rows that it has not seen, with evaluate(y, scores, prior=model) or "
+                "choose_cutoff(model, X, y, ...)."
+            )
+        rows = np.flatnonzero(self.scored.held_out)
+        return self.scored.log_odds[rows] + self.label_log_odds, self.scored.evidence[rows]
+
+    def outcomes_at(self, log_odds: float) -> Outcomes:
+        return Outcomes.drawn(Tally.of(*self.held_out, log_odds), self.census, self.share)
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        """With a probability of one half among the thresholds."""
+        return self.outcomes_at(0.0)
+
+    def finds(self, lengths: Ints) -> Estimate:
+        """How many positives the list's first rows hold, for each of these numbers of rows."""
+        order, outcomes = self._unlabeled, self.outcomes
+        depths = np.append(0, 1 + np.flatnonzero(self.scored.listed[order]))[lengths]
+        read = np.append(0, self.scored.evidence.weights[order].cumsum())
+        read = np.maximum(read[depths] / read[-1], 1e-12)
+        curves = zip(outcomes.unlabeled, outcomes.hidden_finds, strict=True)
+        draws = np.array([np.interp(read, *curve) for curve in curves]) / read * depths
+        draws -= np.append(0, self.scored.found[order].cumsum())[depths]
+        rates = (draws / np.maximum(lengths, 1)).clip(0, 1)
+        draws[1:] = np.random.default_rng(0).binomial(lengths, rates[1:])
+        # Where every row is held out, the probabilities are calibrated, and steadier at the top.
+        summed = np.append(0, self.proba.cumsum())[lengths]
+        draws[0] = summed if self.scored.held_out.all() else rates[0] * lengths
+        return Estimate.of(draws)
+
+
+def shares_of(prior: float, interval: tuple[float, float], census: Census) -> Estimate:
+    return Estimate(*map(census.hidden_share, (prior, *interval)))

@@ -1,0 +1,67 @@
+"""What `evaluate` returns."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.outcomes import Outcomes
+from halfknown.problem.arrays import Floats
+
+AT_A_THRESHOLD = ("precision", "recall", "f1", "accuracy", "lift")
+OF_THE_ORDER = ("auc", "average_precision")
+METRICS = (*AT_A_THRESHOLD, *OF_THE_ORDER)
+FREE_OF_THE_PRIOR = ("recall", "lift")
+
+
+@dataclass(frozen=True)
+class Curves:
+    """The ROC curve and the precision-recall curve, with an interval at each threshold."""
+
+    thresholds: Floats  # falling
+    recall: Estimate
+    precision: Estimate
+    false_positive_rate: Estimate
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures for the whole population. Printing it says what each rests on."""
+
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    accuracy: Estimate
+    lift: Estimate
+    auc: Estimate
+    average_precision: Estimate
+    prior: Estimate
+    prior_given: bool
+    threshold: float
+    curves: Curves = field(repr=False)
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, place: int, thresholds: Floats, threshold: float) -> Self:
+        """At one place among the tally's thresholds, which are given here in the user's unit."""
+        along = (getattr(outcomes, name) for name in ("recall", "precision", "false_positive_rate"))
+        return cls(
+            **{name: Estimate.of(getattr(outcomes, name)[:, place]) for name in AT_A_THRESHOLD},
+            **{name: Estimate.of(getattr(outcomes, name)) for name in OF_THE_ORDER},
+            prior=Estimate.of(outcomes.prior[:, 0]),
+            prior_given=bool((outcomes.share == outcomes.share[0]).all()),
+            threshold=threshold,
+            curves=Curves(thresholds[1:], *(Estimate.of(draws[:, 1:]) for draws in along)),
+        )
+
+    def __repr__(self) -> str:
+        lines = [f"{f'At {self.threshold:.4g}':18} estimate  90% interval    rests on"]
+        for name in (*METRICS, "prior"):
+            estimate, low, high = getattr(self, name)
+            needs = "A" if name in FREE_OF_THE_PRIOR else "A, B"
+            lines.append(f"{name:18} {estimate:8.3f}  {f'{low:.3f} to {high:.3f}':15} {needs}")
+        lines.append("A: The known positives are a random pick of all positives.")
+        lines.append(
+            "B: The given prior is right."
+            if self.prior_given
+            else "B: Some kind of row is always positive. If none is, these are too high."
+        )
+        return "\n".join(lines)

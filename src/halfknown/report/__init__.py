@@ -1,0 +1,1 @@
+"""The page that explains a result, and its plots."""
