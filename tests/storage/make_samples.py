@@ -61,6 +61,19 @@ def fitted(model, X, truth):
         return model.fit(X, y)
 
 
+def module():
+    """For the rows of `wide`. Its weights are the same each time."""
+    import torch
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return torch.nn.Sequential(torch.nn.BatchNorm1d(520), torch.nn.Linear(520, 1))
+
+
+def rows_for(name, frame, matrix):
+    return matrix if "sparse" in name else matrix.toarray() if "module" in name else frame
+
+
 def samples():
     """Between them they hold every class that can be stored."""
     frame, truth = table(48)
@@ -70,6 +83,10 @@ def samples():
     cases = {
         "default": (halfknown.PUClassifier(random_state=0), plain),
         "neural": (halfknown.NeuralPUClassifier(1 / 3, **small), frame),
+        "neural-module": (
+            halfknown.NeuralPUClassifier(1 / 3, module=module(), **small),
+            wide(48)[0].toarray(),
+        ),
         "kernel": (halfknown.KernelPUClassifier(1 / 3, random_state=0), plain),
         "kernel-sparse": (halfknown.KernelPUClassifier(1 / 3, random_state=0), wide(48)[0]),
         "multiclass": (classes(other_label="cedar", random_state=0), plain),
@@ -99,7 +116,7 @@ def main():
     scores = {}
     for name, model in models.items():
         halfknown.save(model, folder / f"{name}.halfknown")
-        scores[name] = model.predict_proba(matrix if "sparse" in name else frame).tolist()
+        scores[name] = model.predict_proba(rows_for(name, frame, matrix)).tolist()
     frame.write_csv(folder / "rows.csv")
     sparse.save_npz(folder / "rows.npz", matrix)
     for name, content in {"scores": scores, "layout": layout(models.values())}.items():

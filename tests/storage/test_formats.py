@@ -19,13 +19,12 @@ FILES = sorted(FORMATS.glob("*/*.halfknown"))
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
-def test_a_file_of_any_format_gives_the_scores_it_gave_then(file):
-    if "sparse" in file.stem:
-        rows = sparse.load_npz(file.with_name("rows.npz"))
-    else:
-        rows = pl.read_csv(file.with_name("rows.csv"), try_parse_dates=True)
+def test_a_file_of_any_format_gives_the_scores_it_gave_then(file, make):
+    frame = pl.read_csv(file.with_name("rows.csv"), try_parse_dates=True)
+    rows = make.rows_for(file.stem, frame, sparse.load_npz(file.with_name("rows.npz")))
+    model = load(file, module=make.module() if "module" in file.stem else None)
     expected = json.loads(file.with_name("scores.json").read_text())[file.stem]
-    for found, then in zip(load(file).predict_proba(rows), expected, strict=True):
+    for found, then in zip(model.predict_proba(rows), expected, strict=True):
         assert found == pytest.approx(then, abs=1e-6)
 
 

@@ -83,7 +83,7 @@ def test_a_new_process_gives_exactly_the_same_scores(make, tmp_path):
 def test_settings_and_fitted_attributes_come_back(make, path):
     for model in make.samples().values():
         save(model, path)
-        loaded = load(path)
+        loaded = load(path, module=getattr(model, "module", None))
         assert type(loaded) is type(model)
         assert vars(loaded).keys() == vars(model).keys()
         for name, value in vars(model).items():

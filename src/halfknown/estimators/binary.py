@@ -15,7 +15,7 @@ from halfknown.estimators.base import Classifier
 from halfknown.features.copies import group_copies
 from halfknown.features.profile import Profile
 from halfknown.features.schema import Features
-from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.catalogue import BUILT_IN, Learner
 from halfknown.learners.training import cross_fit
 from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.scored import Scored
@@ -60,12 +60,14 @@ class BinaryClassifier(Classifier):
             return None
         return self._census.hidden_share(self._census.check_prior(self.prior))
 
-    def _settle_prior(self, features: Features, evidence: Evidence) -> None:
+    def _settle_prior(
+        self, features: Features, evidence: Evidence, learners: list[Learner] = BUILT_IN
+    ) -> None:
         """For a model that needs the prior before it trains: the given one, or the default's."""
         share = self._given_share()
         if share is None:
             rng = generator(self.random_state)
-            trained = cross_fit(features, None, evidence, BUILT_IN, None, rng)
+            trained = cross_fit(features, None, evidence, learners, None, rng)
             self._adopt(assess(trained.held_out, evidence))
         else:
             self._set_shares(share, (share, share), 1.0)

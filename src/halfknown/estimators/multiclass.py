@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from halfknown.estimators.base import Classifier
-from halfknown.estimators.network import NetworkMixin
+from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.copies import group_labeled_copies
 from halfknown.features.profile import Profile
 from halfknown.multiclass.training import train_panel
@@ -28,7 +27,7 @@ from halfknown.problem.shares import read_shares
 from halfknown.risk.methods import PU_METHODS, risk_named
 
 
-class MulticlassPUClassifier(NetworkMixin, Classifier):
+class MulticlassPUClassifier(NetworkClassifier):
     """Sorts rows into several classes, from a few labels of each and many unlabeled rows.
 
     In `y`, -1, None and NaN mark the unlabeled rows. The labelled rows of a class are assumed to
@@ -54,7 +53,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number of
         epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and the
         network is then trained again on all. `n_select` counts the rows for each class; "auto"
-        fills S in 80 epochs.
+        fills S in 80 epochs. A `module` has one output for each labelled class, in sorted order.
 
     Attributes
     ----------
@@ -63,7 +62,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
     priors_ : ndarray of shape (n_classes,)
     learners_ : list of dict
         Under "auto", each learner's `name`, `weight` and held-out `accuracy`; else empty.
-    history_, alpha_, best_epoch_, selected_, n_select_
+    history_, module_, alpha_, best_epoch_, selected_, n_select_
         Of a network's last run, as for `NeuralPUClassifier`, with risks summed over the classes.
     n_features_in_, feature_names_in_
 
@@ -86,6 +85,9 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         other_label: Any = None,
         sampling: Sampling = "censoring",
         loss: str = "double-hinge",
+        module: Any = None,
+        device: Any = "auto",
+        checkpoint: Any = None,
         hidden_layer_sizes: Sequence[int] = (100, 100),
         alpha: float | str = "auto",
         solver: str = "adam",
@@ -105,6 +107,9 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         self.other_label = other_label
         self.sampling = sampling
         self.loss = loss
+        self.module = module
+        self.device = device
+        self.checkpoint = checkpoint
         self.hidden_layer_sizes = hidden_layer_sizes
         self.alpha = alpha
         self.solver = solver
@@ -123,6 +128,11 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         """Train on `X`, where `y` holds each labelled row's class."""
         check_choice("method", self.method, ("auto", *PU_METHODS, "supervised"))
         risk = None if self.method == "auto" else risk_named(self.method, self.loss)
+        if risk is None and (self.module is not None or self.checkpoint is not None):
+            raise InputError(
+                "method='auto' trains no network, so it has no use for module or checkpoint; "
+                "choose a method such as 'aapu' or 'nnpu'."
+            )
         values, labeled = split_unlabeled(y)
         features = self._learn_features(X, len(values))
         labels = read_classes(values)
@@ -147,7 +157,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
             if risk is None:
                 self._panel, self.learners_ = trained.panel, trained.learners
         if risk is not None:
-            self._fit_network(features, problem, risk, groups)
+            self._fit_network(features, X, problem, risk, groups)
 
         self.classes_, self._order = with_other(labels.classes, self.other_label)
         self.priors_ = np.append(problem.priors, 1 - problem.priors.sum())[self._order]
@@ -176,7 +186,7 @@ class MulticlassPUClassifier(NetworkMixin, Classifier):
         if self._panel is not None:
             return self._panel.log_proba(features)[:, self._order]
         # A row is of the other class when every output says "not mine".
-        return np.pad(self._scores(features), [(0, 0), (0, 1)])[:, self._order]
+        return np.pad(self._scores(features, X), [(0, 0), (0, 1)])[:, self._order]
 
     def decision_function(self, X: Any) -> Floats:
         """Each row's score for each class; with two classes, the second's lead over the first."""

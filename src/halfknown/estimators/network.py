@@ -1,41 +1,126 @@
 """What the two network estimators share."""
 
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from halfknown.estimators.base import Classifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
+from halfknown.network.backend import Builder, NumpyBackend
+from halfknown.network.checkpoint import Checkpoint, digest
+from halfknown.network.replay import Journal
 from halfknown.network.settings import Task, penalty
 from halfknown.network.tuning import tuned_for_classes
 from halfknown.problem.arrays import Floats, Ints, Mask
-from halfknown.problem.errors import warn
-from halfknown.problem.sampling import Problem
-from halfknown.problem.settings import generator
+from halfknown.problem.errors import InputError, warn
+from halfknown.problem.evidence import check_lengths
+from halfknown.problem.sampling import Problem, check_sampling
+from halfknown.problem.settings import check_count_or_auto, generator
 from halfknown.risk.terms import Risk
 
+_ROWS_AT_ONCE = 256  # that a module scores, unless `batch_size` says what fits in memory
 
-class NetworkMixin:
-    """Expects the settings that `NeuralPUClassifier` documents, as attributes."""
 
-    get_params: Any
+class NetworkClassifier(Classifier):
+    """Expects the settings that `NeuralPUClassifier` documents, as attributes.
 
-    def _fit_network(self, features: Features, problem: Problem, risk: Risk, groups: Ints) -> Mask:
+    A module reads `X` itself. The `Features` of such a fit are a sketch of the rows, which serves
+    to find copies and to estimate the prior.
+    """
+
+    module: Any
+    device: Any
+    checkpoint: Any
+    batch_size: int | str
+    random_state: Any
+
+    @property
+    def module_(self) -> Any:
+        check_is_fitted(self, "classes_")
+        if self._schema is not None:
+            raise AttributeError("There is no module_, as this model was fitted without a module.")
+        return self._network.module
+
+    def _learn_features(self, X: Any, n_labels: int) -> Features:
+        if self.checkpoint is not None and not isinstance(self.random_state, Integral):
+            raise InputError(
+                "A resumed fit must make the same random draws; with checkpoint, give "
+                "random_state a whole number."
+            )
+        if self.module is None:
+            if str(self.device) not in ("auto", "cpu"):
+                raise InputError(
+                    f"device is {self.device!r}, but the built-in network runs on the CPU; give a "
+                    "torch module as module, or leave device out."
+                )
+            return super()._learn_features(X, n_labels)
+        from halfknown.torch.survey import survey  # late, since torch is an extra
+
+        check_sampling(self.sampling)
+        if self.categorical_features is not None:
+            raise InputError("A module gets X as it is; leave categorical_features out.")
+        given = self.get_params(deep=False)
+        estimated = [name for name in ("prior", "priors") if str(given.get(name)) == "auto"]
+        sketch, shape = survey(X, *estimated)
+        check_lengths(len(sketch), n_labels)
+        self._schema, self.n_features_in_ = None, shape[0] if shape else 1  # type: ignore[assignment]
+        self.__dict__.pop("feature_names_in_", None)
+        return sketch
+
+    def _read_features(self, X: Any) -> Any:
+        check_is_fitted(self, "classes_")
+        return None if self._schema is None else super()._read_features(X)
+
+    def _fit_network(
+        self, features: Features, X: Any, problem: Problem, risk: Risk, groups: Ints
+    ) -> Mask:
         """Train, and say which rows were held out."""
-        given = self.get_params()
-        rng = generator(given["random_state"])
-        self._design, X = Design.learn(features)
+        given = self.get_params(deep=False)
+        rng = generator(self.random_state)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
-        task = Task(X[used], problem.subset(used), risk, groups[used])
+        build, describe = self._builder(features, X, used, len(problem.priors))
+        if self.checkpoint is not None:
+            identity = {name: repr(given[name]) for name in given.keys() - {"checkpoint", "device"}}
+            identity |= describe() | {"y": digest(problem.codes), "groups": digest(groups)}
+            identity["the class shares"] = str(problem.priors.round(9).tolist())
+            build = Journal(Checkpoint(self.checkpoint, identity)).recording(build)
+        task = Task(build, problem.subset(used), risk, groups[used])
         if len(problem.priors) > 1:
             given = tuned_for_classes(task, given, rng)
-        self._network, outcome = task.train(given, rng)
+        backend, outcome = task.train(given, rng)
+        if not np.ptp(backend.scores(), axis=0).max() > 1e-6:
+            warn("The network gives every row the same score; lower learning_rate or alpha.")
+        self._network = backend.model()
         self.alpha_ = penalty(given["alpha"], problem.priors)
         self.history_, self.best_epoch_ = outcome.history, outcome.kept_epoch
         self.selected_, self.n_select_ = used[outcome.selected], outcome.pace
-        if not np.ptp(self._network.scores(task.X), axis=0).max() > 1e-6:
-            warn("The network gives every row the same score; lower learning_rate or alpha.")
         return np.isin(np.arange(len(features)), used[outcome.held_out])
 
-    def _scores(self, features: Features) -> Floats:
-        return self._network.exact_scores(self._design.transform(features))
+    def _builder(
+        self, features: Features, X: Any, used: Ints, n_outputs: int
+    ) -> tuple[Builder, Callable[[], dict[str, str]]]:
+        """How to build a backend, and how to tell its start from another fit's."""
+        self._design: Design | None = None
+        if self.module is None:
+            self._design, matrix = Design.learn(features)
+            return partial(NumpyBackend.build, matrix[used]), lambda: {"X": digest(matrix)}
+        from halfknown.torch.backend import TorchBackend
+        from halfknown.torch.inputs import Inputs
+        from halfknown.torch.scorer import Scorer
+
+        at_once = check_count_or_auto("batch_size", self.batch_size) or _ROWS_AT_ONCE
+        start, inputs = Scorer.copy_of(self.module, self.device, n_outputs, at_once), Inputs(X)
+        start.try_on(inputs)
+        return (
+            partial(TorchBackend, start, inputs, used),
+            lambda: {"X": inputs.digest(), "module": start.digest()},
+        )
+
+    def _scores(self, features: Features, X: Any) -> Floats:
+        rows = X if self._design is None else self._design.transform(features)
+        return self._network.exact_scores(rows)

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from halfknown.estimators.binary import BinaryClassifier
-from halfknown.estimators.network import NetworkMixin
+from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.schema import Features
+from halfknown.learners.catalogue import BESIDE_TORCH, BUILT_IN
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import check_choice
 from halfknown.problem.sampling import Problem, Sampling
@@ -16,7 +17,7 @@ from halfknown.risk.methods import PU_METHODS, risk_named
 from halfknown.risk.supervised import WithNegatives, supervised_share
 
 
-class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
+class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     """A feedforward network that learns from known positives and unlabeled rows.
 
     It assumes that the known positives are a random pick of all positives.
@@ -35,8 +36,16 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         Case-control: the positives were collected separately; the unlabeled rows are.
     loss : {"logistic", "sigmoid", "double-hinge"}, default="logistic"
         Only the logistic loss aims at probabilities. With the others, they merely rank.
+    module : torch.nn.Module, optional
+        A model with one output, to train in place of the built-in network. A copy is trained. It
+        gets `X` unscaled: an array or tensor of any shape, a dict of them, or a `Dataset`.
+    device : str or torch.device, default="auto"
+        Where `module` runs. "auto" is the machine's accelerator, or else the CPU.
+    checkpoint : str or path, optional
+        A folder in which progress is kept after each epoch. The same fit, run again, goes on from
+        there to the same result. It takes a whole number as `random_state`.
     hidden_layer_sizes : sequence of int, default=(100, 100)
-        The widths of the ReLU layers. Empty for a linear model.
+        The widths of the ReLU layers. Empty for a linear model. Unused with `module`.
     alpha : float or "auto", default="auto"
         The weight of the penalty, the sum of the squares of all weights and biases. "auto" is
         0.04 * prior * (1 - prior), since a rare class has that much less risk to remove.
@@ -82,6 +91,8 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
     history_ : list of dict
         For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
         `validation_risk`, `n_selected`, and `loss_histogram`.
+    module_ : torch.nn.Module
+        The trained copy of `module`, in evaluation mode.
     alpha_ : float
     best_epoch_ : int
         The epoch whose network was kept, counted from 1.
@@ -110,6 +121,9 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         method: str = "aapu",
         sampling: Sampling = "censoring",
         loss: str = "logistic",
+        module: Any = None,
+        device: Any = "auto",
+        checkpoint: Any = None,
         hidden_layer_sizes: Sequence[int] = (100, 100),
         alpha: float | str = "auto",
         solver: str = "adam",
@@ -132,6 +146,9 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         self.method = method
         self.sampling = sampling
         self.loss = loss
+        self.module = module
+        self.device = device
+        self.checkpoint = checkpoint
         self.hidden_layer_sizes = hidden_layer_sizes
         self.alpha = alpha
         self.solver = solver
@@ -158,13 +175,13 @@ class NeuralPUClassifier(NetworkMixin, BinaryClassifier):
         check_choice("method", self.method, PU_METHODS)
         risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
         features, evidence = self._learn_data(X, y, known_negative, None, groups)
-        self._settle_prior(features, evidence)
+        self._settle_prior(features, evidence, BUILT_IN if self.module is None else BESIDE_TORCH)
         if direct := supervised_share(evidence):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(evidence.codes, np.array([self.prior_]), self.sampling)
-        held_out = self._fit_network(features, problem, risk, evidence.groups)
+        held_out = self._fit_network(features, X, problem, risk, evidence.groups)
         self._set_hidden(self._log_odds(features, X) - self._label_log_odds, evidence, held_out)
         return self
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
-        return self._scores(features)[:, 0]
+        return self._scores(features, X)[:, 0]

@@ -53,3 +53,6 @@ BUILT_IN = [
     Learner("forest, round 2", "guesses", "table", partial(fit_forest, least_others=300)),
     Learner("splines, round 2", "guesses", "splines", partial(fit_linear, penalty=3.0)),
 ]
+
+# LightGBM's OpenMP runtime can clash with PyTorch's.
+BESIDE_TORCH = [learner for learner in BUILT_IN if learner.fit is not fit_boosting]

@@ -1,1 +1,1 @@
-"""The feedforward network over NumPy, and the loop that trains it on a PU risk."""
+"""The feedforward network over NumPy, and the loop that trains any back end on a PU risk."""

@@ -1,33 +1,53 @@
 """Where the training loop gets its scores from."""
 
 from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any, Protocol
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from halfknown.network.mlp import Network
-from halfknown.network.optimizers import Optimizer
+from halfknown.network.optimizers import SOLVERS, Optimizer
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
 # Unused weights decay towards zero for ever, and arithmetic on denormal numbers is very slow.
-_NEGLIGIBLE = 1e-15
+NEGLIGIBLE = 1e-15
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Backend(Protocol):
     """A model with its optimiser and its data, which the loop knows by row number alone."""
 
-    def step(self, rows: Ints, score_gradient: Callable[[Any], Any]) -> None:
+    def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
         """Score these rows, ask for the gradient by their scores, and take one step."""
 
     def scores(self) -> Floats:
         """The scores of all rows."""
 
     def state(self) -> Any:
-        """A copy of everything that steps change."""
+        """A copy of everything that steps change. The loop may only keep it and restore it."""
 
     def restore(self, state: Any) -> None: ...
+
+    def model(self) -> Any:
+        """What is kept for scoring new rows."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The checked settings that a backend is built from."""
+
+    n_outputs: int
+    hidden_sizes: list[int]
+    solver: str
+    learning_rate: float
+    alpha: float
+
+
+Builder: TypeAlias = Callable[[Recipe, np.random.Generator], Backend]
 
 
 @dataclass
@@ -37,17 +57,28 @@ class NumpyBackend:
     optimizer: Optimizer
     alpha: float
 
+    @classmethod
+    def build(cls, X: Matrix, recipe: Recipe, rng: np.random.Generator) -> Self:
+        network = Network.random((X.shape[1], *recipe.hidden_sizes, recipe.n_outputs), rng)
+        return cls(X, network, SOLVERS[recipe.solver][0](recipe.learning_rate), recipe.alpha)
+
     def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
         theta = self.network.theta
         a = self.network.forward(self.X[rows])
         self.optimizer.step(theta, self.network.backward(a, score_gradient(a[-1]), self.alpha))
-        theta[np.abs(theta) < _NEGLIGIBLE] = 0
+        theta[np.abs(theta) < NEGLIGIBLE] = 0
 
     def scores(self) -> Floats:
         return self.network.scores(self.X)
 
-    def state(self) -> tuple[Network, Optimizer]:
-        return deepcopy((self.network, self.optimizer))
+    def state(self) -> Arrays:
+        parts = {"theta": self.network.theta} | vars(self.optimizer)
+        return {name: np.array(part) for name, part in parts.items()}
 
-    def restore(self, state: tuple[Network, Optimizer]) -> None:
-        self.network, self.optimizer = deepcopy(state)
+    def restore(self, state: Arrays) -> None:
+        parts: dict[str, Any] = {name: copy(a) if a.ndim else a.item() for name, a in state.items()}
+        self.network = replace(self.network, theta=parts.pop("theta"))
+        vars(self.optimizer).update(parts)
+
+    def model(self) -> Network:
+        return self.network

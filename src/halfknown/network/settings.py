@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from halfknown.network.backend import NumpyBackend
+from halfknown.network.backend import Backend, Builder, Recipe
 from halfknown.network.batches import split_validation
-from halfknown.network.mlp import Network
-from halfknown.network.optimizers import SOLVERS, Optimizer
+from halfknown.network.optimizers import SOLVERS
 from halfknown.network.run import Run
 from halfknown.network.training import Outcome, Schedule, train
 from halfknown.problem import settings
-from halfknown.problem.arrays import Floats, Ints, Matrix
+from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError, check_choice
 from halfknown.problem.sampling import Problem
 from halfknown.risk.terms import Risk
@@ -20,23 +19,20 @@ from halfknown.risk.terms import Risk
 
 @dataclass(frozen=True)
 class Task:
-    X: Matrix
+    build: Builder
     problem: Problem
     risk: Risk
     groups: Ints
 
-    def train(self, given: dict[str, Any], rng: np.random.Generator) -> tuple[Network, Outcome]:
-        X, problem = self.X, self.problem
-        schedule, optimizer = _schedule(given), _optimizer(given)
+    def train(self, given: dict[str, Any], rng: np.random.Generator) -> tuple[Backend, Outcome]:
+        problem, schedule = self.problem, _schedule(given)
         share = settings.check_share("validation_fraction", given["validation_fraction"])
-        sizes = (X.shape[1], *_hidden_sizes(given["hidden_layer_sizes"]), len(problem.priors))
-        alpha = penalty(given["alpha"], problem.priors)
-        backend = NumpyBackend(X, Network.random(sizes, rng), optimizer, alpha)
+        backend = self.build(_recipe(given, problem.priors), rng)
         rows = split_validation(problem.codes, self.groups, share if schedule.validates else 0, rng)
         batch_size = settings.check_count_or_auto("batch_size", given["batch_size"])
         batch_size = batch_size or usual_batch_size(len(rows[0]))
         outcome = train(Run(backend, problem, self.risk, rows, batch_size, rng), schedule)
-        return backend.network, outcome
+        return backend, outcome
 
 
 def _schedule(given: dict[str, Any]) -> Schedule:
@@ -65,12 +61,13 @@ def penalty(alpha: Any, priors: Floats) -> float:
     return settings.check_amount("alpha", alpha)
 
 
-def _optimizer(given: dict[str, Any]) -> Optimizer:
+def _recipe(given: dict[str, Any], priors: Floats) -> Recipe:
     check_choice("solver", given["solver"], SOLVERS)
-    solver, rate = SOLVERS[given["solver"]]
+    _, rate = SOLVERS[given["solver"]]
     if not settings.is_auto(given["learning_rate"]):
         rate = settings.check_amount("learning_rate", given["learning_rate"], zero=False)
-    return solver(rate)
+    sizes, alpha = _hidden_sizes(given["hidden_layer_sizes"]), penalty(given["alpha"], priors)
+    return Recipe(len(priors), sizes, given["solver"], rate, alpha)
 
 
 def _hidden_sizes(sizes: Any) -> list[int]:

@@ -12,6 +12,7 @@ from halfknown.kernel.kernels import Expansion
 from halfknown.learners.ensemble import Ensemble
 from halfknown.multiclass.panel import Panel
 from halfknown.network.mlp import Network
+from halfknown.network.weights import ModuleWeights
 from halfknown.prior.assessment import Assessment
 from halfknown.prior.curve import Curve
 from halfknown.prior.scored import Scored
@@ -37,7 +38,7 @@ _report = many(by_name(anything))
 
 _ALL: dict[str, Kind] = {
     "settings": by_name(anything),
-    "_schema": a(Schema),
+    "_schema": or_none(a(Schema)),
     "_profile": a(Profile),
     "n_features_in_": count,
     "feature_names_in_": or_absent(array("D", "object")),
@@ -60,8 +61,8 @@ _BINARY: dict[str, Kind] = _ALL | {
 }
 
 _NETWORK: dict[str, Kind] = {
-    "_design": a(Design),
-    "_network": a(Network),
+    "_design": or_none(a(Design)),
+    "_network": a(Network, ModuleWeights),
     "alpha_": number,
     "history_": _report,
     "best_epoch_": a(int),

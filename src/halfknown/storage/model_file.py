@@ -13,7 +13,7 @@ from halfknown.storage.container import Malformed, seal, unseal
 from halfknown.storage.decoding import decode
 from halfknown.storage.encoding import encode
 from halfknown.storage.estimators import ESTIMATORS
-from halfknown.storage.trial import try_out
+from halfknown.storage.trial import module_weights, try_out
 from halfknown.storage.versions import FORMAT, Tensors, migrate
 
 _CLASSES = [record.cls for record in ESTIMATORS.values()]
@@ -28,7 +28,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : PUClassifier, NeuralPUClassifier, KernelPUClassifier or MulticlassPUClassifier
-        Fitted, and without an `estimator` of your own.
+        Fitted, and without an `estimator` of your own. Of a torch `module`, the weights are kept.
     path : str or path
         By custom it ends in ``.halfknown``. A file that is there already is replaced.
 
@@ -60,7 +60,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         ) from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
     """Read a model that `save` wrote, in this release or an earlier one.
 
     No code from the file is run.
@@ -68,6 +68,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path : str or path
+    module : torch.nn.Module, optional
+        For a model that was fitted with one: a module built the same way. The file's weights go
+        into a copy of it, on the machine's accelerator if there is one.
 
     Returns
     -------
@@ -79,7 +82,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is missing, damaged, no model, or from a newer release.
     """
-    return read_model(Path(path))[0]
+    return read_model(Path(path), module)[0]
 
 
 def model_bytes(model: Any, extras: dict[str, Any] | None = None) -> bytes:
@@ -99,7 +102,7 @@ def model_bytes(model: Any, extras: dict[str, Any] | None = None) -> bytes:
     return content
 
 
-def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
+def read_model(path: Path, module: Any = None) -> tuple[Any, dict[str, Any]]:
     """The model and its extras. Only the model is checked; extras can be any plain data."""
     try:
         version, text, tensors = unseal(path, FORMAT)
@@ -110,11 +113,28 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     except Malformed as error:
         raise _damaged(path) from error
     try:
-        return _rebuild(version, text, safetensors.numpy.load(tensors))
+        model, extras = _rebuild(version, text, safetensors.numpy.load(tensors))
     except MemoryError:
         raise InputError(f"{path} does not fit in memory; free some, and try again.") from None
     except Exception as error:  # whatever trips over the content, the content is at fault
         raise _damaged(path) from error
+    _fill_module(model, module, path)
+    return model, extras
+
+
+def _fill_module(model: Any, module: Any, path: Path) -> None:
+    weights = module_weights(model)
+    if weights is None and module is not None:
+        raise InputError(f"{path} holds a model without a torch module; leave module out.")
+    if weights is not None:
+        if module is None:
+            raise InputError(
+                f"{path} holds the weights of a torch module, but not its code; in Python, build "
+                "the module as for fitting, and call halfknown.load(path, module=...)."
+            )
+        from halfknown.torch.scorer import Scorer  # late, since torch is an extra
+
+        model.module, model._network = module, Scorer.rebuilt(module, weights)
 
 
 def _rebuild(version: int, text: bytes, tensors: Tensors) -> tuple[Any, dict[str, Any]]:

@@ -5,6 +5,8 @@ A class may move or be renamed freely. A change to a tag or a field takes a new 
 
 from functools import partial
 
+import numpy as np
+
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import Estimate
 from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn
@@ -32,6 +34,7 @@ from halfknown.multiclass.panel import Member as PanelMember
 from halfknown.multiclass.panel import Novelty, Panel
 from halfknown.multiclass.spread import Spread as ClassSpread
 from halfknown.network.mlp import Network
+from halfknown.network.weights import ModuleWeights
 from halfknown.prior.assessment import Assessment
 from halfknown.prior.curve import Curve
 from halfknown.prior.histogram import Histogram
@@ -203,6 +206,15 @@ _MULTICLASS = {
 _SINGLE_MODELS = {
     "network": Record(
         Network, {"sizes": many(count), "theta": floats("N")}, rules.layers_fill_theta
+    ),
+    "module-weights": Record(
+        ModuleWeights,
+        {
+            "arrays": by_name(a(np.ndarray)),
+            "layers": many(a(str)),
+            "n_outputs": count,
+            "rows_at_once": count,
+        },
     ),
     "kernel": Record(Kernel, {"gamma": or_none(number)}),
     "expansion": Record(

@@ -7,6 +7,9 @@ from typing import Any
 from halfknown.storage.container import Malformed
 from halfknown.storage.kinds import ABSENT, Kind, Sizes
 
+# Settings that are code, or that belong to one machine, with what is stored in their place.
+_LOCAL = {"module": None, "device": "auto", "checkpoint": None}
+
 
 @dataclass(frozen=True)
 class Record:
@@ -42,7 +45,11 @@ class EstimatorRecord(Record):
         settings = whole.get_params(deep=False)
         if hasattr(settings.get("priors"), "to_dict"):  # a pandas series, whose index matters
             settings["priors"] = settings["priors"].to_dict()
-        return {"settings": settings} | super().take_apart(whole)
+        settings |= {name: usual for name, usual in _LOCAL.items() if name in settings}
+        fitted = super().take_apart(whole)
+        if hasattr(fitted.get("_network"), "plain"):  # a torch module
+            fitted["_network"] = fitted["_network"].plain()
+        return {"settings": settings} | fitted
 
     def _build(self, values: dict[str, Any]) -> Any:
         fitted = dict(values)

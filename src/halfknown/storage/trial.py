@@ -13,6 +13,7 @@ from scipy import sparse
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features, Schema
+from halfknown.network.weights import ModuleWeights
 from halfknown.problem import progress
 from halfknown.storage.container import Malformed
 
@@ -20,13 +21,19 @@ _ROWS = 2
 
 
 def try_out(model: Any) -> None:
+    if isinstance(model, BinaryClassifier) and len(model.classes_) != 2:
+        raise Malformed("A binary model has two classes.")
+    if weights := module_weights(model):  # which cannot score without the user's module
+        n_due = 1 if isinstance(model, BinaryClassifier) else len(model.classes_)
+        n_other = getattr(model, "other_label", None) is not None
+        if model._schema or model._design or weights.n_outputs != n_due - n_other:
+            raise Malformed("The module is not that of the model.")
+        return
     blank = _blank_rows(model._schema)
     blend = getattr(model, "_ensemble", None) or getattr(model, "_panel", None)
     design = blend.basis.design if blend else model._design
     if not _suits(design, model._read_features(blank)):
         raise Malformed("The scalers are not those of the columns.")
-    if isinstance(model, BinaryClassifier) and len(model.classes_) != 2:
-        raise Malformed("A binary model has two classes.")
 
     before = _unfitted(blend)
     with np.errstate(all="ignore"), progress.reporting_to(lambda *_: None):
@@ -35,6 +42,12 @@ def try_out(model: Any) -> None:
         raise Malformed("The basis is incomplete.")
     if proba.shape != (_ROWS, len(model.classes_)) or not np.isfinite(proba).all():
         raise Malformed("The model gives no probabilities.")
+
+
+def module_weights(model: Any) -> ModuleWeights | None:
+    """Of a loaded model that was fitted with a torch module."""
+    network = getattr(model, "_network", None)
+    return network if isinstance(network, ModuleWeights) else None
 
 
 def _blank_rows(schema: Schema) -> Any:

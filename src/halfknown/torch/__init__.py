@@ -1,1 +1,10 @@
-"""PU losses for PyTorch. Needs the `torch` extra."""
+"""PU learning in your own PyTorch training loop."""
+
+from importlib.util import find_spec
+
+if find_spec("torch") is None:
+    raise ModuleNotFoundError(
+        'This needs PyTorch; run `pip install ".[torch]"` in the folder that holds halfknown\'s '
+        "pyproject.toml.",
+        name="torch",
+    )

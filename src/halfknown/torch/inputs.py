@@ -1,0 +1,113 @@
+"""Arrays, tensors and datasets as the batches that a module takes."""
+
+from collections.abc import Iterator, Mapping
+from numbers import Number
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from halfknown.features.cells import is_frame
+from halfknown.network.checkpoint import digest
+from halfknown.problem.arrays import Ints
+from halfknown.problem.errors import InputError
+from halfknown.torch.devices import CPU, seeded, to_numpy
+
+# Keyword arguments, or the module's only argument under the key None.
+Batch: TypeAlias = dict[str | None, torch.Tensor]
+
+_LABEL_KEYS = ("label", "labels")
+
+
+class Inputs:
+    """The rows of `X`, read a batch at a time, so that they need not fit in memory.
+
+    Labels that come with a dataset's items are never read: they may be the hidden truth.
+    """
+
+    def __init__(self, X: Any) -> None:
+        _check_kind(X)
+        if isinstance(X, list | tuple) and (not X or _is_plain(X[0])):
+            X = _tensor(X)
+        self.items, self.arrays = X, {}
+        if isinstance(X, Mapping) or hasattr(X, "ndim"):
+            parts = _arguments(X).items()
+            self.arrays = {key: a if hasattr(a, "ndim") else _tensor(a) for key, a in parts}
+        lengths = {len(a) if a.ndim else 0 for a in self.arrays.values()} or {len(X)}
+        if len(lengths) > 1:
+            raise InputError("The arrays in X differ in length; give each one entry for each row.")
+        [self.n_rows] = lengths
+        if not self.n_rows:
+            raise InputError("X is empty; give it rows.")
+
+    def take(self, rows: Ints) -> Batch:
+        if self.arrays:
+            return {key: _tensor(array[rows]) for key, array in self.arrays.items()}
+        if hasattr(self.items, "__getitems__"):
+            items = self.items.__getitems__(rows.tolist())
+        else:
+            items = [self.items[row] for row in rows.tolist()]
+        each = [_arguments(item[0] if isinstance(item, tuple | list) else item) for item in items]
+        return {key: _stacked([_tensor(item[key]) for item in each]) for key in each[0]}
+
+    def pieces(self, size: int = 128, rows: Ints | None = None) -> Iterator[Batch]:
+        rows = np.arange(self.n_rows) if rows is None else rows
+        return (self.take(rows[at : at + size]) for at in range(0, len(rows), size))
+
+    def digest(self) -> str:
+        with seeded(0, CPU):
+            digests = [digest(*map(to_numpy, batch.values())) for batch in self.pieces()]
+        return digest(np.array(digests, dtype="S"))
+
+
+def is_codes(part: torch.Tensor) -> bool:
+    """Whole numbers reach the module as they are, but for bytes, which are pixels."""
+    return not part.is_floating_point() and part.dtype != torch.uint8
+
+
+def _check_kind(X: Any) -> None:
+    if is_frame(X) or sparse.issparse(X):
+        raise InputError(
+            f"A module takes no {type(X).__name__}; give its numbers as a dense array, with "
+            "to_numpy() or toarray(), or leave module out for the built-in network."
+        )
+    sized = hasattr(X, "__len__") and hasattr(X, "__getitem__")
+    if not sized or isinstance(X, str | torch.utils.data.IterableDataset):
+        raise InputError(
+            f"X is a {type(X).__name__}, whose rows cannot be picked by number; give an array, a "
+            "tensor, or a Dataset with a length (of a DataLoader, its .dataset)."
+        )
+
+
+def _is_plain(item: Any) -> bool:
+    """Whether it is numbers in nested lists, rather than an item such as (image, label)."""
+    if isinstance(item, list | tuple):
+        return all(map(_is_plain, item)) and len({np.ndim(part) for part in item}) == 1
+    return isinstance(item, Number)
+
+
+def _arguments(item: Any) -> dict[str | None, Any]:
+    if isinstance(item, Mapping):
+        return {key: value for key, value in item.items() if key not in _LABEL_KEYS}
+    return {None: item}
+
+
+def _tensor(values: Any) -> torch.Tensor:
+    if isinstance(values, torch.Tensor):
+        return values.detach()
+    try:
+        return torch.from_numpy(np.array(values, order="C"))
+    except (TypeError, ValueError):
+        raise InputError(
+            "X holds something other than numbers in rows of one shape; decode and resize images, "
+            "and tokenise and pad text, first or in the Dataset."
+        ) from None
+
+
+def _stacked(items: list[torch.Tensor]) -> torch.Tensor:
+    if len(shapes := sorted({tuple(item.shape) for item in items})) > 1:
+        raise InputError(
+            f"X has items of shape {shapes[0]} and of {shapes[1]}; resize or pad them to one shape."
+        )
+    return torch.stack(items)

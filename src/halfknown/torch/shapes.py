@@ -1,0 +1,23 @@
+"""The shapes that scores and per-row values may come in."""
+
+from typing import Any
+
+import torch
+
+from halfknown.problem.errors import InputError
+
+
+def as_columns(scores: Any, n_rows: int, n_columns: int) -> torch.Tensor:
+    """Scores shaped (n, K). With one column they may also be (n,)."""
+    if not isinstance(scores, torch.Tensor) or not scores.is_floating_point():
+        found = scores.dtype if isinstance(scores, torch.Tensor) else type(scores).__name__
+        raise InputError(f"The scores are a {found}; give a tensor of floats, such as the logits.")
+    if n_columns == 1 and scores.ndim < 2:  # squeeze() leaves no axis of a single row
+        scores = scores.reshape(-1, 1)
+    if scores.shape != (n_rows, n_columns):
+        outputs = "one output" if n_columns == 1 else f"{n_columns} outputs, one for each class"
+        raise InputError(
+            f"The scores have shape {tuple(scores.shape)} where ({n_rows}, {n_columns}) is due; "
+            f"give one row of scores for each row, from a model with {outputs}."
+        )
+    return scores
