@@ -41,7 +41,7 @@ def draw_batches(
     for rows, chosen, fewest in sets:
         if len(rows):
             width = max(math.ceil(len(rows) / n_batches), min(fewest, len(rows)))
-            dealt.append(_deal(rows, n_batches * width, rng).reshape(n_batches, width))
+            dealt.append(deal_rows(rows, n_batches * width, rng).reshape(n_batches, width))
             weights.append(np.full(width, len(rows) / width))
             selected_as.append(np.full(width, chosen))
     batches = np.hstack(dealt)
@@ -51,7 +51,8 @@ def draw_batches(
     return Batches(batches, roles)
 
 
-def _deal(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+def deal_rows(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """`count` rows in random order, of which none comes again before all have come."""
     rounds = np.tile(rows, (math.ceil(count / len(rows)), 1))
     return rng.permuted(rounds, axis=1).ravel()[:count]
 

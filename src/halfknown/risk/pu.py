@@ -15,7 +15,7 @@ from array_api_compat import array_namespace
 
 from halfknown.problem.arrays import Array
 from halfknown.risk.losses import Loss
-from halfknown.risk.terms import RiskValue, Roles, per_unit, total
+from halfknown.risk.terms import RiskValue, Roles, Sums, local_sums, per_unit, total
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,20 @@ class PURisk:
     gamma: float = 1.0
     pooled: bool = True
 
-    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
+    def __call__(
+        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
+    ) -> RiskValue:
         xp = array_namespace(scores)
         as_positive, positive_slope = self.loss(scores)
         as_negative, negative_slope = self.loss(-scores)
 
         augmented = roles.positive + roles.selected
-        per_positive = priors * per_unit(roles.positive)
-        a_weights = augmented * (priors * per_unit(augmented) if self.pooled else per_positive)
-        b_weights = roles.population * per_unit(roles.population) - roles.positive * per_positive
-        a, a_gradient = total(a_weights * as_positive), a_weights * positive_slope
-        b, b_gradient = total(b_weights * as_negative), -b_weights * negative_slope
+        n_positive, n_augmented, n_population = sums(roles.positive, augmented, roles.population)
+        per_positive = priors * per_unit(n_positive)
+        a_weights = augmented * (priors * per_unit(n_augmented) if self.pooled else per_positive)
+        b_weights = roles.population * per_unit(n_population) - roles.positive * per_positive
+        a, b = sums(a_weights * as_positive, b_weights * as_negative)
+        a_gradient, b_gradient = a_weights * positive_slope, -b_weights * negative_slope
 
         gradient = a_gradient + b_gradient
         if self.correction == "none":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from halfknown.problem.arrays import Array
 from halfknown.problem.evidence import Evidence
 from halfknown.risk.losses import Loss
-from halfknown.risk.terms import Risk, RiskValue, Roles, per_unit, total
+from halfknown.risk.terms import Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,15 @@ class SupervisedRisk:
 
     loss: Loss
 
-    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
+    def __call__(
+        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
+    ) -> RiskValue:
         as_positive, positive_slope = self.loss(scores)
         as_negative, negative_slope = self.loss(-scores)
-        a_weights = roles.positive * (priors * per_unit(roles.positive))
-        b_weights = roles.negative * ((1 - priors) * per_unit(roles.negative))
-        a, b = total(a_weights * as_positive), total(b_weights * as_negative)
+        n_positive, n_negative = sums(roles.positive, roles.negative)
+        a_weights = roles.positive * (priors * per_unit(n_positive))
+        b_weights = roles.negative * ((1 - priors) * per_unit(n_negative))
+        a, b = sums(a_weights * as_positive, b_weights * as_negative)
         gradient = a_weights * positive_slope - b_weights * negative_slope
         return RiskValue(total(a + b), gradient, a, b)
 
@@ -35,8 +38,11 @@ class WithNegatives:
     loss: Loss
     share: float  # the supervised risk's
 
-    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue:
-        both = (risk(scores, roles, priors) for risk in (self.unlabeled, SupervisedRisk(self.loss)))
+    def __call__(
+        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
+    ) -> RiskValue:
+        risks = self.unlabeled, SupervisedRisk(self.loss)
+        both = (risk(scores, roles, priors, sums) for risk in risks)
         return RiskValue(*(pu + self.share * (pn - pu) for pu, pn in zip(*both, strict=True)))
 
 

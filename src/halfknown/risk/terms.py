@@ -30,8 +30,11 @@ class RiskValue(NamedTuple):
     negative_part: Array  # (K,): B, the cost of the negatives, before any clamp
 
 
-class Risk(Protocol):
-    def __call__(self, scores: Array, roles: Roles, priors: Array) -> RiskValue: ...
+class Sums(Protocol):
+    """Each array's sum over the rows. Those may lie in several processes, so a risk takes every
+    sum over rows from here, and asks for as many at once as it can."""
+
+    def __call__(self, *arrays: Array) -> list[Array]: ...
 
 
 def total(values: Array) -> Array:
@@ -39,8 +42,17 @@ def total(values: Array) -> Array:
     return array_namespace(values).sum(values, axis=0)
 
 
-def per_unit(weights: Array) -> Array:
-    """1 / (sum of the weights) for each column; zero for an empty set, which then costs nothing."""
-    xp = array_namespace(weights)
-    size = total(weights)
+def local_sums(*arrays: Array) -> list[Array]:
+    return [total(array) for array in arrays]
+
+
+class Risk(Protocol):
+    def __call__(
+        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
+    ) -> RiskValue: ...
+
+
+def per_unit(size: Array) -> Array:
+    """1 / size; zero for an empty set, which then costs nothing."""
+    xp = array_namespace(size)
     return xp.where(size > 0, 1 / xp.where(size > 0, size, 1.0), 0.0)
