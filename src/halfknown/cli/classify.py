@@ -17,10 +17,15 @@ _MOST_SHOWN = 12
 @with_file_flags
 def classify(
     data: Annotated[Path, typer.Argument(metavar="DATA", help=options.DATA)],
-    label: Annotated[
-        str, typer.Option(metavar="COLUMN", help="The column of classes, blank where unlabeled.")
-    ],
     out: options.Out,
+    label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column of classes, blank where unlabeled. In a folder, each subfolder is a "
+            "class, except one called unlabeled.",
+        ),
+    ] = None,
     id_column: options.Id = None,
     priors: Annotated[
         str | None,

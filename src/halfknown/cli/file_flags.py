@@ -10,6 +10,7 @@ import typer
 from halfknown.files.options import ColumnType, DateOrder, FileOptions
 
 _COLUMNS, _FILE = "Columns (each flag can be repeated)", "Reading (guessed if left out)"
+_EMBEDDING = "Images and text (with the embeddings extra)"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
 
 
@@ -47,6 +48,18 @@ def _file_options(
     date_order: Annotated[
         DateOrder | None, _flag(_FILE, None, "The order of day, month and year.")
     ] = None,
+    embed: Annotated[
+        list[str] | None,
+        _flag(_EMBEDDING, "COLUMN,...", "Also read these text columns with a pretrained model."),
+    ] = None,
+    embedding_model: Annotated[
+        str | None,
+        _flag(
+            _EMBEDDING,
+            "NAME",
+            "The model for a folder or for --embed: its name on the Hugging Face hub, or a folder.",
+        ),
+    ] = None,
 ) -> FileOptions:
     return FileOptions(
         sheet=sheet,
@@ -59,6 +72,8 @@ def _file_options(
         types=dict(map(_parse_type, types or [])),
         ignore=ignore or (),
         keep=keep or (),
+        embed=embed or (),
+        embedding_model=embedding_model,
     )
 
 

@@ -13,7 +13,7 @@ from halfknown.cli.file_flags import with_file_flags
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.problem.errors import InputError
 
-_ONE, _TWO = "One file", "Two files"
+_ONE, _TWO = "One file or folder", "Two files or folders"
 
 
 @with_file_flags
@@ -32,7 +32,8 @@ def find(
         str | None,
         typer.Option(
             metavar="VALUE",
-            help="The label of a known positive, if not 1, yes or true.",
+            help="The label of a known positive, if not 1, yes or true. For a folder, the "
+            "subfolder that holds them.",
             rich_help_panel=_ONE,
         ),
     ] = None,
@@ -53,10 +54,10 @@ def find(
         ),
     ] = None,
     positives: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The known positives.", rich_help_panel=_TWO)
+        Path | None, typer.Option(metavar="DATA", help="The known positives.", rich_help_panel=_TWO)
     ] = None,
     unlabeled: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The rows to rank.", rich_help_panel=_TWO)
+        Path | None, typer.Option(metavar="DATA", help="The rows to rank.", rich_help_panel=_TWO)
     ] = None,
     id_column: options.Id = None,
     group: Annotated[
@@ -90,6 +91,7 @@ def find(
     with working():
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
+        from halfknown.files.folder import is_folder
         from halfknown.workflows.find import find as run
         from halfknown.workflows.results import score_files
         from halfknown.workflows.search import Search
@@ -100,7 +102,8 @@ def find(
             "negative": negative,
             "id_list": positive_ids,
         }
-        if data and (label is not None or positive_ids) and not (positives or unlabeled):
+        marked = label is not None or positive_ids or (data and is_folder(data))
+        if data and marked and not (positives or unlabeled):
             sources, sampling = [data, *filter(None, [positive_ids])], sampling or "censoring"
             read = partial(Search.in_one_file, data, label=label, **marks, **columns)
         elif positives and unlabeled and not (data or label or any(marks.values())):
@@ -129,7 +132,11 @@ def _parse_prior(text: str) -> float | str:
 
 
 def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) -> Iterator[str]:
-    marked = f" ({label} = {summary['positive']})" if label else ""
+    marked = (
+        f" ({label or 'subfolder'} = {summary['positive']})"
+        if summary["positive"] is not None
+        else ""
+    )
     n_negative = summary["n_known_negative"]
     yield (
         f"Read {summary['n_rows']:,} rows, with "

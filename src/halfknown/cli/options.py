@@ -7,7 +7,10 @@ import typer
 
 from halfknown.files.options import ScoreFormat
 
-DATA = "A table: CSV, Excel, Parquet, Arrow, JSON Lines or svmlight. - is standard input."
+DATA = (
+    "A table (CSV, Excel, Parquet, Arrow, JSON Lines or svmlight; - is standard input), or a "
+    "folder of images or of text files."
+)
 
 Format = Annotated[
     ScoreFormat, typer.Option("--format", help="Write the scores in this format as well as CSV.")

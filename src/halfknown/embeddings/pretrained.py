@@ -4,13 +4,12 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from halfknown.embeddings.extra import require_extra
+from halfknown.files.options import Medium
 from halfknown.problem import progress
 from halfknown.problem.errors import InputError
-
-Medium = Literal["image", "text"]
 
 DEFAULTS: dict[Medium, str] = {
     "image": "facebook/dinov2-small",

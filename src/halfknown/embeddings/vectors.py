@@ -11,7 +11,8 @@ import numpy as np
 
 from halfknown.embeddings import worker
 from halfknown.embeddings.cache import Cache
-from halfknown.embeddings.pretrained import DEFAULTS, Medium, Pretrained
+from halfknown.embeddings.pretrained import DEFAULTS, Pretrained
+from halfknown.files.options import Medium
 from halfknown.problem import progress
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError

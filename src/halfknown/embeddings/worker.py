@@ -12,7 +12,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import lru_cache
 from typing import Any
 
-from halfknown.embeddings.pretrained import Medium, Pretrained
+from halfknown.embeddings.pretrained import Pretrained
+from halfknown.files.options import Medium
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError
 

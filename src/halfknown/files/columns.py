@@ -1,7 +1,7 @@
 """Giving columns their types, alike in all the files that are read together."""
 
 from collections.abc import Mapping, Sequence
-from typing import NotRequired
+from typing import Any, NotRequired
 
 import polars as pl
 
@@ -22,6 +22,7 @@ class ColumnFormat(Spelling, Scale):
     written: NotRequired[str]  # the decimal mark, or the order of day, month and year
     whole_days: NotRequired[bool]
     width: NotRequired[int]  # of a sparse matrix
+    embedding: NotRequired[dict[str, Any]]  # the pretrained model that the column went through
 
 
 Formats = dict[str, ColumnFormat]

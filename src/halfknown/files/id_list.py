@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import polars as pl
@@ -17,19 +17,51 @@ from halfknown.problem.arrays import Mask
 from halfknown.problem.errors import HalfknownWarning, InputError, listing, warn
 
 
-def read_id_list(path: Path, name: str, options: FileOptions) -> pl.Series:
-    """The column called `name`, or a bare list with one id to a line or all on one line."""
+def read_id_list(
+    path: Path, name: str, options: FileOptions, *, whole_lines: bool = False
+) -> pl.Series:
+    """The column called `name`, or a bare list with one id to a line or all on one line.
+
+    `whole_lines` is for ids such as file names, which may have spaces and commas in them.
+    """
     data, source = read_bytes(path), source_name(path)
     bare = FileOptions(encoding=options.encoding, header_row=0, footer_rows=0)
     with warnings.catch_warnings(action="ignore", category=HalfknownWarning):
         table = read_table(data, Request(source, bare, [name]))
     columns = [text_of(cells) for cells in table.columns.values()]
     top = {cell for cells in columns for cell in cells.head(50).drop_nulls()}
-    if Names(top).get(name) or (len(columns) > 1 and len(table) > 1):
+    if whole_lines and table.about["format"] == "text" and not Names(top).get(name):
+        lines = replace(bare, encoding=table.about["encoding"], separator="\t")
+        columns = list(read_table(data, Request(source, lines)).columns.values())
+    elif Names(top).get(name) or (len(columns) > 1 and len(table) > 1):
         headed = replace(bare, header_row=None, footer_rows=None)
         table = read_table(data, Request(source, headed, [name], [name]))
         columns = [table.columns[Names(table.columns).require(name, f"--id in {source}")]]
     return pl.concat(map(text_of, columns)).drop_nulls().unique(maintain_order=True)
+
+
+def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
+    """Listed files as `paths` spells them. A list may give more of the path, or just the name."""
+    present, own = set(paths), f"/{folder.resolve().name}/"
+    by_name: dict[str, list[str]] = {}
+    for path in map(PurePosixPath, paths):
+        for name in {path.name, path.stem}:
+            by_name.setdefault(folded(name), []).append(str(path))
+
+    def spelled(entry: str) -> str:
+        plain = str(PurePosixPath(entry.replace("\\", "/")))
+        steps = f"/{plain}".split(own)
+        for path in (entry, plain, *(own.join(steps[n:]) for n in range(1, len(steps)))):
+            if path in present:
+                return path
+        if len(alike := by_name.get(folded(plain), [plain])) > 1:
+            raise InputError(
+                f"{entry!r} on the list of positives could be any of {listing(alike, 3)}; list "
+                f"each file by its path within {folder}."
+            )
+        return alike[0]
+
+    return pl.Series(map(spelled, listed), dtype=pl.String)
 
 
 def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, list[str]]:

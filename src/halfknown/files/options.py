@@ -6,6 +6,7 @@ from typing import Literal
 
 ColumnType = Literal["number", "date", "category", "text"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Medium = Literal["image", "text"]
 ScoreFormat = Literal["csv", "parquet", "xlsx"]
 
 
@@ -23,6 +24,8 @@ class FileOptions:
     types: Mapping[str, ColumnType] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    embed: Sequence[str] = ()
+    embedding_model: str | None = None
 
 
 GUESS = FileOptions()

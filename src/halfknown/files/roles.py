@@ -28,7 +28,8 @@ def open_table(
 ) -> Table:
     """The columns that flags name are both expected and wanted verbatim."""
     named = [name for name in flags.values() if name is not None]
-    listed = [part for text in (*options.keep, *options.types) for part in (text, *text.split(","))]
+    texts = (*options.keep, *options.types, *options.embed)
+    listed = [part for text in texts for part in (text, *text.split(","))]
     request = Request(source_name(path), options, [*named, *expected], [*named, *listed, *verbatim])
     return read_table(read_bytes(path), request)
 
@@ -41,6 +42,7 @@ class Roles:
     keep: list[str]
     ignore: list[str]
     types: dict[str, ColumnType]
+    embed: list[str]
 
     @classmethod
     def of(cls, table: Table, flags: Flags, options: FileOptions, *, strict: bool = True) -> Self:
@@ -70,7 +72,15 @@ class Roles:
             c for name in named.values() if name in table.repeated for c in _copies(table, name)
         ]
         keep = [n for n in dict.fromkeys(found(options.keep, "--keep")) if n != named.get("--id")]
-        return cls(named, keep, found(options.ignore, "--ignore") + copies, types)
+        ignore = found(options.ignore, "--ignore") + copies
+        embed = list(dict.fromkeys(found(options.embed, "--embed")))
+        for name in embed:
+            if name in (*named.values(), *ignore) or types.setdefault(name, "text") != "text":
+                raise InputError(
+                    f"--embed learns from {name!r} as text, but another flag gives that column "
+                    "another use; leave one of them out."
+                )
+        return cls(named, keep, ignore, types, embed)
 
     def named_cells(self, table: Table) -> dict[str, pl.Series]:
         """As text, so that ids keep their zeros. A label that is a category keeps its case."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from halfknown.estimators.multiclass import MulticlassPUClassifier
+from halfknown.files.folder import SUBFOLDER, is_folder
 from halfknown.files.label_column import class_names
 from halfknown.files.options import GUESS, FileOptions, ScoreFormat
 from halfknown.files.output import check_folder
@@ -25,12 +26,15 @@ def classify(
     out: Path,
     model: MulticlassPUClassifier,
     *,
-    label: str,
+    label: str | None,
     id_column: str | None,
     files: FileOptions = GUESS,
     also: ScoreFormat = "csv",
 ) -> Results:
     check_folder(out, result_files(also), [data])
+    if label is None and not is_folder(data):
+        raise InputError(f"{data} is no folder; if it is a table, name its classes with --label.")
+    label = label or SUBFOLDER
     with collecting_warnings() as warnings:
         dataset = Dataset.read(data, {"--label": label, "--id": id_column}, files)
         y, labeled = split_unlabeled(class_names(dataset.named["--label"]))

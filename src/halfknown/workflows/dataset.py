@@ -1,26 +1,27 @@
 """A file's columns, sorted into those that flags name, the features, and those set aside."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
+from halfknown.embeddings.record import Embedding
 from halfknown.features.columns import FREE_TEXT
 from halfknown.files.cells import Table
 from halfknown.files.columns import ColumnFormat, Formats, read_columns
+from halfknown.files.folder import is_folder
 from halfknown.files.names import Names
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
 from halfknown.problem.arrays import Matrix
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows import useless
+from halfknown.workflows.embedded import embed_again, embed_columns, embeddings_in
+from halfknown.workflows.folders import Contents, Preview, learn_folders, read_folder_like
 
 SPARSE = "(svmlight)"  # the one entry in the formats of such a file
-
-Preview = Callable[[int], bytes | str]
-"""From a row's number to a JPEG thumbnail of its image, or to the start of its text."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,13 @@ class Dataset:
     formats: Formats  # plain JSON data, for `read_like`
     summary: dict[str, Any]  # each guess, under the keys of summary.json
     identifiers: list[pl.Series] = field(default_factory=list)  # set aside, but they tell twins
-    embedded: dict[str, list[str]] = field(default_factory=dict)  # the features that each became
     preview: Preview | None = None  # for a folder
+    checksums: pl.Series | None = None  # of a folder's files
+
+    @property
+    def embedded(self) -> dict[str, list[str]]:
+        """For each embedded column, the features that are its dimensions."""
+        return {name: record.names(name) for name, record in embeddings_in(self.formats).items()}
 
     @classmethod
     def read(cls, path: Path, flags: Flags, options: FileOptions = GUESS) -> Self:
@@ -41,6 +47,10 @@ class Dataset:
     @classmethod
     def read_together(cls, paths: Sequence[Path], flags: Flags, options: FileOptions) -> list[Self]:
         """Files whose features come out under the first one's names, and of the same types."""
+        if any(map(is_folder, paths)):
+            return cls._of_folders(*learn_folders(paths, flags, options))
+        if options.embedding_model and not options.embed:
+            raise InputError("--embedding-model has nothing to read; name a column with --embed.")
         tables = [open_table(paths[0], flags, options)]
         tables += [open_table(path, flags, options, tables[0].columns) for path in paths[1:]]
         tables[1:] = [_renamed(table, list(tables[0].columns)) for table in tables[1:]]
@@ -66,21 +76,25 @@ class Dataset:
                 aside[name] = reason
                 del formats[name]
         _report(aside, tables[0].source, left=len(formats))
-        uses = {name: {"use": flag.lstrip("-")} for flag, name in roles.named.items()}
+        to_embed = [name for name in roles.embed if name in formats]
+        dimensions, embeddings = embed_columns(read, to_embed, options.embedding_model)
+        for name, embedding in embeddings.items():
+            formats[name]["embedding"] = embedding.to_json()
+        uses = _named_uses(roles)
         uses |= {name: _shown(form, read[0][name], types[name]) for name, form in formats.items()}
         uses |= {name: {"use": "ignored"} for name in roles.ignore if name not in uses}
         uses |= {name: {"use": "set aside", "reason": why} for name, why in aside.items()}
         summary = _summary(tables, uses)
         return [
             cls(
-                _frame(columns, formats, roles),
+                _joined(_frame(columns, formats, roles), extra),
                 role.named_cells(table),
                 role.kept_cells(table),
                 formats,
                 summary,
                 [columns[name] for name in identifiers],
             )
-            for table, role, columns in zip(tables, own, read, strict=True)
+            for table, role, columns, extra in zip(tables, own, read, dimensions, strict=True)
         ]
 
     @classmethod
@@ -96,6 +110,15 @@ class Dataset:
 
         `usual_id` is taken for the id if the file has such a column, and no flag names another.
         """
+        if options.embed or (options.embedding_model and not embeddings_in(formats)):
+            warn("The model decides what is embedded, so the flags for that do nothing here.")
+            options = replace(options, embed=())
+        if is_folder(path):
+            return cls._of_folders(*read_folder_like(path, formats, flags, options))[0]
+        if any(record.medium == "image" for record in embeddings_in(formats).values()):
+            raise InputError(
+                f"The model learnt from images; give it a folder, which {path} is not."
+            )
         texts = [name for name, form in formats.items() if form["type"] != "number"]
         table = open_table(path, flags, options, formats, [*texts, *filter(None, [usual_id])])
         if usual_id and not flags.get("--id"):
@@ -113,8 +136,36 @@ class Dataset:
         [columns], read = read_columns([alike], types, options, like=formats)
         uses = {name: _shown(form, columns[name], None) for name, form in read.items()}
         summary = _summary([table], uses)
-        features = _frame(columns, read, roles)
+        dimensions = embed_again(columns, formats, options.embedding_model)
+        features = _joined(_frame(columns, read, roles), dimensions)
         return cls(features, roles.named_cells(table), roles.kept_cells(table), read, summary)
+
+    @classmethod
+    def _of_folders(cls, folders: list[Contents], name: str, embedding: Embedding) -> list[Self]:
+        """`name` is what the files' content is called among the columns."""
+        is_text = embedding.medium == "text"
+        formats: Formats = {
+            name: {"type": "text" if is_text else "number", "embedding": embedding.to_json()}
+        }
+        uses = _named_uses(folders[0].roles)
+        uses[name] = {"use": "feature", **formats[name], "type": embedding.medium, "n_missing": 0}
+        summary = _summary([each.table for each in folders], uses)
+        summary["skipped"] = [entry for each in folders for entry in each.skipped]
+        return [
+            cls(
+                _joined(
+                    pl.DataFrame({name: pl.Series(each.texts, dtype=FREE_TEXT)} if is_text else {}),
+                    [embedding.columns(name, each.vectors)],
+                ),
+                each.roles.named_cells(each.table),
+                each.roles.kept_cells(each.table),
+                formats,
+                summary,
+                preview=each.preview,
+                checksums=each.checksums,
+            )
+            for each in folders
+        ]
 
     @classmethod
     def _sparse(cls, table: Table, roles: Roles, width: int) -> Self:
@@ -164,6 +215,14 @@ def _frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.
         return columns[name].cast(FREE_TEXT) if roles.types.get(name) == "text" else columns[name]
 
     return pl.DataFrame({name: typed(name) for name in formats})
+
+
+def _joined(frame: pl.DataFrame, dimensions: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.DataFrame([cells for part in (frame, *dimensions) for cells in part])
+
+
+def _named_uses(roles: Roles) -> dict[str, dict[str, Any]]:
+    return {name: {"use": flag.lstrip("-")} for flag, name in roles.named.items()}
 
 
 def _summary(tables: list[Table], uses: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What `find` searches: the rows of one file or of two, and what is known of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,14 +10,16 @@ import polars as pl
 from scipy import sparse
 
 from halfknown.files.columns import Formats
-from halfknown.files.id_list import marks_of, match_ids, read_id_list
+from halfknown.files.folder import PATH, SUBFOLDER, is_folder
+from halfknown.files.id_list import as_paths_in, marks_of, match_ids, read_id_list
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.source import source_name
 from halfknown.problem.arrays import Ints, Mask, Matrix
 from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
-from halfknown.workflows.dataset import Dataset, Preview
-from halfknown.workflows.twins import find_twins
+from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.folders import Preview
+from halfknown.workflows.twins import find_copies, find_twin_files, find_twins
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,24 @@ class Search:
         """The rows to be ranked."""
         return np.flatnonzero(~(self.known | self.negative | self.twins))
 
+    def only(self, rows: Mask) -> Self:
+        if rows.all():
+            return self
+        features, preview, places = self.features, self.preview, np.flatnonzero(rows).tolist()
+        return replace(
+            self,
+            features=features.filter(rows)
+            if isinstance(features, pl.DataFrame)
+            else features[rows],
+            known=self.known[rows],
+            negative=self.negative[rows],
+            twins=self.twins[rows],
+            ids=None if self.ids is None else self.ids.filter(rows),
+            groups=None if self.groups is None else self.groups[rows],
+            kept=[cells.filter(rows[: len(cells)]) for cells in self.kept],
+            preview=preview and (lambda row: preview(places[row])),
+        )
+
     @classmethod
     def in_one_file(
         cls,
@@ -55,6 +75,9 @@ class Search:
         id_list: Path | None = None,
         options: FileOptions = GUESS,
     ) -> Self:
+        if folder := is_folder(path):
+            id_column = id_column or PATH
+            label = label or (SUBFOLDER if positive or negative or id_list is None else None)
         if id_list is not None and id_column is None:
             raise InputError("--positive-ids needs the column of ids; name it with --id.")
         if label is None and (positive or negative):
@@ -64,11 +87,12 @@ class Search:
         ids, summary = dataset.named.get("--id"), dict(dataset.summary)
         on_list = None
         if id_list is not None and ids is not None:
-            wanted = read_id_list(id_list, ids.name, options)
+            wanted = read_id_list(id_list, ids.name, options, whole_lines=folder)
+            wanted = as_paths_in(path, ids, wanted) if folder else wanted
             on_list, summary["unmatched_ids"] = match_ids(ids, wanted, source_name(id_list))
         marks = marks_of(dataset.named.get("--label"), positive, negative, on_list)
         together = dataset.named.get("--group", ids)
-        return cls(
+        search = cls(
             dataset.features,
             marks.known,
             marks.negative,
@@ -82,6 +106,9 @@ class Search:
             dataset.embedded,
             dataset.preview,
         )
+        if dataset.checksums is None:
+            return search
+        return search.only(~find_copies(dataset.checksums, marks.known | marks.negative))
 
     @classmethod
     def in_two_files(
@@ -98,7 +125,10 @@ class Search:
         u, p = Dataset.read_together([unlabeled, positives], flags, options)
         u_cells, p_cells = _comparable(u), _comparable(p)
         named = {flag: pl.concat([u.named[flag], p.named[flag]]) for flag in u.named}
-        twin_of = find_twins(u_cells, p_cells, u.named.get("--id"), p.named.get("--id"))
+        if u.checksums is not None and p.checksums is not None:
+            twin_of = find_twin_files(u.checksums, p.checksums)
+        else:
+            twin_of = find_twins(u_cells, p_cells, u.named.get("--id"), p.named.get("--id"))
         twins = twin_of >= 0
         if twins.all():
             raise InputError(
@@ -120,41 +150,43 @@ class Search:
         else:  # the twin stays in the population, but must not be trained on as its own opposite
             groups[: len(twins)][twins] = groups[len(twins) + twin_of[twins]]
         return cls(
-            _stacked(u, p, kept),
-            known[kept],
-            np.zeros(kept.sum(), dtype=bool),
-            np.append(twins, np.zeros(len(p_cells), dtype=bool))[kept],
-            named["--id"].filter(kept) if id_column else None,
-            groups[kept],
+            _stacked(u, p),
+            known,
+            np.zeros_like(known),
+            np.append(twins, np.zeros(len(p_cells), dtype=bool)),
+            named.get("--id"),
+            groups,
             kept=u.kept,
             formats=u.formats,
             summary=u.summary,
             embedded=u.embedded,
-            preview=_preview_of_both(u, p, kept),
-        )
+            preview=_preview_of_both(u, p),
+        ).only(kept)
 
 
-def _preview_of_both(u: Dataset, p: Dataset, kept: Mask) -> Preview | None:
+def _preview_of_both(u: Dataset, p: Dataset) -> Preview | None:
     first, second, n_first = u.preview, p.preview, u.features.shape[0]
     if first is None or second is None:
         return None
-    rows = np.flatnonzero(kept).tolist()
-    return lambda row: first(rows[row]) if rows[row] < n_first else second(rows[row] - n_first)
+    return lambda row: first(int(row)) if row < n_first else second(int(row) - n_first)
 
 
 def _comparable(dataset: Dataset) -> pl.DataFrame:
     """What two rows must share to be the same row."""
+    if dataset.checksums is not None:
+        return dataset.checksums.to_frame()
     if isinstance(dataset.features, pl.DataFrame):
-        columns = [*dataset.features, *dataset.identifiers]
+        dimensions = {name for names in dataset.embedded.values() for name in names}
+        columns = [c for c in dataset.features if c.name not in dimensions] + dataset.identifiers
         return pl.DataFrame({str(j): cells for j, cells in enumerate(columns)})
     rows = sparse.lil_array(dataset.features)
     return pl.DataFrame({"cells": [str(pair) for pair in zip(rows.rows, rows.data, strict=True)]})
 
 
-def _stacked(u: Dataset, p: Dataset, rows: Mask) -> pl.DataFrame | Matrix:
+def _stacked(u: Dataset, p: Dataset) -> pl.DataFrame | Matrix:
     if isinstance(u.features, pl.DataFrame) and isinstance(p.features, pl.DataFrame):
-        return pl.concat([u.features, p.features]).filter(rows)
-    return sparse.vstack([u.features, p.features], format="csr")[rows]
+        return pl.concat([u.features, p.features])
+    return sparse.vstack([u.features, p.features], format="csr")
 
 
 def _numbered(cells: pl.Series) -> Ints:

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from halfknown.problem.arrays import Ints
-from halfknown.problem.errors import warn
+from halfknown.problem.arrays import Ints, Mask
+from halfknown.problem.errors import InputError, warn
 
 _ENOUGH_PAIRS, _LEAST_AGREEMENT = 10, 0.2
 _RARELY = 0.02  # rows that repeat less often than this are told apart by their cells
@@ -25,6 +25,31 @@ def find_twins(
                 "same cases, name the column that identifies them with --id."
             )
             return np.full(len(u), -1)
+    return _announced(twin_of)
+
+
+def find_twin_files(u_checksums: pl.Series, p_checksums: pl.Series) -> Ints:
+    """The same for two folders, where content alone tells: each may well have its own 001.jpg."""
+    return _announced(_matches(u_checksums.alias("key"), p_checksums.alias("key")))
+
+
+def find_copies(checksums: pl.Series, labeled: Mask) -> Mask:
+    """In one folder, the unlabeled files that are copies of labelled ones."""
+    copies = checksums.is_in(checksums.filter(labeled).implode()).to_numpy() & ~labeled
+    if (copies | labeled).all():
+        raise InputError(
+            "Every unlabeled file is a copy of a labelled one, so there is nothing to find; add "
+            "the files that nobody checked."
+        )
+    if copies.any():
+        warn(
+            f"{copies.sum():,} of the unlabeled files are copies of labelled ones; they count "
+            "once, and are left out of the list."
+        )
+    return copies
+
+
+def _announced(twin_of: Ints) -> Ints:
     if count := (twin_of >= 0).sum():
         warn(
             f"{count:,} of the unlabeled rows also stand among the positives; they count as known "
