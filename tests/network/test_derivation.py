@@ -73,8 +73,8 @@ def recomputed():
     network = Network(SIZES, flat("theta"))
     theta, a = network.theta, network.forward(X)
     f = a[-1]
-    u = ROLES.population * per_unit(ROLES.population)
-    p = ROLES.positive * PRIORS * per_unit(ROLES.positive)
+    u = ROLES.population * per_unit(ROLES.population.sum(axis=0))
+    p = ROLES.positive * PRIORS * per_unit(ROLES.positive.sum(axis=0))
     h, slope = double_hinge(-f)
     delta = EQUATION_8(f, ROLES, PRIORS).gradient
     gradient, stepped = network.backward(a, delta, ALPHA), theta.copy()
