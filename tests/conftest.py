@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -45,3 +47,31 @@ def finite_differences():
         return np.reshape(slopes, point.shape)
 
     return gradient
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A folder with two models of random weights, `image` and `text`."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    root = tmp_path_factory.mktemp("models")
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes |= {"intermediate_size": 16, "initializer_range": 0.3}
+    config = transformers.ViTConfig(image_size=16, patch_size=8, **sizes)
+    transformers.ViTForImageClassification(config).save_pretrained(root / "image")
+    transformers.ViTImageProcessorPil(size=16).save_pretrained(root / "image")
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] cat dog pet vet bank loan rate cash the and of".split()  # noqa: SIM905
+    config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=16, **sizes)
+    transformers.BertModel(config).save_pretrained(root / "text")
+    vocabulary = {word: number for number, word in enumerate(words)}
+    transformers.BertTokenizer(vocabulary).save_pretrained(root / "text")
+    return root
+
+
+@pytest.fixture
+def embedding_here(tmp_path, monkeypatch):
+    """An empty cache, and a thread for a worker: each new process takes seconds to import torch."""
+    monkeypatch.setenv("HALFKNOWN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("halfknown.embeddings.worker.start", lambda: ThreadPoolExecutor(1))

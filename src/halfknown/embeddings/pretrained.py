@@ -74,24 +74,14 @@ def _checksum(folder: Path) -> str:
 
 
 def _fetch(name: str, revision: str | None) -> Path:
-    """A copy that was fetched before is used as it is, so that a rerun needs no network."""
+    """If the hub cannot be reached, its client falls back on a copy that it fetched before."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    def snapshot(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=_FILES, local_files_only=offline
-            )
-        )
-
-    try:
-        return snapshot(offline=True)
-    except (OSError, ValueError):
-        progress.report(f"Fetching {name}", 0, 1)
+    progress.report(f"Fetching {name}", 0, 1)
     try:
         with disable_progress_bars():
-            return snapshot(offline=False)
+            return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
     except Exception as error:  # the hub's client lets those of its HTTP library through
         raise InputError(_why_not_fetched(name, error)) from None
 

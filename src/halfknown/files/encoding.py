@@ -14,6 +14,8 @@ _MARKS = {  # UTF-32 comes first, as its mark begins with that of UTF-16
     codecs.BOM_UTF8: "utf-8",
 }
 _CODE_PAGES = [*(f"cp{page}" for page in range(1250, 1258)), "cp932", "gb18030", "cp949", "big5"]
+_OTHER_ALPHABETS = {"cp1251", "cp1253", "cp1255", "cp1256"}  # no word mixes them with a to z
+_ACCENT = re.compile(rb"(?<=[A-Za-z])[\xc0-\xff]|[\xc0-\xff](?=[A-Za-z])")
 _WESTERN_LEAD = 1.6  # a few letters fit many code pages, and cp1252 is by far the commonest
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z \x80-\xff]{0,60}")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
@@ -25,8 +27,11 @@ def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]
     encoding = encoding or _evident(data)
     checked = False
     if encoding is None:
-        _check_is_text(data, source)
-        encoding = "utf-8" if _is_utf8(data) else _code_page(data, source)
+        if not _is_text(data):
+            raise InputError(
+                f"{source} is not a table in a known format; save it as CSV, Excel or Parquet."
+            )
+        encoding = "utf-8" if _is_utf8(data) else code_page(data, source)
         checked = encoding == "utf-8"
     try:
         data = data if checked else data.decode(encoding).encode()
@@ -42,6 +47,11 @@ def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding
 
 
+def is_legacy_text(data: bytes) -> bool:
+    """Whether it is text in some code page, which must be guessed."""
+    return _evident(data) is None and _is_text(data) and not _is_utf8(data)
+
+
 def _evident(data: bytes) -> str | None:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
@@ -52,12 +62,9 @@ def _evident(data: bytes) -> str | None:
     return None
 
 
-def _check_is_text(data: bytes, source: str) -> None:
+def _is_text(data: bytes) -> bool:
     sample = data[:_SAMPLE].replace(b"\0", b"")
-    if data.startswith(b"%PDF") or len(_CONTROL.findall(sample)) > 2 + len(sample) / 50:
-        raise InputError(
-            f"{source} is not a table in a known format; save it as CSV, Excel or Parquet."
-        )
+    return not data.startswith(b"%PDF") and len(_CONTROL.findall(sample)) <= 2 + len(sample) / 50
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -67,15 +74,16 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
-def _code_page(data: bytes, source: str) -> str:
+def code_page(data: bytes, source: str) -> str:
     import chardet
 
     start = re.search(rb"[\x80-\xff]", data)
     found = _FOREIGN_WORD.finditer(data, max(start.start() - 20, 0) if start else 0)
     words = list(dict.fromkeys(word[0] for word in islice(found, 2_000)))
-    guesses = chardet.detect_all(
-        b" ".join(words), ignore_threshold=True, include_encodings=_CODE_PAGES
-    )
+    sample = b" ".join(words)
+    latin = 2 * len(_ACCENT.findall(sample)) > sum(byte > 127 for byte in sample)
+    pages = [page for page in _CODE_PAGES if not (latin and page in _OTHER_ALPHABETS)]
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=pages)
     odds = {codecs.lookup(g["encoding"] or "cp1252").name: g["confidence"] for g in guesses}
     odds["cp1252"] = _WESTERN_LEAD * odds.get("cp1252", 0)
     encoding = max(odds, key=lambda page: (odds[page], page == "cp1252"))

@@ -2,8 +2,6 @@
 
 import os
 import re
-import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,11 +10,11 @@ from typing import Self
 import polars as pl
 
 from halfknown.files.cells import PADDING, Table
-from halfknown.files.encoding import as_utf8
+from halfknown.files.encoding import as_utf8, code_page, is_legacy_text
 from halfknown.files.limits import LONGEST_CELL
 from halfknown.files.options import Medium
 from halfknown.files.source import STANDARD_INPUT
-from halfknown.problem.errors import HalfknownWarning, InputError, listing, warn
+from halfknown.problem.errors import InputError, listing, warn
 
 PATH, SUBFOLDER = "path", "subfolder"  # the columns
 
@@ -82,30 +80,28 @@ class Folder:
     def read_texts(self, encoding: str | None) -> list[str]:
         """Of the files that remain, once those without any text are skipped."""
         as_utf8(b"    ", "", encoding)  # an unknown encoding is no fault of the files
-        texts, reasons, guessed = [], {}, {}
+        contents, texts, reasons = {}, [], {}
         for path in self.files:
             try:
-                with warnings.catch_warnings(action="ignore", category=HalfknownWarning):
-                    data, found = as_utf8((self.root / path).read_bytes(), "", encoding)
+                contents[path] = (self.root / path).read_bytes()
             except OSError as error:
                 reasons[path] = unreadable(error)
-                continue
+        legacy = {} if encoding else {p: d for p, d in contents.items() if is_legacy_text(d)}
+        if legacy:  # one guess from all of them, as a short file gives little to go by
+            source = f"Text in {self.root} ({listing(map(_shown, legacy), 3)})"
+            page = code_page(b"\n".join(legacy.values()), source)
+        for path, data in contents.items():
+            own = page if path in legacy else encoding
+            try:
+                text = as_utf8(data, "", own)[0].decode().replace("\r\n", "\n").strip(PADDING)
             except InputError:
-                reasons[path] = f"is not {encoding or 'plain'} text"
+                reasons[path] = f"is not {own or 'plain'} text"
                 continue
-            if not (text := data.decode().replace("\r\n", "\n").strip(PADDING)):
+            if text:
+                texts.append(text[:LONGEST_CELL])
+            else:
                 reasons[path] = "is empty"
-                continue
-            texts.append(text[:LONGEST_CELL])
-            if encoding is None and not found.startswith("utf"):
-                guessed[_shown(path)] = found
         self.skip(reasons)
-        if guessed:
-            pages = [page for page, _ in Counter(guessed.values()).most_common()]
-            warn(
-                f"Files in {self.root} that are not UTF-8 ({listing(guessed, 3)}) were read as "
-                f"{listing(pages, 3)}; if that is wrong, name the right one with --encoding."
-            )
         return texts
 
     def table(self, medium: Medium) -> Table:

@@ -10,10 +10,11 @@ import transformers
 from safetensors.torch import load_file
 
 from halfknown.problem.arrays import Floats
+from halfknown.torch.devices import CPU, device_named
 
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 _MOST_TOKENS = 512
-_AT_ONCE = 8  # on a CPU, more is slower: the activations no longer fit in its cache
+_AT_ONCE = 8  # on a CPU, where more take more memory and no less time
 
 
 class _Encoder:
@@ -35,11 +36,11 @@ class _Encoder:
         if untrained := sorted(key for key in missing if "pooler" not in key):
             raise ValueError(f"its weights lack {untrained[0]}")
         self.has_pooler = not missing
-        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self.device = device_named("auto")
         self.network = network.to(self.device).eval()
 
     def __call__(self, items: list[Any]) -> Floats:
-        step = _AT_ONCE if self.device == "cpu" else len(items)
+        step = _AT_ONCE if self.device == CPU else len(items)
         with torch.inference_mode():
             parts = [self._vectors(items[at : at + step]) for at in range(0, len(items), step)]
             vectors = torch.nn.functional.normalize(torch.cat(parts))

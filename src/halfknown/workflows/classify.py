@@ -9,6 +9,7 @@ from halfknown.files.folder import SUBFOLDER, is_folder
 from halfknown.files.label_column import class_names
 from halfknown.files.options import GUESS, FileOptions, ScoreFormat
 from halfknown.files.output import check_folder
+from halfknown.files.subfolders import check_class_subfolders
 from halfknown.problem.errors import InputError
 from halfknown.problem.labels import split_unlabeled
 from halfknown.workflows.dataset import Dataset
@@ -32,7 +33,9 @@ def classify(
     also: ScoreFormat = "csv",
 ) -> Results:
     check_folder(out, result_files(also), [data])
-    if label is None and not is_folder(data):
+    if is_folder(data):
+        check_class_subfolders(data)
+    elif label is None:
         raise InputError(f"{data} is no folder; if it is a table, name its classes with --label.")
     label = label or SUBFOLDER
     with collecting_warnings() as warnings:

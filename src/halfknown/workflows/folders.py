@@ -80,11 +80,8 @@ def _prepare(folders: list[Folder], medium: Medium, flags: Flags, options: FileO
     table = folders[0].table(medium)
     roles = Roles.of(table, {**flags, "--id": flags.get("--id") or PATH}, options)
     if roles.named["--id"] != PATH or roles.named.get("--label", SUBFOLDER) != SUBFOLDER:
-        raise InputError(f"The ids in a folder are its {PATH!r} column; leave out --id.")
-    if "--label" in roles.named and not table.columns[SUBFOLDER].count():
         raise InputError(
-            f"No {medium} in {table.source} has a label; move the labelled ones into a subfolder "
-            "named for their label, or for find list them with --positive-ids."
+            "In a folder, paths are the ids and subfolders the labels; leave out --id and --label."
         )
     return roles
 

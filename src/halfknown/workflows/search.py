@@ -14,6 +14,7 @@ from halfknown.files.folder import PATH, SUBFOLDER, is_folder
 from halfknown.files.id_list import as_paths_in, marks_of, match_ids, read_id_list
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.source import source_name
+from halfknown.files.subfolders import marked_subfolders
 from halfknown.problem.arrays import Ints, Mask, Matrix
 from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
@@ -77,7 +78,11 @@ class Search:
     ) -> Self:
         if folder := is_folder(path):
             id_column = id_column or PATH
-            label = label or (SUBFOLDER if positive or negative or id_list is None else None)
+            if id_list is not None and negative and not positive:
+                raise InputError("In a folder, --negative goes with --positive; give that too.")
+            if label or positive or id_list is None:
+                label = label or SUBFOLDER
+                positive, negative = marked_subfolders(path, positive, negative)
         if id_list is not None and id_column is None:
             raise InputError("--positive-ids needs the column of ids; name it with --id.")
         if label is None and (positive or negative):
