@@ -51,7 +51,7 @@ def test_texts_in_any_encoding(tmp_path):
     files = {f"{code}.txt": text.replace("\n", "\r\n").encode(code) for code in codes}
     folder = folder_of(tmp_path, {**files, "blank.txt": b" \n", "program": bytes(range(256))})
     with pytest.warns(
-        HalfknownWarning, match=r"\('cp1252.txt'\) is not UTF-8 and was read as 'cp1252'"
+        HalfknownWarning, match=r"\('cp1252.txt'\) is not UTF-8 and was read as cp1252"
     ):
         assert folder.read_texts(None) == [text] * 4
     assert folder.skipped == {Path("blank.txt"): "is empty", Path("program"): "is not plain text"}
