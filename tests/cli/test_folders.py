@@ -175,6 +175,7 @@ def test_previews_follow_the_rows_of_two_folders(write):
     ("line", "message"),
     [
         ("find flat", "No image in flat has a label; move"),
+        ("find falt", "Cannot read falt (No such file or directory)"),
         ("classify flat", "No image in flat has a label; move"),
         ("find sorted", "name the one with the known positives with --positive"),
         ("find sorted --positive rde", "no subfolder 'rde' for --positive; did you mean 'red'?"),

@@ -91,7 +91,7 @@ def find(
     with working():
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
-        from halfknown.files.folder import is_folder
+        from halfknown.files.source import is_folder
         from halfknown.workflows.find import find as run
         from halfknown.workflows.results import score_files
         from halfknown.workflows.search import Search

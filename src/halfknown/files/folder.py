@@ -13,7 +13,6 @@ from halfknown.files.cells import PADDING, Table
 from halfknown.files.encoding import as_utf8, code_page, is_legacy_text
 from halfknown.files.limits import LONGEST_CELL
 from halfknown.files.options import Medium
-from halfknown.files.source import STANDARD_INPUT
 from halfknown.problem.errors import InputError, listing, warn
 
 PATH, SUBFOLDER = "path", "subfolder"  # the columns
@@ -121,10 +120,6 @@ class Folder:
             subject = "each" if names[1:] else "it"
             warn(f"Skipped {listing(names, 5)} in {_shown(self.root)}, as {subject} {reason}.")
         return [{"path": _shown(self.root / path), "reason": why} for path, why in skipped]
-
-
-def is_folder(path: Path) -> bool:
-    return path != STANDARD_INPUT and os.path.isdir(path)  # noqa: PTH112 (Path.is_dir can raise)
 
 
 def medium_of(folders: Sequence[Folder]) -> Medium:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import stat
 import sys
 import zlib
 from collections.abc import Iterator
@@ -28,9 +29,19 @@ def read_bytes(path: Path) -> bytes:
     try:
         return sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
     except OSError as error:
-        raise InputError(
-            f"Cannot read {path} ({error.strerror}); give the path of a table, such as a CSV file."
-        ) from None
+        raise _cannot_read(path, error) from None
+
+
+def is_folder(path: Path) -> bool:
+    """A path that leads nowhere is refused, or a mistyped folder would be taken for a table."""
+    try:
+        return path != STANDARD_INPUT and stat.S_ISDIR(path.stat().st_mode)
+    except OSError as error:
+        raise _cannot_read(path, error) from None
+
+
+def _cannot_read(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot read {path} ({error.strerror}); check the path.")
 
 
 def unpack(data: bytes, source: str) -> bytes:

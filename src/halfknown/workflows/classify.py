@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from halfknown.estimators.multiclass import MulticlassPUClassifier
-from halfknown.files.folder import SUBFOLDER, is_folder
+from halfknown.files.folder import SUBFOLDER
 from halfknown.files.label_column import class_names
 from halfknown.files.options import GUESS, FileOptions, ScoreFormat
 from halfknown.files.output import check_folder
+from halfknown.files.source import is_folder
 from halfknown.files.subfolders import check_class_subfolders
 from halfknown.problem.errors import InputError
 from halfknown.problem.labels import split_unlabeled

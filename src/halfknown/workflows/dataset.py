@@ -11,10 +11,10 @@ from halfknown.embeddings.record import Embedding
 from halfknown.features.columns import FREE_TEXT
 from halfknown.files.cells import Table
 from halfknown.files.columns import ColumnFormat, Formats, read_columns
-from halfknown.files.folder import is_folder
 from halfknown.files.names import Names
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
+from halfknown.files.source import is_folder
 from halfknown.problem.arrays import Matrix
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows import useless

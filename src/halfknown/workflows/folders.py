@@ -12,9 +12,10 @@ from halfknown.embeddings.record import Embedding
 from halfknown.embeddings.vectors import embed_texts, key_of
 from halfknown.files.cells import Table
 from halfknown.files.columns import Formats
-from halfknown.files.folder import PATH, SUBFOLDER, Folder, is_folder, medium_of
+from halfknown.files.folder import PATH, SUBFOLDER, Folder, medium_of
 from halfknown.files.options import FileOptions, Medium
 from halfknown.files.roles import Flags, Roles
+from halfknown.files.source import is_folder
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError, listing
 from halfknown.workflows.embedded import embeddings_in

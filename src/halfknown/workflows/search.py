@@ -10,10 +10,10 @@ import polars as pl
 from scipy import sparse
 
 from halfknown.files.columns import Formats
-from halfknown.files.folder import PATH, SUBFOLDER, is_folder
+from halfknown.files.folder import PATH, SUBFOLDER
 from halfknown.files.id_list import as_paths_in, marks_of, match_ids, read_id_list
 from halfknown.files.options import GUESS, FileOptions
-from halfknown.files.source import source_name
+from halfknown.files.source import is_folder, source_name
 from halfknown.files.subfolders import marked_subfolders
 from halfknown.problem.arrays import Ints, Mask, Matrix
 from halfknown.problem.errors import InputError
