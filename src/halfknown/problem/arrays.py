@@ -1,7 +1,8 @@
-"""Names for the array types that pass between the packages."""
+"""Names for the array types that pass between the packages, and their functions."""
 
 from typing import Any, TypeAlias
 
+import array_api_compat
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,3 +15,12 @@ Array: TypeAlias = Any
 
 Matrix: TypeAlias = Any
 """Rows of numbers: a NumPy array or a SciPy CSR array."""
+
+
+def array_namespace(array: Array) -> Any:
+    """The array API for this array. torch.compile would warn of the usual look-up's cache."""
+    if type(array).__module__.startswith("torch"):
+        import array_api_compat.torch as for_tensors
+
+        return for_tensors
+    return array_api_compat.array_namespace(array)

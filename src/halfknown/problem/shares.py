@@ -9,7 +9,7 @@ from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError, listing, suggestion
 from halfknown.problem.settings import check_share
 
-_ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
+ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
 
 
 def read_shares(priors: Any, classes: list[Any], other: Any = None) -> Floats:
@@ -44,7 +44,7 @@ def read_shares(priors: Any, classes: list[Any], other: Any = None) -> Floats:
                 "give shares that sum to less than 1."
             )
         return shares
-    if abs(total - 1) > _ROUNDING:
+    if abs(total - 1) > ROUNDING:
         raise InputError(
             f"The priors sum to {total:.3g}; give shares that sum to 1"
             + (

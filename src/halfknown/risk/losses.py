@@ -6,9 +6,7 @@ positive number, so no finite margin overflows.
 
 from collections.abc import Callable
 
-from array_api_compat import array_namespace
-
-from halfknown.problem.arrays import Array
+from halfknown.problem.arrays import Array, array_namespace
 
 Loss = Callable[[Array], tuple[Array, Array]]
 

@@ -11,9 +11,7 @@ where B estimates the cost of the negatives without seeing one.
 from dataclasses import dataclass
 from typing import Literal
 
-from array_api_compat import array_namespace
-
-from halfknown.problem.arrays import Array
+from halfknown.problem.arrays import Array, array_namespace
 from halfknown.risk.losses import Loss
 from halfknown.risk.terms import RiskValue, Roles, Sums, local_sums, per_unit, total
 

@@ -6,9 +6,7 @@ one. A risk is the sum over the columns.
 
 from typing import NamedTuple, Protocol
 
-from array_api_compat import array_namespace
-
-from halfknown.problem.arrays import Array
+from halfknown.problem.arrays import Array, array_namespace
 
 
 class Roles(NamedTuple):

@@ -8,3 +8,9 @@ if find_spec("torch") is None:
         "pyproject.toml.",
         name="torch",
     )
+
+from halfknown.torch.losses import MulticlassPULoss, PULoss
+from halfknown.torch.sampler import PUBatchSampler
+from halfknown.torch.selector import PositiveSelector
+
+__all__ = ["MulticlassPULoss", "PUBatchSampler", "PULoss", "PositiveSelector"]

@@ -21,3 +21,12 @@ def as_columns(scores: Any, n_rows: int, n_columns: int) -> torch.Tensor:
             f"give one row of scores for each row, from a model with {outputs}."
         )
     return scores
+
+
+def one_each(values: torch.Tensor, n_rows: int, name: str) -> torch.Tensor:
+    """Shaped (n,), lest a column broadcast against a row."""
+    if values.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(
+            f"{name} has shape {tuple(values.shape)}, for {n_rows:,} rows; give one value a row."
+        )
+    return values.reshape(n_rows)

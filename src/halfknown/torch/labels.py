@@ -1,0 +1,82 @@
+"""Labels, priors and row numbers, as a training loop gives them."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.errors import InputError
+from halfknown.problem.labels import UNLABELED
+from halfknown.problem.settings import check_share
+from halfknown.problem.shares import ROUNDING
+from halfknown.torch.devices import to_numpy
+from halfknown.torch.shapes import one_each
+
+
+def read_prior(prior: Any) -> float:
+    if hasattr(prior, "__float__") and not np.iterable(prior):  # a tensor, or a PriorEstimate
+        prior = float(prior)
+    return check_share("prior", prior)
+
+
+def read_priors(priors: Any) -> Floats:
+    """Of two classes or more. They sum to less than 1 where some rows are of no class."""
+    shares = priors.tolist() if hasattr(priors, "tolist") else priors
+    if not isinstance(shares, list | tuple) or len(shares) < 2:
+        raise InputError(f"priors is {priors!r}; give a list with a share for each class.")
+    shares = [check_share(f"The prior of class {k}", share) for k, share in enumerate(shares)]
+    if sum(shares) > 1 + ROUNDING:
+        raise InputError(f"The priors sum to {sum(shares):.3g}; give shares that sum to 1 or less.")
+    return np.array(shares)
+
+
+def codes_of(labels: torch.Tensor, n_classes: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each row's class or UNLABELED, and whether all labels are valid, both left on the device."""
+    whole = labels.long()
+    valid = (whole == labels) & (whole >= UNLABELED) & (whole < max(n_classes, 2))
+    return (torch.where(whole == 1, 0, UNLABELED) if n_classes == 1 else whole), valid.all()
+
+
+def bad_labels(name: str, n_classes: int) -> InputError:
+    cure = f"class numbers from 0 to {n_classes - 1}, and -1 for the other rows"
+    if n_classes == 1:
+        cure = "1 or True for a positive, and 0, -1 or False for the other rows"
+    return InputError(f"{name} holds a value that cannot be read; give {cure}.")
+
+
+def read_codes(labels: Any, n_classes: int | None) -> Ints:
+    """Of a whole training set. Without `n_classes`, the labels themselves tell how many."""
+    try:
+        values = labels if isinstance(labels, torch.Tensor) else torch.tensor(np.asarray(labels))
+    except (TypeError, ValueError):
+        raise bad_labels("labels", n_classes or 1) from None
+    values = one_each(values, len(values) if values.ndim else 1, "labels")
+    found = set(values.unique().tolist())
+    if n_classes is None:
+        binary = found <= {0, 1} or found <= {-1, 1}
+        n_classes = 1 if binary else max(int(values.nan_to_num(0, 0, 0).max()) + 1, 2)
+    codes, valid = codes_of(values, n_classes)
+    if not valid:
+        raise bad_labels("labels", n_classes)
+    if len((codes == UNLABELED).unique()) < 2:
+        raise InputError(
+            "labels needs labelled rows and unlabeled ones; give those of the whole training set. "
+            "Among several classes, -1 marks an unlabeled row."
+        )
+    return to_numpy(codes)
+
+
+class RowTable:
+    """A value for each training row, kept on whichever device the row numbers come from."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = torch.tensor(values)
+
+    def __call__(self, rows: Any) -> torch.Tensor:
+        rows = torch.as_tensor(rows)
+        if rows.is_floating_point() or rows.dtype == torch.bool:
+            raise InputError(f"rows are of {rows.dtype}; give their numbers in the training set.")
+        self.values = self.values.to(rows.device)
+        return self.values[rows.long()]
