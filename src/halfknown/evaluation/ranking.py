@@ -12,6 +12,7 @@ from halfknown.estimators.binary import BinaryClassifier
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.outcomes import Outcomes
 from halfknown.evaluation.tally import Tally
+from halfknown.prior.assessment import REUSE
 from halfknown.prior.scored import Scored
 from halfknown.problem.arrays import Floats, Ints, Mask
 from halfknown.problem.census import Census
@@ -98,7 +99,10 @@ class Ranking:
         return self.scored.log_odds[rows] + self.label_log_odds, self.scored.evidence[rows]
 
     def outcomes_at(self, log_odds: float) -> Outcomes:
-        return Outcomes.drawn(Tally.of(*self.held_out, log_odds), self.census, self.share)
+        tally = Tally.of(*self.held_out, log_odds)
+        # The blend, or the epoch, and the curve that places a threshold were fitted to these rows.
+        tally = replace(tally, n_known=REUSE * tally.n_known)
+        return Outcomes.drawn(tally, self.census, self.share)
 
     @cached_property
     def outcomes(self) -> Outcomes:

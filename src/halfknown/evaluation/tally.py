@@ -9,7 +9,6 @@ from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.evidence import Evidence
 
 _STEPS = 200  # thresholds among the known positives, and as many among the unlabeled rows
-_UNSEEN = 0.5  # rows' worth, as in Jeffreys' prior
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,14 @@ class Tally:
     def redrawn(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Rubin's Bayesian bootstrap of `known` and `unlabeled`, with the originals in front.
 
-        A bootstrap knows no score beyond those seen, so a little weight goes to either end.
+        A bootstrap knows no score beyond those seen. So half of the draws get one more row at the
+        top, and the others one at the bottom, which for a single share gives the mid-p interval.
         """
 
         def drawn(above: Floats, n_rows: float) -> Floats:
-            counts = n_rows * np.diff(above)
-            counts[[0, -1]] += _UNSEEN
-            totals = rng.gamma(counts, size=(n_draws, len(counts))).cumsum(axis=1)
+            counts = np.tile(n_rows * np.diff(above), (n_draws, 1))
+            counts[np.arange(n_draws), rng.choice([0, -1], n_draws)] += 1
+            totals = rng.gamma(counts).cumsum(axis=1)
             return np.vstack([above, np.pad(totals / totals[:, -1:], [(0, 0), (1, 0)])])
 
         return drawn(self.known, self.n_known), drawn(self.unlabeled, self.n_unlabeled)

@@ -15,7 +15,7 @@ from halfknown.problem.evidence import Evidence
 
 _LEAST_SIGNAL = 3.0  # pure noise passes it in about one fit of thirty
 _DOUBTFUL = (1.0, 2.0)
-_POWER = 0.65  # widens the posterior, since the scores were fitted to the same labels
+REUSE = 0.65  # what a label counts for in an interval, since the scores were fitted to it too
 _MODEL_ERROR = 0.15  # in log-odds: no real curve is exactly a sigmoid, however many rows there are
 
 
@@ -62,7 +62,7 @@ def assess(
 def _interval(belief: Posterior, share: float, histogram: Histogram) -> tuple[float, float]:
     """The posterior's doubt, the model's error, and the luck of which unlabeled rows were drawn."""
     centre = logit(share)
-    doubt = logit(belief.quantiles([0.05, 0.95], _POWER)) - centre
+    doubt = logit(belief.quantiles([0.05, 0.95], REUSE)) - centre
     luck = 1.645**2 / (1 + histogram.n_unlabeled * share * (1 - share))
     below, above = np.sqrt(doubt**2 + _MODEL_ERROR**2 + luck)
     return float(expit(centre - below)), float(expit(centre + above))
