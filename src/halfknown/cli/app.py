@@ -5,6 +5,7 @@ Each command imports its workflow when it runs, so that `--help` does not wait f
 
 import typer
 
+from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
 from halfknown.cli.demo import demo
 from halfknown.cli.find import find
@@ -15,5 +16,5 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (find, classify, score, demo):
+for command in (find, classify, score, audit, demo):
     app.command()(command)

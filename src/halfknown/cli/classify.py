@@ -53,7 +53,7 @@ def classify(
     with working():
         from halfknown.estimators.multiclass import MulticlassPUClassifier
         from halfknown.workflows.classify import classify as run
-        from halfknown.workflows.results import SCORES
+        from halfknown.workflows.results import REPORT, SCORES
 
         shares = "auto" if priors is None else _parse_priors(priors)
         model = MulticlassPUClassifier(
@@ -70,7 +70,7 @@ def classify(
         f"with {len(classes) - (other_label is not None)} classes.\n"
         f"Predicted for the other {summary['n_rows'] - summary['n_labeled']:,}: "
         f"{', '.join(counts[:_MOST_SHOWN])}{', ...' if counts[_MOST_SHOWN:] else '.'}\n"
-        f"Each unlabeled row's class is in {out / SCORES}."
+        f"Each unlabeled row's class is in {out / SCORES}. Open {out / REPORT} to see more."
     )
 
 

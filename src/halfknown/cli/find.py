@@ -16,6 +16,10 @@ from halfknown.problem.errors import InputError
 _ONE, _TWO = "One file or folder", "Two files or folders"
 
 
+def _cut(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Where to cut (choose one way)")
+
+
 @with_file_flags
 def find(
     out: options.Out,
@@ -83,6 +87,18 @@ def find(
         Literal["auto", "aapu", "nnpu", "upu"],
         typer.Option(help="A blend of several learners, or one of the networks."),
     ] = "auto",
+    checked: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="An audit's filled-in sheet, to learn from its rows."),
+    ] = None,
+    top: Annotated[int | None, _cut("N", "Flag the first N rows of the list.")] = None,
+    recall: Annotated[
+        float | None, _cut("R", "Flag at least this share of the positives, with 90% confidence.")
+    ] = None,
+    miss_cost: Annotated[float | None, _cut("COST", "What it costs to miss a positive.")] = None,
+    false_alarm_cost: Annotated[
+        float | None, _cut("COST", "What it costs to flag a negative, in the same unit.")
+    ] = None,
     seed: options.Seed = 0,
     also: options.Format = "csv",
     files: FileOptions = GUESS,
@@ -91,9 +107,10 @@ def find(
     with working():
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
+        from halfknown.evaluation.cutoff import Wish
         from halfknown.files.source import is_folder
         from halfknown.workflows.find import find as run
-        from halfknown.workflows.results import score_files
+        from halfknown.workflows.results import REPORT, score_files
         from halfknown.workflows.search import Search
 
         columns: dict[str, Any] = {"id_column": id_column, "group": group, "options": files}
@@ -118,10 +135,15 @@ def find(
             raise InputError("Standard input can be read only once; give one file by its path.")
         kind = PUClassifier if method == "auto" else partial(NeuralPUClassifier, method=method)
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
-        summary = run(read, sources, out, model, also).summary
+        ways = top, recall, miss_cost, false_alarm_cost
+        wish = None if all(way is None for way in ways) else Wish(*ways)
+        summary = run(read, sources, out, model, also, wish, checked or []).summary
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
-    typer.echo(f"The unlabeled rows, likeliest first, are in {out / score_files(also)[-1]}.")
+    typer.echo(
+        f"The unlabeled rows, likeliest first, are in {out / score_files(also)[-1]}. "
+        f"Open {out / REPORT} to see how far to trust them."
+    )
 
 
 def _parse_prior(text: str) -> float | str:
@@ -143,6 +165,9 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
         f"{_counted(summary['n_labeled'], 'known positive')}{marked}"
         + (f" and {_counted(n_negative, 'known negative')}." if n_negative else ".")
     )
+    if summary["n_checked"]:
+        checked = _counted(summary["n_checked"], "checked row")
+        yield f"Learnt from {checked} too, and left those out of the list."
     count = f"{summary['hidden_positives']:,} of the {summary['n_unlabeled']:,} unlabeled rows"
     if summary["has_signal"] is False:
         yield "Found nothing: no pattern sets the known positives apart by more than chance."
@@ -158,6 +183,13 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
         )
     else:
         yield f"With a prior of {summary['prior']:g}, about {count} are positive."
+    if cutoff := summary["cutoff"]:
+        finds, alarms = cutoff["true_finds"], cutoff["false_alarms"]
+        yield (
+            f"Flagged {_counted(cutoff['n_flagged'], 'row')}, for {cutoff['rule']}: about "
+            f"{finds['estimate']:,} true finds (probably {finds['low']:,} to {finds['high']:,}) "
+            f"and {alarms['estimate']:,} false alarms."
+        )
     yield "All this assumes that the known positives are a random pick of all positives."
 
 

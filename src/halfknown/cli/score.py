@@ -30,3 +30,6 @@ def score(
         results = run(model, data, out, id_column, files)
     show_warnings(results.summary["warnings"])
     typer.echo(f"Rows scored: {len(results.scores):,}. They are in {out}, in their order.")
+    if rule := results.summary["rule"]:
+        n_flagged = results.scores["flagged"].sum()
+        typer.echo(f"{n_flagged:,} of them pass the model's cut-off, which was chosen for {rule}.")

@@ -25,5 +25,5 @@ def no_plateau(assessment: Assessment) -> Iterator[str]:
         yield (
             "The scores do not level off at the top, so there may be no kind of row that is "
             "always positive; then the prior, the number of positives and the precision are only "
-            "upper bounds. Give the prior if you know it, or check a sample (`halfknown audit`)."
+            "upper bounds. Give the prior if you know it, or check a sample (halfknown audit)."
         )

@@ -29,7 +29,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _read_features(self, X: Any) -> Features:
         check_is_fitted(self, "classes_")
-        return self._schema.read(X, type(self).__name__)
+        return self._schema.read(self._table(X), type(self).__name__)
+
+    def _table(self, X: Any) -> Any:
+        return X
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -72,13 +72,14 @@ class BinaryClassifier(Classifier):
         else:
             self._set_shares(share, (share, share), 1.0)
             self.has_signal_: bool | None = None
+            self._assessment: Assessment | None = None
 
     def _adopt(self, assessment: Assessment) -> None:
         doubts = [*few_positives(assessment.histogram), *no_signal(assessment)]
         for message in (*doubts, *high_prior(assessment, self._census)):
             warn(message)
         self._set_shares(assessment.share, assessment.interval, assessment.upper_bound)
-        self.has_signal_ = assessment.has_signal
+        self.has_signal_, self._assessment = assessment.has_signal, assessment
 
     def _set_shares(self, share: float, interval: tuple[float, float], bound: float) -> None:
         census, (low, high) = self._census, interval

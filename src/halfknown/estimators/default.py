@@ -4,14 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
 from halfknown.learners.own import own_learner
 from halfknown.learners.training import N_FOLDS, cross_fit
-from halfknown.prior.assessment import assess
+from halfknown.prior.assessment import Assessment, assess
 from halfknown.problem.arrays import Floats
 from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import generator
@@ -74,6 +73,8 @@ class PUClassifier(BinaryClassifier):
     True
     """
 
+    _assessment: Assessment
+
     def __init__(
         self,
         prior: float | str = "auto",
@@ -130,10 +131,10 @@ class PUClassifier(BinaryClassifier):
         share = self._given_share()
         left = None if share is None else taught.share_left(share, evidence)
         trained = cross_fit(features, self._source(X), taught, learners, left, rng)
-        self._assessment = assess(trained.held_out, evidence, share, bells=self.estimator is None)
+        assessment = assess(trained.held_out, evidence, share, bells=self.estimator is None)
         self._ensemble, self.learners_ = trained.ensemble, trained.learners
-        self._adopt(self._assessment)
-        log_odds = self._assessment.curve.log_odds(trained.held_out)
+        self._adopt(assessment)
+        log_odds = assessment.curve.log_odds(trained.held_out)
         self._set_hidden(log_odds, evidence, np.ones(len(evidence), dtype=bool), taught)
         return self
 
@@ -146,10 +147,6 @@ class PUClassifier(BinaryClassifier):
         if not self._reads_source:
             return None
         return X.tocsr() if sparse.issparse(X) else X
-
-    def _read_features(self, X: Any) -> Features:
-        check_is_fitted(self, "classes_")
-        return super()._read_features(self._table(X))
 
     def _table(self, X: Any) -> Any:
         """A pipeline may want a plain list of texts, which is otherwise no table."""

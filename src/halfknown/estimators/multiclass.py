@@ -10,6 +10,7 @@ from scipy.special import softmax
 from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.copies import group_labeled_copies
 from halfknown.features.profile import Profile
+from halfknown.features.schema import Features
 from halfknown.multiclass.training import train_panel
 from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.errors import InputError, check_choice, warn
@@ -182,7 +183,9 @@ class MulticlassPUClassifier(NetworkClassifier):
             warn("No row is unlabeled, so this is supervised learning; mark them with -1 or None.")
 
     def _class_scores(self, X: Any) -> Floats:
-        features = self._read_features(X)
+        return self._scores_by_class(self._read_features(X), X)
+
+    def _scores_by_class(self, features: Features, X: Any = None) -> Floats:
         if self._panel is not None:
             return self._panel.log_proba(features)[:, self._order]
         # A row is of the other class when every output says "not mine".

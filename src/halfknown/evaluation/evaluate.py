@@ -17,7 +17,7 @@ from halfknown.evaluation.outcomes import Outcomes
 from halfknown.evaluation.ranking import Ranking, shares_of
 from halfknown.evaluation.results import Evaluation
 from halfknown.evaluation.tally import Tally
-from halfknown.prior.assessment import assess
+from halfknown.prior.assessment import assess, standardised
 from halfknown.problem.arrays import Floats
 from halfknown.problem.census import Census
 from halfknown.problem.errors import InputError, warn
@@ -141,22 +141,30 @@ def read_scores(scores: Any, labels: BinaryLabels) -> Floats:
 
 def _threshold(threshold: Any, scores: Floats) -> float:
     if threshold is None:
-        return 0.5 if 0 <= scores.min() <= scores.max() <= 1 else 0.0
+        return 0.5 if _are_chances(scores) else 0.0
     if np.asarray(threshold).dtype.kind not in "iuf" or not np.isfinite(threshold):
         raise InputError(f"threshold is {threshold!r}; give a finite number.")
     return float(threshold)
 
 
 def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Estimate:
-    given = None if is_auto(prior) else _given_share(prior, census)
-    z = _standardised(scores, evidence)
-    assessment = assess(z, evidence, given and given.low, bells=False)
-    doubts = [*few_positives(assessment.histogram), *high_prior(assessment, census)]
-    if given is None:
-        doubts += [*no_signal(assessment), *no_plateau(assessment)]
-    for message in doubts:
+    by_rank = standardised(ndtri(rankdata(scores) / (len(scores) + 1)), evidence)
+    if not is_auto(prior):
+        share = _given_share(prior, census)
+        ranked = assess(by_rank, evidence, share.low, bells=False)
+        doubts = [*high_prior(ranked, census)]
+    else:
+        # The estimate takes scores for log-odds. Another model's may be in any unit, so they are
+        # read both as they stand and by rank, and the interval covers both readings.
+        plain = logit(scores.clip(1e-4, 1 - 1e-4)) if _are_chances(scores) else scores
+        plain = standardised(plain.clip(*np.quantile(plain, [1e-4, 1 - 1e-4])), evidence)
+        both = ranked, other = [assess(z, evidence, bells=False) for z in (by_rank, plain)]
+        ends = *ranked.interval, *other.interval
+        share = Estimate((ranked.share + other.share) / 2, min(ends), max(ends))
+        doubts = [*no_signal(ranked), *{m for each in both for m in no_plateau(each)}]
+    for message in (*few_positives(ranked.histogram), *doubts):
         warn(message)
-    return given or Estimate(assessment.share, *assessment.interval)
+    return share
 
 
 def _given_share(prior: Any, census: Census) -> Estimate:
@@ -171,8 +179,5 @@ def _given_share(prior: Any, census: Census) -> Estimate:
     return shares_of((low + high) / 2, (low, high), census)
 
 
-def _standardised(scores: Floats, evidence: Evidence) -> Floats:
-    """By rank, so that the result is the same for probabilities, log-odds and any other unit."""
-    z = ndtri(rankdata(scores) / (len(scores) + 1))
-    unlabeled = z[evidence.unlabeled]
-    return (z - unlabeled.mean()) / max(unlabeled.std(), np.ptp(z) / 30 + 1e-6)
+def _are_chances(scores: Floats) -> bool:
+    return bool(0 <= scores.min() <= scores.max() <= 1)

@@ -24,11 +24,8 @@ def recall_threshold(scores: Floats, evidence: Evidence, recall: float, n_hidden
     ranks = np.zeros(len(scores))
     ranks[rows] = np.searchsorted(scores[rows], scores[rows])
     n = math.floor(evidence.effective(evidence.known, ranks) + 1e-6)
-    k = np.arange(1, n + 1)
-    safe = binom.sf(k - 1, n, 1 - recall) >= CONFIDENCE
-    if not safe.any():
-        raise _too_few(n, recall)
-    k = k[safe]
+    check_enough(n, recall)
+    k = np.arange(1, max((binom.sf(np.arange(n), n, 1 - recall) >= CONFIDENCE).sum(), 1) + 1)
     in_list = betabinom.sf(math.ceil(recall * n_hidden - 1e-9) - 1, n_hidden, n - k + 1, k)
     if in_list[0] < CONFIDENCE:
         warn(
@@ -41,10 +38,12 @@ def recall_threshold(scores: Floats, evidence: Evidence, recall: float, n_hidden
     return float(scores[rows[np.searchsorted(below, lost + 1e-9)]])
 
 
-def _too_few(n: int, recall: float) -> InputError:
+def check_enough(n: int, recall: float) -> None:
     needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(recall))
+    if n >= needed:
+        return
     most = math.floor(100 * (1 - CONFIDENCE) ** (1 / max(n, 1))) / 100
-    return InputError(
+    raise InputError(
         f"Guaranteeing a recall of {recall:g} takes {needed:,} independent known positives that "
         f"the model has not trained on, and there are {n:,}; find more, or ask for a recall of at "
         f"most {most:g}."

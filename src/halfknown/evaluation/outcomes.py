@@ -34,10 +34,10 @@ class Outcomes:
     possible: bool = True  # False leaves the counts unbiased, and at times impossible
 
     @classmethod
-    def given(cls, tally: Tally, census: Census, share: float, *, possible: bool) -> Self:
-        """The estimate alone."""
-        shares = tally.known[None], tally.unlabeled[None]
-        return cls(tally, census, np.array([[share]]), *shares, possible)
+    def given(cls, tally: Tally, census: Census, shares: Floats, *, possible: bool) -> Self:
+        """The estimate alone, under each of these hidden shares."""
+        above = (np.tile(part, (len(shares), 1)) for part in (tally.known, tally.unlabeled))
+        return cls(tally, census, shares[:, None], next(above), next(above), possible)
 
     @classmethod
     def drawn(cls, tally: Tally, census: Census, share: Estimate) -> Self:

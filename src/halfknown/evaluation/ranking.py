@@ -82,9 +82,12 @@ class Ranking:
     @property
     def hidden(self) -> Estimate:
         """How many positives the list holds."""
+        return Estimate(*self.hidden_if(np.array(self.share)).tolist())
+
+    def hidden_if(self, shares: Floats) -> Floats:
         total = self.scored.evidence.total
-        left = np.multiply(self.share, self.census.unlabeled) - total(self.scored.found)
-        return Estimate(*left.clip(0, total(self.scored.listed)).tolist())
+        left = shares * self.census.unlabeled - total(self.scored.found)
+        return left.clip(0, total(self.scored.listed))
 
     @cached_property
     def held_out(self) -> tuple[Floats, Evidence]:
@@ -111,19 +114,31 @@ class Ranking:
 
     def finds(self, lengths: Ints) -> Estimate:
         """How many positives the list's first rows hold, for each of these numbers of rows."""
-        order, outcomes = self._unlabeled, self.outcomes
+        rates = self._rates(self.outcomes, lengths)
+        # The luck of which rows are positive, drawn alike for every length.
+        luck = np.random.default_rng(0).normal(size=(len(rates), 1))
+        draws = lengths * rates + luck * np.sqrt(lengths * rates * (1 - rates))
+        draws = draws.round().clip(0, lengths)
+        # Where every row is held out, the probabilities are calibrated, and steadier at the top.
+        summed = np.append(0, self.proba.cumsum())[lengths]
+        draws[0] = summed if self.scored.held_out.all() else rates[0] * lengths
+        return Estimate.of(draws)
+
+    def finds_if(self, shares: Floats, length: int) -> Floats:
+        """The same for one number of rows, under each of these hidden shares."""
+        outcomes = Outcomes.given(self.outcomes.tally, self.census, shares, possible=True)
+        return self._rates(outcomes, np.array([length]))[:, 0] * length
+
+    def _rates(self, outcomes: Outcomes, lengths: Ints) -> Floats:
+        """Held-out rows at the same depth stand for the listed ones, less those already found."""
+        order = self._unlabeled
         depths = np.append(0, 1 + np.flatnonzero(self.scored.listed[order]))[lengths]
         read = np.append(0, self.scored.evidence.weights[order].cumsum())
         read = np.maximum(read[depths] / read[-1], 1e-12)
         curves = zip(outcomes.unlabeled, outcomes.hidden_finds, strict=True)
         draws = np.array([np.interp(read, *curve) for curve in curves]) / read * depths
         draws -= np.append(0, self.scored.found[order].cumsum())[depths]
-        rates = (draws / np.maximum(lengths, 1)).clip(0, 1)
-        draws[1:] = np.random.default_rng(0).binomial(lengths, rates[1:])
-        # Where every row is held out, the probabilities are calibrated, and steadier at the top.
-        summed = np.append(0, self.proba.cumsum())[lengths]
-        draws[0] = summed if self.scored.held_out.all() else rates[0] * lengths
-        return Estimate.of(draws)
+        return (draws / np.maximum(lengths, 1)).clip(0, 1)
 
 
 def shares_of(prior: float, interval: tuple[float, float], census: Census) -> Estimate:

@@ -87,6 +87,8 @@ def _score(
     tally = Tally.of(scores, evidence, 0.5, steps=len(scores))
     if metric == "auc":
         return float((np.trapezoid(tally.known, tally.unlabeled) - share / 2) / (1 - share))
-    outcomes = Outcomes.given(tally, census, share, possible=metric not in ("f1", "accuracy"))
+    outcomes = Outcomes.given(
+        tally, census, np.array([share]), possible=metric not in ("f1", "accuracy")
+    )
     values = getattr(outcomes, metric)[0]
     return float(values if metric in OF_THE_ORDER else values[tally.place(0.5)])

@@ -19,7 +19,7 @@ def group_copies(features: Features, known: Mask, groups: Ints) -> Ints:
     anything to be learnt. The labels tell which it is: chance also makes known positives equal to
     unlabeled rows, whereas copies share their label.
     """
-    _, pattern, sizes = np.unique(_hashes(features), return_inverse=True, return_counts=True)
+    _, pattern, sizes = np.unique(row_hashes(features), return_inverse=True, return_counts=True)
     n_known = np.bincount(pattern, known)
     mixed = (n_known > 0) & (n_known < sizes)
     repeated = n_known[sizes > 1].sum()
@@ -36,13 +36,13 @@ def group_copies(features: Features, known: Mask, groups: Ints) -> Ints:
 def group_labeled_copies(features: Features, codes: Ints) -> Ints:
     """For several classes: equal rows with the same label form a group."""
     groups, rows = np.arange(len(codes)), np.flatnonzero(codes != UNLABELED)
-    keys = np.column_stack([_hashes(features[rows]), codes[rows].astype(np.uint64)])
+    keys = np.column_stack([row_hashes(features[rows]), codes[rows].astype(np.uint64)])
     _, first, pattern = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     groups[rows] = rows[first][pattern]
     return groups
 
 
-def _hashes(features: Features) -> Ints:
+def row_hashes(features: Features) -> Ints:
     rng = np.random.default_rng(0)
     sums = (block @ rng.random(block.shape[1]) for block in features.blocks)
     hashes = np.zeros(len(features), dtype=np.uint64)

@@ -62,16 +62,20 @@ class Schema:
             features = _sparse_features(X)
             self._check_width(features.blocks[0].shape[1], reader)
             return features
+        return self._features(list(self.cells(X, reader).values()))
+
+    def cells(self, X: Any, reader: str) -> dict[str, pl.Series]:
+        """Of new data, under the names of the columns."""
         if self.named and is_frame(X):
             cells = frame_columns(X, wanted=self.columns)
             if missing := [name for name in self.columns if name not in cells]:
                 raise InputError(
                     f"X lacks {listing(missing)}; give every column that {reader} was fitted on."
                 )
-            return self._features([cells[name] for name in self.columns])
+            return {name: cells[name] for name in self.columns}
         by_position = list(_cells(X.toarray() if sparse.issparse(X) else X).values())
         self._check_width(len(by_position), reader)
-        return self._features(by_position)
+        return dict(zip(self.columns, by_position, strict=True))
 
     def _check_width(self, width: int, reader: str) -> None:
         if width != self.width:

@@ -71,8 +71,8 @@ def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, lis
     if strays := [id_ for id_ in listed if id_ not in present]:
         alike: dict[str, list[str]] = {}
         for id_ in present:
-            alike.setdefault(_loosely(id_), []).append(id_)
-        near = {id_: rows[0] for id_ in strays if len(rows := alike.get(_loosely(id_), [])) == 1}
+            alike.setdefault(loosely(id_), []).append(id_)
+        near = {id_: rows[0] for id_ in strays if len(rows := alike.get(loosely(id_), [])) == 1}
         if near:
             was, now = next(iter(near.items()))
             warn(
@@ -112,5 +112,6 @@ def marks_of(
     return replace(marks, known=marks.known | on_list)
 
 
-def _loosely(id_: str) -> str:
-    return folded(id_).removesuffix(".0").lstrip("0")
+def loosely(id_: str) -> str:
+    """What survives a spreadsheet. An apostrophe in front is how a CSV file keeps a cell text."""
+    return folded(id_).removeprefix("'").removesuffix(".0").lstrip("0")

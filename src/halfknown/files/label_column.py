@@ -14,11 +14,11 @@ from halfknown.files.names import folded, tidy
 from halfknown.problem.arrays import Mask
 from halfknown.problem.errors import InputError, listing, warn
 
-_YES = {"1", "true", "t", "yes", "y", "x", "positive", "pos", "+", "✓", "✔", "✅"}
-_YES |= {"ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì", "verdadero", "sim", "waar", "да", "是"}
-_NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-"}
-_NO |= {"nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar", "nej", "нет", "否"}
-_UNLABELED = {gap.lower() for gap in GAPS_IN_TEXT} | {"?", "unknown", "unlabeled", "unlabelled"}
+YES = {"1", "true", "t", "yes", "y", "x", "positive", "pos", "+", "✓", "✔", "✅"}
+YES |= {"ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì", "verdadero", "sim", "waar", "да", "是"}
+NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-"}
+NO |= {"nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar", "nej", "нет", "否"}
+UNKNOWN = {gap.lower() for gap in GAPS_IN_TEXT} | {"?", "unknown", "unlabeled", "unlabelled"}
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,22 @@ class Marks:
 def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> Marks:
     """No row is a known negative unless `negative` names its value."""
     spellings = cells.cast(pl.String).drop_nulls().unique().sort().to_list()
-    values = {_plain(spelling): spelling for spelling in spellings}
+    values = {plain_label(spelling): spelling for spelling in spellings}
 
     def rows_with(*chosen: str | None) -> Mask:
-        marks = [spelling for spelling in spellings if _plain(spelling) in chosen]
+        marks = [spelling for spelling in spellings if plain_label(spelling) in chosen]
         return cells.alias("").cast(pl.String).is_in(marks).fill_null(False).to_numpy()
 
-    refused = None if negative is None else _plain(negative)
+    refused = None if negative is None else plain_label(negative)
     if refused is not None and values.pop(refused, None) is None:
         raise InputError(
             f"No row has {negative!r} in column {cells.name!r}; give --negative one of "
             f"{listing(spellings)}, or leave it out."
         )
-    wanted = _obvious_positive(cells.name, values) if positive is None else _plain(positive)
+    wanted = _obvious_positive(cells.name, values) if positive is None else plain_label(positive)
     if wanted is not None and wanted == refused:
         raise InputError(f"--positive and --negative both name {negative!r}; give two values.")
-    if wanted is None and refused in _YES:
+    if wanted is None and refused in YES:
         raise InputError(
             f"--negative names {negative!r}, which usually marks a positive; if that is meant, "
             "name the positive value with --positive."
@@ -57,7 +57,7 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
             + (f"holds only {listing(spellings)}" if spellings else "is empty")
             + "; label some rows 1, or name the positive value with --positive."
         )
-    yeses = [wanted] if positive is not None else [v for v in values if v == wanted or v in _YES]
+    yeses = [wanted] if positive is not None else [v for v in values if v == wanted or v in YES]
     if len(yeses) > 1:
         warn(
             f"{listing(values[value] for value in yeses)} in column {cells.name!r} were all taken "
@@ -73,7 +73,7 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
                 else "leave out --negative, or add unlabeled rows."
             )
         )
-    others = [values[value] for value in values if value not in {*yeses, *_UNLABELED}]
+    others = [values[value] for value in values if value not in {*yeses, *UNKNOWN}]
     if others and (cells.has_nulls() or len(others) < len(values) - len(yeses)):
         warn(
             f"Column {cells.name!r} has {listing(others)} as well as blanks or unknowns, and all "
@@ -85,13 +85,13 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
 def class_names(cells: pl.Series) -> NDArray[Any]:
     """Each row's class, or None where the cell is blank, -1, or says that it is unlabeled."""
     names = {
-        spelling: None if _plain(spelling) in {"-1", *_UNLABELED} else _whole(tidy(spelling))
+        spelling: None if plain_label(spelling) in {"-1", *UNKNOWN} else _whole(tidy(spelling))
         for spelling in _commonest_first(cells)
     }
     if cells.dtype == pl.String:
         names = _in_one_case(names, cells.name)
     usual = None if cells.has_nulls() else "-1"  # beside blanks, -1 may well be a class
-    if words := sorted(s for s, name in names.items() if name is None and _plain(s) != usual):
+    if words := sorted(s for s, name in names.items() if name is None and plain_label(s) != usual):
         warn(
             f"{listing(words)} in column {cells.name!r} was taken to mean unlabeled; "
             "if it is a class, rename it."
@@ -131,10 +131,10 @@ def _in_one_case(names: dict[str, str | None], column: str) -> dict[str, str | N
 
 
 def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
-    marked = [value for value in values if value not in _NO | _UNLABELED]
+    marked = [value for value in values if value not in NO | UNKNOWN]
     # Letters such as x and y may well be the names of classes.
-    agree = _YES.issuperset(marked) and sum(len(v) == 1 and v.isalpha() for v in marked) < 2
-    if marked and not agree and (len(marked) > 1 or values.keys() & _NO):
+    agree = YES.issuperset(marked) and sum(len(v) == 1 and v.isalpha() for v in marked) < 2
+    if marked and not agree and (len(marked) > 1 or values.keys() & NO):
         raise InputError(
             f"It is unclear which value of column {column!r} marks a known positive "
             f"({listing(values.values())}); name it with --positive."
@@ -146,7 +146,7 @@ def _is_decimal(spelling: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d*[.,]\d+", spelling))
 
 
-def _plain(spelling: str) -> str:
+def plain_label(spelling: str) -> str:
     return _whole(folded(spelling).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
 
 

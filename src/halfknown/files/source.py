@@ -7,7 +7,7 @@ import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
@@ -97,3 +97,15 @@ def _only_member(archive: ZipFile, source: str, packed: int) -> str:
         )
     check_unpacked(source, archive.getinfo(names[0]).file_size, packed)
     return names[0]
+
+
+def checksum(path: Path) -> int | None:
+    """Enough to tell that a file has not changed by accident. None for what is no plain file."""
+    if path == STANDARD_INPUT or not path.is_file():
+        return None
+    total = 0
+    with suppress(OSError), path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            total = zlib.crc32(chunk, total)
+        return total
+    return None

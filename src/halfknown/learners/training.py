@@ -12,7 +12,7 @@ from halfknown.learners.catalogue import Learner
 from halfknown.learners.ensemble import Ensemble, Member, take_rows
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.views import Views
-from halfknown.prior.assessment import assess
+from halfknown.prior.assessment import assess, moments
 from halfknown.prior.histogram import Histogram
 from halfknown.problem import progress
 from halfknown.problem.arrays import Floats, Ints
@@ -87,7 +87,7 @@ class _Course:
         X = getattr(self.views, learner.view)
         models = [learner.fit(X, self._lesson(learner, k, share), rng) for k in range(N_FOLDS)]
         raw = np.column_stack([model(X) for model in models])
-        means, spreads = self._moments(raw)
+        means, spreads = moments(raw, self.evidence)
         self.members.append(Member(learner.name, learner.view, models, means, spreads))
         self.scores.append((raw - means) / spreads)
 
@@ -98,7 +98,7 @@ class _Course:
     def blend(self) -> tuple[Floats, float]:
         """The members' weights, and the factor that gives their blend unit spread."""
         weights = blend_weights(self.held_out(), self.evidence)
-        return weights, float(1 / self._moments(self.held_out() @ weights)[1])
+        return weights, float(1 / moments(self.held_out() @ weights, self.evidence)[1])
 
     def _lesson(self, learner: Learner, fold: int, share: float | None) -> Lesson:
         evidence, allowed = self.evidence, self.folds != fold
@@ -118,10 +118,3 @@ class _Course:
         weights, scale = self.blend()
         curve = assess(scale * self.held_out() @ weights, self.evidence, share).curve
         return expit(curve.log_odds(scale * np.tensordot(weights, self.scores, axes=1)))
-
-    def _moments(self, scores: Floats) -> tuple[Floats, Floats]:
-        weights = self.evidence.weights * self.evidence.unlabeled
-        mean = np.average(scores, axis=0, weights=weights)
-        spread = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=weights))
-        # Where no unlabeled row is like a positive, their own spread may be nothing but rounding.
-        return mean, np.maximum(spread, np.ptp(scores, axis=0) / 30 + 1e-6)

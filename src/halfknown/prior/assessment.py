@@ -66,3 +66,18 @@ def _interval(belief: Posterior, share: float, histogram: Histogram) -> tuple[fl
     luck = 1.645**2 / (1 + histogram.n_unlabeled * share * (1 - share))
     below, above = np.sqrt(doubt**2 + _MODEL_ERROR**2 + luck)
     return float(expit(centre - below)), float(expit(centre + above))
+
+
+def standardised(scores: Floats, evidence: Evidence) -> Floats:
+    """As `assess` takes them: with unit spread over the unlabeled rows."""
+    mean, spread = moments(scores, evidence)
+    return (scores - mean) / spread
+
+
+def moments(scores: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
+    """The mean and the spread of the unlabeled rows' scores, for each column."""
+    weights = evidence.weights * evidence.unlabeled
+    mean = np.average(scores, axis=0, weights=weights)
+    spread = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=weights))
+    # Where no unlabeled row is like a positive, their own spread may be nothing but rounding.
+    return mean, np.maximum(spread, np.ptp(scores, axis=0) / 30 + 1e-6)

@@ -55,6 +55,7 @@ _BINARY: dict[str, Kind] = _ALL | {
     "hidden_positives_": number,
     "hidden_positives_interval_": many(number, "I"),
     "hidden_proba_": floats("N"),
+    "_assessment": or_none(a(Assessment)),
     "_scored": a(Scored),
     "cutoff_": or_none(a(Cutoff)),
     "has_signal_": or_none(a(bool)),

@@ -1,19 +1,27 @@
 """From a table with a few labels of each class to a class for every other row."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from halfknown.diagnostics.leak import leaks
 from halfknown.estimators.multiclass import MulticlassPUClassifier
+from halfknown.evaluation.reading import Reading
 from halfknown.files.folder import SUBFOLDER
 from halfknown.files.label_column import class_names
 from halfknown.files.options import GUESS, FileOptions, ScoreFormat
 from halfknown.files.output import check_folder
+from halfknown.files.score_file import check_fits_excel
 from halfknown.files.source import is_folder
 from halfknown.files.subfolders import check_class_subfolders
-from halfknown.problem.errors import InputError
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.errors import InputError, warn
 from halfknown.problem.labels import split_unlabeled
+from halfknown.report.facts import Training
+from halfknown.report.page import classify_page
 from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows
 from halfknown.workflows.results import (
     Results,
     class_columns,
@@ -21,6 +29,8 @@ from halfknown.workflows.results import (
     result_files,
     score_table,
 )
+
+_DOUBTFUL = 10
 
 
 def classify(
@@ -47,7 +57,15 @@ def classify(
                 f"Every row has a class in column {label!r}, so there is nothing to classify; "
                 "leave it blank in the unlabeled rows."
             )
+        if also == "xlsx":
+            check_fits_excel(int((~labeled).sum()))
         proba = model.fit(dataset.features, y).predict_proba(dataset.features)
+        reading = Reading.of(model, dataset.features, dataset.embedded)
+        sets, noun = (labeled, ~labeled), "labelled rows"
+        for message in leaks(reading.features, reading.places, *sets, noun=noun, apart=False):
+            warn(message)
+        surest, doubtful = _examples(proba, np.flatnonzero(~labeled))
+        why = explained(model, reading, surest)
     columns, ids = class_columns(model.classes_, proba), dataset.named.get("--id")
     summary = {
         "n_rows": len(y),
@@ -63,10 +81,29 @@ def classify(
             for name, prior in zip(model.classes_, model.priors_, strict=True)
         },
         "learners": model.learners_,
+        **why,
         **dataset.summary,
         "warnings": warnings,
     }
     scores = score_table(np.flatnonzero(~labeled), ids, dataset.kept, **columns)
     results = Results(scores, summary)
-    results.write(out, model, dataset.formats, ids, also)
+    surest_shown, doubtful_shown = (
+        shown_rows(rows, ids, dataset.preview, **columns) for rows in (surest, doubtful)
+    )
+    page = partial(
+        classify_page,
+        proba=columns["probability"][~labeled],
+        surest=surest_shown,
+        doubtful=doubtful_shown,
+        training=Training.of(model),
+    )
+    results.write(out, model, dataset.formats, ids, also, page)
     return results
+
+
+def _examples(proba: Floats, rows: Ints) -> tuple[Ints, Ints]:
+    """The surest rows of each class, and the least sure of all."""
+    order = rows[np.argsort(-proba[rows].max(axis=1), kind="stable")]
+    classes, each = proba[order].argmax(axis=1), max(TOP_ROWS // proba.shape[1], 1)
+    surest = [order[classes == k][:each] for k in range(min(proba.shape[1], 2 * TOP_ROWS))]
+    return np.concatenate(surest), order[::-1][:_DOUBTFUL]

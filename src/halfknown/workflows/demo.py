@@ -29,7 +29,7 @@ def demo(seed: int) -> Demo:
     known = hide_labels(truth, _KEPT, random_state=seed) == 1
     none = np.zeros_like(known)
     search = Search(pl.DataFrame(pixels, orient="row"), known, negative=none, twins=none)
-    results = rank(search, PUClassifier(random_state=seed))
+    results, _ = rank(search, PUClassifier(random_state=seed))
     n_hidden = int(truth.sum()) - _KEPT
     top = results.scores["row"].to_numpy()[:n_hidden]
     return Demo(results.summary, n_hidden, int(truth[top].sum()))

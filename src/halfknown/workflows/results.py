@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,8 @@ from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import HalfknownWarning, InputError
 from halfknown.storage.model_file import model_bytes
 
-SCORES, SUMMARY, MODEL = FILES = ("scores.csv", "summary.json", "model.halfknown")
+SCORES, SUMMARY, MODEL = "scores.csv", "summary.json", "model.halfknown"
+REPORT = "report.html"
 
 
 def score_files(also: ScoreFormat) -> list[str]:
@@ -28,7 +29,7 @@ def score_files(also: ScoreFormat) -> list[str]:
 
 
 def result_files(also: ScoreFormat) -> list[str]:
-    return [*FILES, *score_files(also)]
+    return [SUMMARY, MODEL, REPORT, *score_files(also)]
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,35 @@ class Results:
     summary: dict[str, Any]
 
     def write(
-        self, folder: Path, model: Any, formats: Formats, ids: pl.Series | None, also: ScoreFormat
+        self,
+        folder: Path,
+        model: Any,
+        formats: Formats,
+        ids: pl.Series | None,
+        also: ScoreFormat,
+        page: Callable[[dict[str, Any]], str],
     ) -> None:
-        """The model keeps how each column was read and which was the id, for `score`."""
+        """The model keeps how each column was read and which was the id, for `score`.
+
+        `page` makes the report from the summary.
+        """
         try:
             extras = {"formats": formats, "id": None if ids is None else ids.name}
             saved = {MODEL: model_bytes(model, extras)}
         except InputError as error:  # no reason to lose the scores too
             saved = {}
             self.summary["warnings"].append(f"{MODEL} was not written, or replaced. {error}")
-        summary = json.dumps(self.summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        texts = {
+            SUMMARY: json_bytes(self.summary),
+            REPORT: page(self.summary).encode(errors="replace"),
+        }
         scores = {name: encode_scores(self.scores, name) for name in score_files(also)}
-        write_files(folder, {**scores, **saved, SUMMARY: summary.encode(errors="replace")})
+        write_files(folder, {**scores, **saved, **texts})
+
+
+def json_bytes(content: dict[str, Any]) -> bytes:
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return text.encode(errors="replace")
 
 
 def class_columns(classes: Any, proba: Floats) -> dict[str, Any]:

@@ -4,8 +4,11 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+from scipy.special import expit
 
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.evaluation.diagnose import drift
+from halfknown.evaluation.reading import Reading
 from halfknown.files.categories import spelling_of
 from halfknown.files.columns import Formats
 from halfknown.files.options import ColumnType, FileOptions
@@ -40,14 +43,22 @@ def score(
                 f"No row of {data} has feature 0, the first column of the matrix that the model "
                 "was fitted on; if the file counts from 1, write it again with zero_based=True."
             )
-        proba = model.predict_proba(X)
-    if isinstance(model, BinaryClassifier):
-        columns = {"probability": proba[:, model._positive]}
-    else:
-        columns = class_columns(model.classes_, proba)
-    scores = score_table(np.arange(len(proba)), dataset.named.get("--id"), dataset.kept, **columns)
+        columns = _columns(model, X)
+        proba = columns["probability"] if isinstance(model, BinaryClassifier) else None
+        for message in drift(model, Reading.of(model, X, dataset.embedded), proba):
+            warn(message)
+    scores = score_table(np.arange(X.shape[0]), dataset.named.get("--id"), dataset.kept, **columns)
     write_score_file(out, scores)
-    return Results(scores, {"warnings": warnings})
+    cutoff = getattr(model, "cutoff_", None)
+    return Results(scores, {"warnings": warnings, "rule": cutoff and cutoff.rule})
+
+
+def _columns(model: Any, X: Any) -> dict[str, Any]:
+    if not isinstance(model, BinaryClassifier):
+        return class_columns(model.classes_, model.predict_proba(X))
+    log_odds = model._log_odds(model._read_features(X), X)
+    flagged = {} if model.cutoff_ is None else {"flagged": log_odds >= model.cutoff_.log_odds}
+    return {"probability": expit(log_odds), **flagged}
 
 
 def _library_formats(model: Any, data: Path, flags: Flags, files: FileOptions) -> Formats:

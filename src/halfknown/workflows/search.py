@@ -39,6 +39,7 @@ class Search:
     summary: dict[str, Any] = field(default_factory=dict)  # how the files were read
     embedded: dict[str, list[str]] = field(default_factory=dict)  # the features that each became
     preview: Preview | None = None  # for folders
+    checked: Mask | None = None  # labelled by an audit, and so no random pick
 
     @property
     def listed(self) -> Ints:

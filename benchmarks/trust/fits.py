@@ -1,0 +1,51 @@
+"""The default, fitted once on each task."""
+
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+
+import numpy as np
+from lightgbm import LGBMClassifier
+from scoreboard import tasks
+from sklearn.model_selection import cross_val_predict
+
+from halfknown import PUClassifier
+
+matrices = import_module("entrants")._matrices
+EASIER = 5
+
+
+def fit(task, **settings):
+    model = PUClassifier(sampling=task.sampling, random_state=0, **settings)
+    return model.fit(task.X, task.y)
+
+
+@cache
+def _fitted(suite, seed):
+    chosen = map(biased, tasks.tabular(seed)) if suite == "biased" else tasks.SUITES[suite](seed)
+    return [(task, fit(task)) for task in chosen]
+
+
+def fitted(suite, seeds):
+    return [pair for seed in seeds for pair in _fitted(suite, seed)]
+
+
+def held_out_log_odds(model):
+    return model._scored.log_odds + model._label_log_odds
+
+
+def biased(task):
+    """As many labels, but the easier half of the positives is five times likelier to get one.
+
+    A supervised model says which are easy. It makes the task, and takes no part in solving it.
+    """
+    supervised = LGBMClassifier(n_estimators=50, num_leaves=15, n_jobs=1, verbose=-1)
+    ease = cross_val_predict(
+        supervised, matrices(task)[0], task.truth, cv=3, method="predict_proba"
+    )
+    rng, positives = np.random.default_rng(0), np.flatnonzero(task.truth)
+    ranks = np.lexsort([rng.random(len(positives)), ease[positives, 1]]).argsort()
+    weights = np.where(ranks >= len(positives) / 2, EASIER, 1)
+    y = np.zeros_like(task.y)
+    y[positives] = rng.random(len(positives)) < task.y.sum() * weights / weights.sum()
+    return replace(task, y=y)

@@ -1,0 +1,98 @@
+"""`halfknown audit`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from halfknown.cli.console import show_warnings, working
+from halfknown.problem.errors import InputError
+
+_DRAWING = "Drawing the sample"
+
+
+def _drawing(metavar: str | None, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=_DRAWING)
+
+
+def audit(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `find` wrote.")],
+    checked: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The filled-in sheet, if it is no longer in DIR."),
+    ] = None,
+    size: Annotated[int | None, _drawing("N", "How many rows to check. 100 if left out.")] = None,
+    top: Annotated[
+        int | None,
+        _drawing(
+            "N",
+            "Measure the precision of so many top rows. If left out, of those that pass the "
+            "cut-off, or of as many as are expected to be positive.",
+        ),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        _drawing("FILE", "The file that was ranked, if it has moved. The sheet shows its columns."),
+    ] = None,
+    kind: Annotated[
+        Literal["csv", "xlsx"] | None, _drawing(None, "The sheet's. csv if left out.", "--format")
+    ] = None,
+    seed: Annotated[int | None, _drawing("N", "The same seed draws the same rows.")] = None,
+) -> None:
+    """Check the list by hand: run once to draw a sheet, and again when you have filled it in."""
+    with working():
+        from halfknown.workflows.audit import audit as read
+        from halfknown.workflows.sheet import RECORD, SHEETS, draw
+
+        sheets = checked or [folder / name for name in SHEETS if (folder / name).is_file()]
+        if not sheets:
+            path, sheet = draw(
+                folder,
+                size=100 if size is None else size,
+                top=top,
+                seed=seed or 0,
+                data=data,
+                kind=kind or "csv",
+            )
+        elif any(flag is not None for flag in (size, top, data, kind, seed)):
+            raise InputError(
+                f"The sample is drawn already, in {sheets[0]}; read it with `halfknown audit "
+                f"{folder}` alone, or move it and {RECORD} away to draw another."
+            )
+        else:
+            record = read(folder, sheets)
+    if sheets:
+        show_warnings(record["warnings"])
+        typer.echo("\n".join(_findings(record, sheets)))
+        return
+    typer.echo(
+        f"Drew {len(sheet):,} rows into {path}. Check each, from the top down, "
+        "and write yes or no in the column 'positive'.\n"
+        f"Then run `halfknown audit {folder}` again. It also reads a sheet that is half done."
+    )
+    if sheet.width == 2:
+        typer.echo(
+            "The sheet has only row numbers, which count from 0, as the ranked file was not found "
+            "unchanged. To see the rows themselves, delete it and draw again with --data FILE."
+        )
+
+
+def _findings(record: dict[str, Any], sheets: list[Path]) -> Iterator[str]:
+    precision, hidden, prior = (record[key] for key in ("precision", "hidden_positives", "prior"))
+    yield (
+        f"Checked {record['n_checked']:,} of the {len(record['sample']['rows']):,} rows drawn, and "
+        f"{record['n_positive']:,} are positive."
+    )
+    yield (
+        f"Of the top {record['top']:,} rows, about {precision['estimate']:.0%} are positive, "
+        f"probably {precision['low']:.0%} to {precision['high']:.0%} (a 90% interval)."
+    )
+    yield (
+        f"Of all {record['list']['n_unlabeled']:,} listed rows, about {hidden['estimate']:,} are, "
+        f"probably {hidden['low']:,} to {hidden['high']:,}; that makes the prior "
+        f"{prior['estimate']:.3g} ({prior['low']:.3g} to {prior['high']:.3g})."
+    )
+    yield "This rests only on the answers, whatever way the known positives were picked."
+    flags = " ".join(f"--checked {sheet}" for sheet in sheets)
+    yield f"To learn from these rows too, run `find` again with {flags}."

@@ -1,0 +1,36 @@
+"""An audit that disagrees with the model's estimate, which is how biased labelling shows."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy.special import ndtr
+
+from halfknown.problem.arrays import Floats
+
+_CHANCE = 0.03  # for each stretch and direction
+_MATTERS = 0.1  # of the estimate
+
+Interval = tuple[float, float, float]  # an estimate, and the ends of its 90% interval
+
+
+def disagreement(stretches: Mapping[str, tuple[Interval, Floats]]) -> Iterator[str]:
+    """For stretches of the list, the positives that the model expects and the audit's draws.
+
+    The first draw is the audit's estimate.
+    """
+    for name, ((expected, low, high), draws) in stretches.items():
+        found, gaps = draws[0], draws[1:] - expected
+        spreads = np.where(gaps > 0, high - expected, expected - low) / 1.645 + 1e-9
+        more = ndtr(gaps / spreads).mean()
+        if min(more, 1 - more) < _CHANCE and abs(found - expected) > _MATTERS * expected + 1:
+            cause = (
+                "The known positives are probably easier to spot than the others"
+                if found > expected
+                else "Probably no kind of row is always positive, or the prior is too high"
+            )
+            yield (
+                f"The audit puts about {found:,.0f} positives {name}, where the model expects "
+                f"{expected:,.0f}. {cause}, so its probabilities and metrics are off; trust the "
+                "audit, and fit again with its prior (--prior) and its rows (--checked)."
+            )
+            return

@@ -1,0 +1,36 @@
+"""Known positives that stand among the unlabeled rows a second time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+from scipy.stats import poisson
+
+from halfknown.features.copies import row_hashes
+from halfknown.features.schema import Features
+from halfknown.prior.scored import Scored
+
+_BINS = 5
+_LEAST_EXCESS = 0.05  # of the known positives
+_TIMES_CHANCE, _CHANCE = 2, 1e-4
+
+
+def duplicates(features: Features, scored: Scored) -> Iterator[str]:
+    """By chance a known positive equals an unlabeled row as often as a hidden positive does."""
+    known, unlabeled, scores = scored.evidence.known, scored.listed, scored.log_odds
+    _, pattern = np.unique(row_hashes(features), return_inverse=True)
+    has_twin = np.bincount(pattern, unlabeled)[pattern] > unlabeled
+    bins = np.searchsorted(np.quantile(scores[known], np.arange(1, _BINS) / _BINS), scores)
+    hidden = unlabeled * expit(scores)
+    rates = np.bincount(bins, hidden * has_twin) / (np.bincount(bins, hidden) + 1e-12)
+    found, expected = int(has_twin[known].sum()), float(rates[bins[known]].sum())
+    if (
+        found > _TIMES_CHANCE * expected + _LEAST_EXCESS * known.sum()
+        and poisson.sf(found - 1, expected + 0.5) < _CHANCE
+    ):
+        yield (
+            f"{found:,} of the {known.sum():,} known positives equal an unlabeled row in every "
+            f"column, where chance explains about {expected:,.0f}. If they are the same cases "
+            "entered twice, the list holds positives that you know already, and the estimates are "
+            "off; remove the unlabeled copies."
+        )

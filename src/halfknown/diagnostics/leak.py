@@ -1,0 +1,106 @@
+"""A column that gives the label away.
+
+Hidden positives look like known ones, so no honest column has values that many known positives
+share and next to no unlabeled row does, unless next to no positive is hidden.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from halfknown.features.places import Place
+from halfknown.features.schema import Features
+from halfknown.problem.arrays import Floats, Ints, Mask
+
+_RARELY = 0.05  # unlabeled rows for each known one
+_SOME, _NEARLY_ALL = 0.15, 0.9  # of the known rows
+_LEAST = 8
+_MOST_LABELED, _CHANCE = 0.75, 1e-4  # so small a run of labels must not arise by luck
+
+
+class _Region(NamedTuple):
+    n_known: int
+    n_unlabeled: int
+    what: str
+
+
+def leaks(
+    features: Features, places: list[Place], known: Mask, unlabeled: Mask, *, noun: str, apart: bool
+) -> Iterator[str]:
+    """`noun` names the known rows. They are `apart` if they were collected separately."""
+    sizes = int(known.sum()), int(unlabeled.sum())
+    for place in places:
+        regions = [r for r in _regions(features, place, known, unlabeled) if _telling(r, *sizes)]
+        if regions:
+            n_known, n_unlabeled, what = max(regions, key=lambda r: r.n_known - r.n_unlabeled)
+            cause = "was filled in after the check, or numbers the rows"
+            if apart:
+                cause += ", or the two sources write it differently, as in other units or words"
+            yield (
+                f"Column {place.name!r} seems to give the label away: {n_known:,} of the "
+                f"{sizes[0]:,} {noun} have {what}, and {n_unlabeled:,} of the {sizes[1]:,} "
+                f"unlabeled rows do. If it {cause}, the results are wrong; leave it out (--ignore)."
+            )
+
+
+def _telling(region: _Region, all_known: int, all_unlabeled: int) -> bool:
+    k, u, _ = region
+    if k < max(_LEAST, _SOME * all_known) or u > _RARELY * k * min(1, all_unlabeled / all_known):
+        return False
+    return k >= _NEARLY_ALL * all_known or binom.cdf(u, k + u, 1 - _MOST_LABELED) < _CHANCE
+
+
+def _regions(features: Features, place: Place, known: Mask, unlabeled: Mask) -> Iterator[_Region]:
+    def region(rows: Mask, what: str) -> _Region:
+        return _Region(int((rows & known).sum()), int((rows & unlabeled).sum()), what)
+
+    if place.kind in ("number", "date"):
+        values = np.ascontiguousarray(features.numbers[:, place.numbers[0]])
+        blank = np.isnan(values)
+        yield from (region(~blank, "a value in it"), region(blank, "a blank in it"))
+        yield from _ranges(values[known & ~blank], values[unlabeled & ~blank], place.kind)
+    elif place.kind == "category":
+        codes = features.codes[:, place.codes[0]]
+        k, u = (np.bincount(codes[rows], minlength=codes.max() + 1) for rows in (known, unlabeled))
+        own = (k >= _LEAST / 2) & (u <= _RARELY * k)
+        yield region(own[codes], _level(place, int(np.argmax(k * own)), several=own.sum() > 1))
+        if "" in place.words:
+            yield region(codes != place.words.index(""), "a value in it")
+    elif place.blocks:
+        block = features.blocks[place.blocks[0]] != 0
+        yield region(np.asarray(block.sum(axis=1)).ravel() > 0, "a value in it")
+        if block.shape[1]:
+            k, u = (block.T @ rows.astype(int) for rows in (known, unlabeled))
+            j = int(np.argmax(k * (u <= _RARELY * k)))
+            yield _Region(int(k[j]), int(u[j]), f"{place.term(j)!r} in it")
+
+
+def _ranges(known: Floats, unlabeled: Floats, kind: str) -> Iterator[_Region]:
+    """For runs of a few lengths among the known values, the one with the fewest others inside."""
+    known, unlabeled = np.sort(known), np.sort(unlabeled)
+
+    def inside(values: Floats, low: Floats, high: Floats) -> Ints:
+        return np.searchsorted(values, high, side="right") - np.searchsorted(values, low)
+
+    for share in (1, 0.95, 0.7, 0.45, 0.3, 0.2) if len(known) else ():
+        length = int(np.ceil(share * len(known)))
+        low, high = known[: len(known) - length + 1], known[length - 1 :]
+        k, u = inside(known, low, high), inside(unlabeled, low, high)
+        j = np.argmin(u / k)
+        first, last = (_shown(end[j], kind) for end in (low, high))
+        what = f"the value {first}" if first == last else f"values from {first} to {last}"
+        yield _Region(int(k[j]), int(u[j]), what)
+
+
+def _shown(value: float, kind: str) -> str:
+    return str(np.datetime64(int(value), "D")) if kind == "date" else f"{value:.10g}"
+
+
+def _level(place: Place, code: int, *, several: bool) -> str:
+    if code == len(place.words):
+        return "a value that no other row has"
+    if not place.words[code]:
+        return "a blank in it"
+    return f"{'values such as' if several else 'the value'} {place.words[code]!r}"

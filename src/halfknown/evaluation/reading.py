@@ -1,0 +1,32 @@
+"""Rows as a model reads them, with the way back to the user's columns."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from halfknown.estimators.base import Classifier
+from halfknown.features.places import Bundles, Place, places_of
+from halfknown.features.schema import Features
+from halfknown.problem.errors import HalfknownWarning, InputError
+
+
+@dataclass(frozen=True)
+class Reading:
+    features: Features
+    places: list[Place]
+    cells: dict[str, pl.Series]  # empty for a sparse matrix
+
+    @classmethod
+    def of(cls, model: Any, X: Any, bundles: Bundles | None = None) -> Self:
+        if not isinstance(model, Classifier):
+            raise InputError(f"This takes a model of halfknown's, not a {type(model).__name__}.")
+        if getattr(model, "module", None) is not None:
+            raise InputError("A torch module's input has no columns to look at; leave out X.")
+        # Whoever fitted or scored these rows has been warned already.
+        with warnings.catch_warnings(action="ignore", category=HalfknownWarning):
+            features = model._read_features(X)
+        schema = model._schema
+        cells = schema.cells(model._table(X), type(model).__name__) if schema.columns else {}
+        return cls(features, places_of(schema, bundles), cells)

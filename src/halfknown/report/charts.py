@@ -1,0 +1,138 @@
+"""Each plot, drawn on given axes, for the report and for notebooks alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.results import Curves
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.report.facts import Sweep, Training
+
+_BLUE, _ORANGE, _GREY = "#1f6bb0", "#d9730d", "#6b7280"
+_MOST_BARS = 15
+
+
+def scores(ax: Axes, known: Floats, unlabeled: Floats) -> None:
+    edges = np.linspace(0, 1, len(known) + 1)
+    ax.stairs(unlabeled, edges, fill=True, color=_BLUE, alpha=0.55, label="Unlabeled rows")
+    ax.stairs(known, edges, color=_ORANGE, linewidth=2, label="Known positives")
+    ax.set(xlim=(0, 1), ylim=(0, 1.25 * max(known.max(), unlabeled.max())))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _finish(ax, "Chance of being positive", "Share of the rows", "upper center")
+
+
+def reading(ax: Axes, lengths: Ints, finds: Estimate, natural: int) -> None:
+    rows, (middle, low, high) = np.append(0, lengths), (np.append(0, part) for part in finds)
+    most = min(rows[-1], 1.1 * max(2 * natural, rows[np.argmax(middle >= 0.9 * middle[-1])], 10))
+    ax.fill_between(rows, low, high, color=_BLUE, alpha=0.2, linewidth=0)
+    ax.plot(rows, middle, color=_BLUE, label="Down the list")
+    ax.plot(rows[[0, -1]], middle[[0, -1]], color=_GREY, linestyle="--", label="At random")
+    ax.set(xlim=(0, most), ylim=(0, 1.3 * max(np.interp(most, rows, high), 1)))
+    _counts(ax.xaxis, ax.yaxis)
+    _finish(ax, "Rows checked", "Positives found", "upper left")
+
+
+def prior(ax: Axes, sweep: Sweep) -> None:
+    used = sweep.prior
+    ax.axvspan(used.low, used.high, color=_GREY, alpha=0.15, linewidth=0)
+    ax.axvline(used.estimate, color=_GREY, linewidth=1)
+    if sweep.upper_bound < sweep.priors[-1]:
+        ax.axvline(sweep.upper_bound, color="black", linestyle=":", label="Most the data allow")
+    ax.plot(sweep.priors, sweep.hidden, color=_BLUE, label="In the whole list")
+    ax.plot(sweep.priors, sweep.finds, color=_ORANGE, label=f"In the top {sweep.length:,}")
+    ax.set_ylim(0, 1.35 * max(sweep.hidden.max(), 1))
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
+    _counts(ax.yaxis)
+    _finish(ax, "Positives' share of the population", "Positives", "upper left")
+
+
+def roc(ax: Axes, curves: Curves) -> None:
+    x, y = curves.false_positive_rate, curves.recall
+    # The band's edges are the hopeful and the gloomy corner at each threshold.
+    edge = np.concatenate([x.low, x.high[::-1]]), np.concatenate([y.high, y.low[::-1]])
+    ax.fill(*edge, color=_BLUE, alpha=0.2, linewidth=0)
+    ax.plot(np.append(0, x.estimate), np.append(0, y.estimate), color=_BLUE)
+    ax.plot([0, 1], [0, 1], color=_GREY, linestyle="--")
+    ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+    _finish(ax, "False positive rate", "Recall")
+
+
+def precision_recall(ax: Axes, curves: Curves) -> None:
+    passed = curves.recall.estimate > 0
+    recall, (middle, low, high) = (
+        curves.recall.estimate[passed],
+        np.array(curves.precision)[:, passed],
+    )
+    ax.fill_between(recall, low, high, color=_BLUE, alpha=0.2, linewidth=0)
+    ax.plot(recall, middle, color=_BLUE)
+    ax.set(xlim=(0, 1), ylim=(0, 1.02))
+    _finish(ax, "Recall", "Precision")
+
+
+def confidence(ax: Axes, proba: Floats) -> None:
+    ax.stairs(*np.histogram(proba, 20, (0, 1)), fill=True, color=_BLUE, alpha=0.7)
+    ax.set_xlim(0, 1)
+    _counts(ax.yaxis)
+    _finish(ax, "Chance of the predicted class", "Rows")
+
+
+def columns(ax: Axes, shares: Mapping[str, float]) -> None:
+    names = list(shares)[:_MOST_BARS]
+    ax.barh(range(len(names)), [shares[name] for name in names], color=_BLUE)
+    ax.set_yticks(range(len(names)), names, parse_math=False)
+    ax.invert_yaxis()
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    _finish(ax, "Share of the influence", "")
+
+
+def training(ax: Axes, run: Training) -> None:
+    epochs = [epoch["epoch"] for epoch in run.history]
+    lines = [("train_risk", "Training", _BLUE), ("validation_risk", "Validation", _ORANGE)]
+    for key, label, colour in [*lines, ("negative_risk", "Negative part", _GREY)]:
+        if run.history[0][key] is not None:
+            risks = [epoch[key] for epoch in run.history]
+            ax.plot(epochs, risks, color=colour, label=label, marker="." * (len(epochs) < 5))
+    ax.axvline(run.kept_epoch, color="black", linestyle=":", label="Epoch kept")
+    _counts(ax.xaxis)
+    _finish(ax, "Epoch", "Risk", "best")
+
+
+def losses(ax: Axes, run: Training) -> None:
+    """A histogram in each column, darker where there are more rows."""
+    counts = np.array([epoch["loss_histogram"] for epoch in run.history])
+    extent = 0.5, len(counts) + 0.5, 0, 1
+    ax.imshow(
+        np.log1p(counts.T),
+        "Blues",
+        aspect="auto",
+        origin="lower",
+        extent=extent,
+        interpolation="none",
+    )
+    _counts(ax.xaxis)
+    _finish(ax, "Epoch", "Unlabeled row's loss as a negative")
+
+
+def _counts(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(5, integer=True))
+        axis.set_major_formatter(FuncFormatter(_count))
+
+
+def _count(n: float, _: object) -> str:
+    if n >= 1e6:
+        return f"{n / 1e6:g}M"
+    return f"{n / 1e3:g}k" if n >= 1e4 else f"{n:,.0f}"
+
+
+def _finish(ax: Axes, x: str, y: str, legend: Any = None) -> None:
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    if legend:
+        ax.legend(loc=legend, framealpha=0.85, edgecolor="none")

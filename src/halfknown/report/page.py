@@ -1,0 +1,88 @@
+"""From a summary to one page that needs nothing else."""
+
+from base64 import b64encode
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.ranking import Ranking
+from halfknown.problem.arrays import Floats
+from halfknown.report import charts, wording
+from halfknown.report.facts import Sweep, Training, score_shares
+from halfknown.report.figures import svg
+
+Rows = list[dict[str, Any]]
+
+
+def find_page(
+    summary: dict[str, Any], *, ranking: Ranking, top: Rows, training: Training | None
+) -> str:
+    plots, stops, start = {"scores": svg(charts.scores, *score_shares(ranking))}, [], 0
+    if curve := summary["reading_down"]:
+        lengths, cutoff = np.array(curve["rows"]), summary["cutoff"]
+        natural = cutoff["n_flagged"] if cutoff else summary["hidden_positives"]
+        start = int(np.abs(lengths - natural).argmin())
+        finds = Estimate(*(np.array(curve[part]) for part in Estimate._fields))
+        sweep = Sweep.of(ranking, int(lengths[start]), summary["prior_upper_bound"])
+        plots["reading"] = svg(charts.reading, lengths, finds, lengths[start])
+        plots["prior"] = svg(charts.prior, sweep)
+        stops = [
+            wording.list_stop(
+                length, ranking.proba[length - 1], Estimate(*found), finds.estimate[-1]
+            )
+            for length, *found in zip(lengths, *finds, strict=True)
+        ]
+    return _render("find.html", summary, plots, training, top=top, stops=stops, start=start)
+
+
+def classify_page(
+    summary: dict[str, Any],
+    *,
+    proba: Floats,
+    surest: Rows,
+    doubtful: Rows,
+    training: Training | None,
+) -> str:
+    """`proba` is each unlabeled row's chance of its predicted class."""
+    plots = {"confidence": svg(charts.confidence, proba)}
+    stops = [wording.class_stop(least, proba) for least in np.arange(0, 100, 5) / 100]
+    rows = {"surest": surest, "doubtful": doubtful}
+    return _render("classify.html", summary, plots, training, stops=stops, start=16, **rows)
+
+
+def _render(
+    name: str,
+    summary: dict[str, Any],
+    plots: dict[str, str],
+    training: Training | None,
+    **more: Any,
+) -> str:
+    if training:
+        plots["training"] = svg(charts.training, training)
+        plots["losses"] = svg(charts.losses, training)
+    # No plot holds any of the user's text. All else is escaped.
+    drawn = {key: Markup(plot) for key, plot in plots.items()}
+    return _environment().get_template(name).render(s=summary, plots=drawn, **more)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("halfknown.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "count": wording.count,
+        "percent": wording.percent,
+        "cell": wording.cell,
+        "base64": lambda content: b64encode(content).decode(),
+    }
+    environment.tests["picture"] = lambda preview: isinstance(preview, bytes)
+    return environment

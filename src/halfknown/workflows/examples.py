@@ -1,0 +1,52 @@
+"""The few rows that a summary and a report show, with their reasons."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from halfknown.evaluation.reading import Reading
+from halfknown.evaluation.reasons import explain_reading
+from halfknown.problem import progress
+from halfknown.problem.arrays import Ints
+from halfknown.workflows.folders import Preview
+
+TOP_ROWS = 20
+
+
+def explained(model: Any, reading: Reading, rows: Ints) -> dict[str, Any]:
+    """Under the keys of summary.json."""
+    if len(reading.places) == 1 and reading.places[0].kind == "bundle":  # no column to point to
+        return {"important_columns": [], "reasons": []}
+    progress.report("Finding reasons", 0, 1)
+    why = explain_reading(model, reading, rows)
+    return {
+        "important_columns": [{"name": name, "share": s} for name, s in why.columns.items()],
+        "reasons": [
+            {"row": row, "column": column, "value": _plain(value), "effect": effect}
+            for row, reasons in why.reasons.items()
+            for column, value, effect in reasons
+        ],
+    }
+
+
+def shown_rows(
+    rows: Ints, ids: pl.Series | None, preview: Preview | None, **columns: Any
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "row": row,
+            "id": None if ids is None else ids[row],
+            "preview": preview and preview(row),
+            **{name: np.asarray(values)[row] for name, values in columns.items()},
+        }
+        for row in rows.tolist()
+    ]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return str(value).removesuffix(" 00:00:00")
