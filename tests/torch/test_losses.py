@@ -77,6 +77,17 @@ def test_several_classes_sum_their_own_risks(sampling):
     torch.testing.assert_close(value_and_gradient(ours, scores, labels, chosen), expected)
 
 
+def test_the_supervised_baseline_reads_the_labelled_rows_alone():
+    labels = torch.where(ROWS < 9, ROWS % 3, -1)
+
+    def balanced(g):
+        return softplus(torch.where(labels[:9, None] == torch.arange(3), -g[:9], g[:9])).sum() / 9
+
+    ours = MulticlassPULoss([1 / 3] * 3, method="supervised", loss="logistic")
+    found = value_and_gradient(ours, NOISE, labels)
+    torch.testing.assert_close(found, value_and_gradient(balanced, NOISE))
+
+
 def test_shapes_and_spellings_of_labels_make_no_difference():
     loss = PULoss(0.4)
     value, gradient = value_and_gradient(loss, SOUND, KNOWN)

@@ -240,6 +240,8 @@ GAP = np.where(np.arange(240)[:, None, None, None] == 17, np.nan, IMAGES)
         ({"module": network(2)}, IMAGES, "a model with one output"),
         ({"module": nn.Sequential(network(), nn.Sigmoid())}, IMAGES, "ends in Sigmoid"),
         ({"module": network().requires_grad_(False)}, IMAGES, "frozen"),
+        ({"module": None}, IMAGES, "flatten its rows"),
+        ({"module": nn.BatchNorm3d(1)}, IMAGES, "It says: expected 5D input"),
         ({"module": nn.Flatten()}, IMAGES, "no parameters"),
         ({"device": "abacus"}, IMAGES, "cannot use the device 'abacus'"),
         ({"categorical_features": [0]}, IMAGES, "leave categorical_features out"),

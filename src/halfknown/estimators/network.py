@@ -58,6 +58,11 @@ class NetworkClassifier(Classifier):
                     f"device is {self.device!r}, but the built-in network runs on the CPU; give a "
                     "torch module as module, or leave device out."
                 )
+            if getattr(X, "ndim", 2) > 2:
+                raise InputError(
+                    f"X has shape {tuple(X.shape)}, but the built-in network takes a table; "
+                    "flatten its rows with X.reshape(len(X), -1), or give a module."
+                )
             return super()._learn_features(X, n_labels)
         from halfknown.torch.survey import survey  # late, since torch is an extra
 

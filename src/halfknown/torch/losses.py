@@ -55,7 +55,7 @@ class _RiskLoss(nn.Module):
                 "method='aapu' and selected go together; give both, with selected from a "
                 "PositiveSelector, or neither. To validate, use a loss with another method."
             )
-        labels = torch.as_tensor(labels)
+        labels = torch.atleast_1d(torch.as_tensor(labels))
         scores = as_columns(scores, len(labels), len(self._priors))
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         roles, valid = self._roles(scores, labels, selected, weights)

@@ -74,7 +74,9 @@ class Scorer:
         rows = np.arange(min(inputs.n_rows, 2))
         try:
             self.scores(inputs, rows)
-        except (RuntimeError, TypeError) as error:
+        except InputError:
+            raise
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
             with seeded(0, self.device):
                 batch = inputs.take(rows)
             given = ", ".join(
