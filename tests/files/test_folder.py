@@ -1,4 +1,5 @@
 import os
+import unicodedata
 from pathlib import Path
 
 import polars as pl
@@ -49,11 +50,12 @@ def test_texts_in_any_encoding(tmp_path):
     text = "Café crème à Noël\nfür später"
     codes = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
     files = {f"{code}.txt": text.replace("\n", "\r\n").encode(code) for code in codes}
+    files["mac.txt"] = unicodedata.normalize("NFD", text).replace("\n", "\r").encode()
     folder = folder_of(tmp_path, {**files, "blank.txt": b" \n", "program": bytes(range(256))})
     with pytest.warns(
         HalfknownWarning, match=r"\('cp1252.txt'\) is not UTF-8 and was read as cp1252"
     ):
-        assert folder.read_texts(None) == [text] * 4
+        assert folder.read_texts(None) == [text] * 5
     assert folder.skipped == {Path("blank.txt"): "is empty", Path("program"): "is not plain text"}
     with pytest.raises(InputError, match="no encoding 'latin-99'"):
         folder.read_texts("latin-99")

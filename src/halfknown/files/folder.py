@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,12 +93,12 @@ class Folder:
         for path, data in contents.items():
             own = page if path in legacy else encoding
             try:
-                text = as_utf8(data, "", own)[0].decode().replace("\r\n", "\n").strip(PADDING)
+                text = as_utf8(data, "", own)[0].decode().strip(PADDING)[:LONGEST_CELL]
             except InputError:
                 reasons[path] = f"is not {own or 'plain'} text"
                 continue
             if text:
-                texts.append(text[:LONGEST_CELL])
+                texts.append(unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text)))
             else:
                 reasons[path] = "is empty"
         self.skip(reasons)
