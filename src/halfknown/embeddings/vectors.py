@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from halfknown.embeddings import worker
-from halfknown.embeddings.cache import Cache
 from halfknown.embeddings.pretrained import DEFAULTS, Pretrained
 from halfknown.files.options import Medium
 from halfknown.problem import progress
@@ -59,6 +58,8 @@ def embed(
     order: Iterable[int] | None = None,
 ) -> Floats:
     """Rows with one key are embedded once. A row is NaN if its key, or what it loads, is None."""
+    from halfknown.embeddings.cache import Cache  # some builds of Python lack SQLite
+
     cache = Cache(f"{medium}{size or ''}-{_RECIPE}-{model.checksum[:32]}")
     rows = {key: row for row in order or range(len(keys)) if (key := keys[row])}
     vectors = cache.get(rows)
