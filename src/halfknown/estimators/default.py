@@ -1,5 +1,7 @@
 """The default binary estimator."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +13,10 @@ from halfknown.learners.catalogue import BUILT_IN
 from halfknown.learners.own import own_learner
 from halfknown.learners.training import N_FOLDS, cross_fit
 from halfknown.prior.assessment import Assessment, assess
+from halfknown.prior.checked import with_answers
 from halfknown.problem.arrays import Floats
 from halfknown.problem.sampling import Sampling
-from halfknown.problem.settings import generator
+from halfknown.problem.settings import generator, is_auto
 
 
 class PUClassifier(BinaryClassifier):
@@ -116,7 +119,7 @@ class PUClassifier(BinaryClassifier):
         checked : mask of shape (n_rows,), optional
             Rows whose label, in `y` or `known_negative`, comes from checking rows that were not
             picked at random, as in an audit or in reading down a list. They are learnt from, but
-            count as unlabeled where the prior is estimated, which they would distort.
+            would distort the prior, so that is estimated by a first fit without their labels.
         """
         learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
         rng = generator(self.random_state)
@@ -124,14 +127,23 @@ class PUClassifier(BinaryClassifier):
         features, taught = self._learn_data(
             self._table(X), y, known_negative, sample_weight, groups
         )
-        evidence = taught
-        if checked is not None:
-            evidence = taught.before_checking(checked)
+        evidence = taught if checked is None else taught.before_checking(checked)
+        if any_checked := (evidence.codes != taught.codes).any():
             self._survey(features, evidence)
-        share = self._given_share()
-        left = None if share is None else taught.share_left(share, evidence)
-        trained = cross_fit(features, self._source(X), taught, learners, left, rng)
-        assessment = assess(trained.held_out, evidence, share, bells=self.estimator is None)
+        train = partial(cross_fit, features, self._source(X), learners=learners, rng=rng)
+        judge = partial(assess, evidence=evidence, bells=self.estimator is None)
+        share, first = self._given_share(), None
+        if any_checked and share is None:  # they would bend the scores that the estimate reads
+            first = judge(train(evidence, share=None).held_out)
+            share, first = (first.share, first) if first.has_signal else (None, None)
+        trained = train(taught, share=share and taught.share_left(share, evidence))
+        assessment = judge(trained.held_out, share=share)
+        if first is not None:
+            assessment = replace(first, histogram=assessment.histogram, curve=assessment.curve)
+        if any_checked:
+            assessment = with_answers(
+                assessment, trained.held_out, evidence, taught, estimated=is_auto(self.prior)
+            )
         self._ensemble, self.learners_ = trained.ensemble, trained.learners
         self._adopt(assessment)
         log_odds = assessment.curve.log_odds(trained.held_out)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtri
 from scipy.stats import rankdata
+from sklearn.utils.validation import check_is_fitted
 
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
+from halfknown.diagnostics.seen_rows import seen_rows
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.prior import PriorEstimate
 from halfknown.evaluation.estimate import Estimate
@@ -87,11 +89,12 @@ def evaluate(
         others = scores, sampling, pos_label, known_negative, sample_weight, groups
         if not is_auto(prior) or any(other is not None for other in others):
             raise InputError(
-                "evaluate(model) takes only a threshold; for other rows or another prior, call "
-                "evaluate(y, model.predict_proba(X), prior=model)."
+                "evaluate(model) takes only a threshold; for rows that it has not seen, call "
+                "evaluate(y_new, model.predict_proba(X_new), prior=model)."
             )
         return _of_model(y, threshold)
     if isinstance(prior, BinaryClassifier):
+        check_is_fitted(prior, "classes_")
         sampling = sampling or prior.sampling
         pos_label = prior.pos_label if pos_label is None else pos_label
     sampling = sampling or "censoring"
@@ -152,7 +155,8 @@ def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Es
     if not is_auto(prior):
         share = _given_share(prior, census)
         ranked = assess(by_rank, evidence, share.low, bells=False)
-        doubts = [*high_prior(ranked, census)]
+        if doubts := [*high_prior(ranked, census)]:
+            doubts += seen_rows(ranked)
     else:
         # The estimate takes scores for log-odds. Another model's may be in any unit, so they are
         # read both as they stand and by rank, and the interval covers both readings.
@@ -161,7 +165,11 @@ def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Es
         both = ranked, other = [assess(z, evidence, bells=False) for z in (by_rank, plain)]
         ends = *ranked.interval, *other.interval
         share = Estimate((ranked.share + other.share) / 2, min(ends), max(ends))
-        doubts = [*no_signal(ranked), *{m for each in both for m in no_plateau(each)}]
+        doubts = [
+            *no_signal(ranked),
+            *seen_rows(ranked),
+            *{m for each in both for m in no_plateau(each)},
+        ]
     for message in (*few_positives(ranked.histogram), *doubts):
         warn(message)
     return share

@@ -8,7 +8,7 @@ It needs no prior.
 import math
 
 import numpy as np
-from scipy.stats import betabinom, binom
+from scipy.stats import binom, hypergeom
 
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import InputError, warn
@@ -26,7 +26,9 @@ def recall_threshold(scores: Floats, evidence: Evidence, recall: float, n_hidden
     n = math.floor(evidence.effective(evidence.known, ranks) + 1e-6)
     check_enough(n, recall)
     k = np.arange(1, max((binom.sf(np.arange(n), n, 1 - recall) >= CONFIDENCE).sum(), 1) + 1)
-    in_list = betabinom.sf(math.ceil(recall * n_hidden - 1e-9) - 1, n_hidden, n - k + 1, k)
+    # At most m hidden positives are lost if k of the lowest k + m of all positives are known.
+    m = n_hidden - math.ceil(recall * n_hidden - 1e-9)
+    in_list = hypergeom.sf(k - 1, n + n_hidden, n, k + m)
     if in_list[0] < CONFIDENCE:
         warn(
             f"The list holds only about {n_hidden:,} positives, so luck counts, and the chance of "

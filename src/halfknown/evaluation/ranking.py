@@ -47,6 +47,11 @@ class Ranking:
         check_lengths(len(log_odds), len(known))
         if not known.any():
             raise InputError("y has no known positive; give rows among which there are some.")
+        if np.array_equal(known, model._scored.evidence.known):
+            raise InputError(
+                "These seem to be the rows that the model was fitted on, whose scores flatter it; "
+                "leave out X and y, or give other rows."
+            )
         evidence = Evidence.read(known)
         census = Census.of(evidence, model.sampling)
         share = shares_of(model.prior_, model.prior_interval_, census)

@@ -1,6 +1,7 @@
 """A sheet in which someone has marked rows as positive or not."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from halfknown.files.names import Names
 from halfknown.files.options import FileOptions
 from halfknown.files.source import read_bytes, source_name
 from halfknown.files.table import read_table
-from halfknown.problem.errors import InputError, listing, warn
+from halfknown.problem.errors import HalfknownWarning, InputError, listing, warn
 
 ROW, ANSWER = "row", "positive"
 _UNSURE = UNKNOWN | {"unsure", "not sure", "maybe", "skip", "-"}
@@ -30,9 +31,10 @@ def read_answers(path: Path, id_column: str | None) -> list[Answer]:
     source = source_name(path)
     id_names = [f"source_{id_column}", id_column] if id_column else []
     wanted = [ROW, ANSWER, *id_names]
-    table = read_table(
-        read_bytes(path), Request(source, FileOptions(footer_rows=0), wanted, wanted)
-    )
+    request = Request(source, FileOptions(footer_rows=0), wanted, wanted)
+    # Doubts about the encoding, or about other columns, do not touch the answers.
+    with warnings.catch_warnings(action="ignore", category=HalfknownWarning):
+        table = read_table(read_bytes(path), request)
     names = Names(table.columns)
 
     def cells(*candidates: str) -> list[str | None] | None:

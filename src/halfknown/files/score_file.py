@@ -11,7 +11,7 @@ from halfknown.files.output import check_folder, write_files
 from halfknown.problem.errors import InputError, listing
 
 _FORMULA = r"^\s*[=+\-@\uFF1D\uFF0B\uFF0D\uFF20]|^[\t\r]"
-_NUMBER = r"^[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?$|^-$"
+_NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$|^-$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL, _EXCEL_EXACT = 1_048_575, 16_384, 32_767, 10**15
 
 

@@ -85,6 +85,8 @@ class Evidence:
 
     def share_left(self, share: float, before: Self) -> float:
         """The hidden share that remains of `share`, now that rows of `before` are checked."""
+        if (self.codes == before.codes).all():
+            return share
         found = self.total(self.known & before.unlabeled)
         hidden = share * (before.total(before.unlabeled) / self.total(self.unlabeled))
         return float(np.clip(hidden - found / self.total(self.unlabeled), 1e-9, 1 - 1e-9))
