@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 GPU_PACKAGES := cuda-bindings cuda-toolkit nvidia-cudnn-cu13 nvidia-cusparselt-cu13 \
 	nvidia-nccl-cu13 nvidia-nvshmem-cu13 triton
 
-.PHONY: install demo test derivation lock
+.PHONY: install demo browser test derivation lock
 
 install: $(INSTALLED)
 
@@ -22,7 +22,12 @@ $(INSTALLED): $(BASE)
 demo: $(BASE)
 	$(BIN)/halfknown demo
 
-test: $(INSTALLED)
+# For the report's tests, which are skipped without it.
+browser:
+	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] || \
+		(apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null)
+
+test: $(INSTALLED) browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -39,7 +39,7 @@ def unseal(path: Path, newest: int) -> tuple[int, bytes, bytes]:
     if version > newest:
         raise InputError(
             f"{path} was saved by a newer halfknown, in format {version} where this one reads up "
-            f"to {newest}; upgrade with `pip install --upgrade halfknown`."
+            f"to {newest}; upgrade halfknown."
         )
     if _too_large(n_text, n_tensors):
         raise InputError(
