@@ -8,7 +8,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 _SIZE = 4.8, 3.2  # inches: small, so that the lettering stays legible on a phone
-_MARGINS = {"left": 0.15, "right": 0.95, "bottom": 0.16, "top": 0.97}
+_MARGINS = {"left": 0.18, "right": 0.96, "bottom": 0.16, "top": 0.97}
 
 
 class Plot(Figure):

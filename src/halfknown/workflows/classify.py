@@ -21,7 +21,7 @@ from halfknown.problem.labels import split_unlabeled
 from halfknown.report.facts import Training
 from halfknown.report.page import classify_page
 from halfknown.workflows.dataset import Dataset
-from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows
+from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows, text_preview
 from halfknown.workflows.results import (
     Results,
     class_columns,
@@ -87,8 +87,9 @@ def classify(
     }
     scores = score_table(np.flatnonzero(~labeled), ids, dataset.kept, **columns)
     results = Results(scores, summary)
+    preview = dataset.preview or text_preview(reading)
     surest_shown, doubtful_shown = (
-        shown_rows(rows, ids, dataset.preview, **columns) for rows in (surest, doubtful)
+        shown_rows(rows, ids, preview, **columns) for rows in (surest, doubtful)
     )
     page = partial(
         classify_page,

@@ -9,7 +9,7 @@ from halfknown.evaluation.reading import Reading
 from halfknown.evaluation.reasons import explain_reading
 from halfknown.problem import progress
 from halfknown.problem.arrays import Ints
-from halfknown.workflows.folders import Preview
+from halfknown.workflows.folders import PREVIEW_LENGTH, Preview
 
 TOP_ROWS = 20
 
@@ -28,6 +28,12 @@ def explained(model: Any, reading: Reading, rows: Ints) -> dict[str, Any]:
             for column, value, effect in reasons
         ],
     }
+
+
+def text_preview(reading: Reading) -> Preview | None:
+    """For a table with free text, the start of its first such column."""
+    texts = [reading.cells[place.name] for place in reading.places if place.kind == "text"]
+    return (lambda row: (texts[0][row] or "")[:PREVIEW_LENGTH]) if texts else None
 
 
 def shown_rows(

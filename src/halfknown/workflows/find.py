@@ -27,7 +27,7 @@ from halfknown.problem.settings import is_auto
 from halfknown.report.facts import Training, reading_down
 from halfknown.report.page import find_page
 from halfknown.workflows.checked import with_checked
-from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows
+from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows, text_preview
 from halfknown.workflows.results import Results, collecting_warnings, result_files, score_table
 from halfknown.workflows.search import Search
 
@@ -71,7 +71,12 @@ def find(
     page = partial(
         find_page,
         ranking=ranking,
-        top=shown_rows(top, search.ids, search.preview, probability=expit(ranking.scored.log_odds)),
+        top=shown_rows(
+            top,
+            search.ids,
+            search.preview or text_preview(reading),
+            probability=expit(ranking.scored.log_odds),
+        ),
         training=Training.of(model),
     )
     results.write(out, model, search.formats, search.ids, also, page)

@@ -23,7 +23,7 @@ from halfknown.workflows.embedded import embeddings_in
 Preview = Callable[[int], bytes | str]
 """From a row's number to a JPEG thumbnail of its image, or to the start of its text."""
 
-_PREVIEW_LENGTH = 300
+PREVIEW_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _texts(folders: list[Folder], model: Pretrained, options: FileOptions) -> li
 
     def read(own: list[str], rows: list[int]) -> _Read:
         keys = [key_of(text.encode()) for text in own]
-        return vectors[rows], keys, lambda row: own[row][:_PREVIEW_LENGTH], own
+        return vectors[rows], keys, lambda row: own[row][:PREVIEW_LENGTH], own
 
     return list(map(read, texts, _rows_of(folders)))
 
