@@ -33,7 +33,7 @@ class Cutoff:
 
     rule: str
     log_odds: float
-    rows: Ints = field(repr=False)
+    rows: Ints = field(repr=False, compare=False)
     true_finds: Estimate
     false_alarms: Estimate
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.results import Curves
@@ -22,7 +22,7 @@ def scores(ax: Axes, known: Floats, unlabeled: Floats) -> None:
     ax.stairs(unlabeled, edges, fill=True, color=_BLUE, alpha=0.55, label="Unlabeled rows")
     ax.stairs(known, edges, color=_ORANGE, linewidth=2, label="Known positives")
     ax.set(xlim=(0, 1), ylim=(0, 1.25 * max(known.max(), unlabeled.max())))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter(_percent)
     _finish(ax, "Chance of being positive", "Share of the rows", "upper center")
 
 
@@ -47,7 +47,7 @@ def prior(ax: Axes, sweep: Sweep) -> None:
     ax.plot(sweep.priors, sweep.finds, color=_ORANGE, label=f"In the top {sweep.length:,}")
     ax.set_ylim(0, 1.35 * max(sweep.hidden.max(), 1))
     ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
+    ax.xaxis.set_major_formatter(_percent)
     _counts(ax.yaxis)
     _finish(ax, "Positives' share of the population", "Positives", "upper left")
 
@@ -87,7 +87,7 @@ def columns(ax: Axes, shares: Mapping[str, float]) -> None:
     ax.barh(range(len(names)), [shares[name] for name in names], color=_BLUE)
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.invert_yaxis()
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.xaxis.set_major_formatter(_percent)
     _finish(ax, "Share of the influence", "")
 
 
@@ -122,7 +122,11 @@ def losses(ax: Axes, run: Training) -> None:
 def _counts(*axes: Axis) -> None:
     for axis in axes:
         axis.set_major_locator(MaxNLocator(5, integer=True))
-        axis.set_major_formatter(FuncFormatter(_count))
+        axis.set_major_formatter(_count)
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _count(n: float, _: object) -> str:

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.evaluation.diagnose import drift
 from halfknown.evaluation.reading import Reading
+from halfknown.features.schema import Features
 from halfknown.files.categories import spelling_of
 from halfknown.files.columns import Formats
 from halfknown.files.options import ColumnType, FileOptions
@@ -43,9 +44,10 @@ def score(
                 f"No row of {data} has feature 0, the first column of the matrix that the model "
                 "was fitted on; if the file counts from 1, write it again with zero_based=True."
             )
-        columns = _columns(model, X)
+        reading = Reading.of(model, X, dataset.embedded, quiet=False)
+        columns = _columns(model, reading.features)
         proba = columns["probability"] if isinstance(model, BinaryClassifier) else None
-        for message in drift(model, Reading.of(model, X, dataset.embedded), proba):
+        for message in drift(model, reading, proba):
             warn(message)
     scores = score_table(np.arange(X.shape[0]), dataset.named.get("--id"), dataset.kept, **columns)
     write_score_file(out, scores)
@@ -53,10 +55,10 @@ def score(
     return Results(scores, {"warnings": warnings, "rule": cutoff and cutoff.rule})
 
 
-def _columns(model: Any, X: Any) -> dict[str, Any]:
+def _columns(model: Any, features: Features) -> dict[str, Any]:
     if not isinstance(model, BinaryClassifier):
-        return class_columns(model.classes_, model.predict_proba(X))
-    log_odds = model._log_odds(model._read_features(X), X)
+        return class_columns(model.classes_, softmax(model._scores_by_class(features), axis=1))
+    log_odds = model._log_odds(features, None)
     flagged = {} if model.cutoff_ is None else {"flagged": log_odds >= model.cutoff_.log_odds}
     return {"probability": expit(log_odds), **flagged}
 
