@@ -77,6 +77,10 @@ def test_a_spreadsheet_may_sort_it_and_save_it_its_own_way(shell, sheet):
     assert read_back(shell, blank) == expected
     Path("out/audit.xlsx").rename("back.xlsx")
     assert read_back(shell, blank, "--checked back.xlsx") == expected
+    Path("out/audit.csv").unlink()
+    with chdir("out"):
+        assert "lacks" not in shell.run("audit .").output  # which draws the same sheet again
+    assert json.loads(Path("out/audit.json").read_text()) == expected
 
 
 def test_half_a_sheet_gives_wider_intervals(shell, sheet):
@@ -92,12 +96,36 @@ def test_half_a_sheet_gives_wider_intervals(shell, sheet):
 def test_positives_that_the_model_cannot_see_raise_a_warning(shell, sheet):
     record = read_back(shell, sheet.assign(positive=sheet.positive.mask(sheet.index % 2 == 0, "y")))
     assert "easier to spot" in record["warnings"][0]
+    advice = shell.run("audit out").stdout.split(" again with ")[-1].strip(".\n")
+    assert "--prior" in advice
+    for flags in advice, "--checked out/audit.csv":
+        _, summary, output = shell.results(f"{FIND} {flags}")
+        assert record["prior"]["low"] < summary["prior"] < record["prior"]["high"]
+        assert summary["prior"] < summary["prior_upper_bound"]
+        assert ("now rest on the answers" in output) == (flags != advice)
+
+
+def test_reading_down_the_list_is_no_leak_and_counts_towards_the_recall(shell, hidden):
+    read = pd.read_csv("out/scores.csv", dtype={"id": str}).head(280)
+    read.assign(positive=hidden[read.row]).to_csv("read.csv", index=False)
+    _, summary, output = shell.results(f"{FIND} --checked read.csv --recall 0.8")
+    assert "give the label away" not in output
+    assert "rest on the answers" not in output
+    assert f"counts the {summary['n_confirmed']} positives that you have checked" in output
+
+
+def test_row_numbers_serve_only_while_the_file_is_unchanged(shell, sheet):
+    sheet.drop(columns="id").to_csv("out/audit.csv", index=False)
+    line = f"{FIND} --checked out/audit.csv --prior 0.3"
+    assert shell.results(line)[1]["warnings"] == []
+    pd.read_csv("data.csv", sep=";", dtype=str)[1:].to_csv("data.csv", sep=";", index=False)
+    assert "The data has changed" in refusal(shell, f"{line} --out out")
 
 
 def test_a_spoilt_sheet_is_refused(shell, sheet):
     spoilt = {
         "0 of the 100 rows answered": sheet.assign(positive=None),
-        "Only positives are marked": sheet.assign(positive=sheet.positive.replace("no", None)),
+        "Hardly any row": sheet.assign(positive=["no", *sheet.positive.replace("no", None)[1:]]),
         "'perhaps' in column": sheet.assign(positive=sheet.positive.replace("no", "perhaps")),
         "may mean either": sheet.assign(positive=sheet.positive.replace("no", "x")),
         "one column alone is sorted": sheet.assign(row=sorted(sheet.row)),

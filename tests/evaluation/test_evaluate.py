@@ -82,6 +82,15 @@ def test_doubt_about_the_prior_widens_what_rests_on_it():
     assert "random pick" in str(unsure)
 
 
+def test_an_estimate_brings_its_sampling_scheme():
+    y, scores, truth, inside = mirrored("case-control")
+    prior, X = truth[inside].mean(), scores[:, None]
+    estimate, model = PriorEstimate(prior, (prior, prior), 1, "case-control"), LogisticRegression()
+    true = metrics.roc_auc_score(truth[inside], scores[inside])
+    assert evaluate(y, scores, prior=estimate).auc.estimate == pytest.approx(true, abs=1e-3)
+    assert make_scorer(prior=estimate)(model.fit(X, y), X, y) == pytest.approx(true)
+
+
 def test_scores_come_in_any_form():
     y, scores, _, _ = mirrored("censoring")
     proba, named = expit(scores), np.where(y, "fraud", "unknown")

@@ -58,6 +58,8 @@ def test_a_linear_model_s_effects_are_its_terms(form):
         assert effect == pytest.approx(weight / 2, rel=1e-3)
     with pytest.raises(InputError, match="from 0 to 599"):
         explain(model, form(X), [600])
+    with pytest.raises(InputError, match="give the whole table"):
+        explain(model, form(X[:1]))
 
 
 def test_several_classes_get_reasons_for_the_predicted_one():

@@ -47,7 +47,7 @@ def audit(
 
         sheets = checked or [folder / name for name in SHEETS if (folder / name).is_file()]
         if not sheets:
-            path, sheet = draw(
+            path, n_rows, shows_data = draw(
                 folder,
                 size=100 if size is None else size,
                 top=top,
@@ -67,32 +67,35 @@ def audit(
         typer.echo("\n".join(_findings(record, sheets)))
         return
     typer.echo(
-        f"Drew {len(sheet):,} rows into {path}. Check each, from the top down, "
+        f"Drew {n_rows:,} rows into {path}. Check each, from the top down, "
         "and write yes or no in the column 'positive'.\n"
         f"Then run `halfknown audit {folder}` again. It also reads a sheet that is half done."
     )
-    if sheet.width == 2:
+    if not shows_data:
         typer.echo(
-            "The sheet has only row numbers, which count from 0, as the ranked file was not found "
-            "unchanged. To see the rows themselves, delete it and draw again with --data FILE."
+            "The sheet lacks the data's columns, and its row numbers count from 0. If the ranked "
+            "table has moved, delete the sheet and draw again with --data FILE."
         )
 
 
 def _findings(record: dict[str, Any], sheets: list[Path]) -> Iterator[str]:
     precision, hidden, prior = (record[key] for key in ("precision", "hidden_positives", "prior"))
     yield (
-        f"Checked {record['n_checked']:,} of the {len(record['sample']['rows']):,} rows drawn, and "
-        f"{record['n_positive']:,} are positive."
+        f"Checked {record['n_checked']:,} of the {len(record['sample']['rows']):,} rows drawn: "
+        f"{record['n_positive']:,} positive."
     )
+    yield f"The positives' share of the top {record['top']:,} rows is {_about(precision, '.0%')}."
     yield (
-        f"Of the top {record['top']:,} rows, about {precision['estimate']:.0%} are positive, "
-        f"probably {precision['low']:.0%} to {precision['high']:.0%} (a 90% interval)."
+        f"The number of positives in all {record['list']['n_unlabeled']:,} listed rows is "
+        f"{_about(hidden, ',')}, which makes the prior {_about(prior, '.3g')}."
     )
-    yield (
-        f"Of all {record['list']['n_unlabeled']:,} listed rows, about {hidden['estimate']:,} are, "
-        f"probably {hidden['low']:,} to {hidden['high']:,}; that makes the prior "
-        f"{prior['estimate']:.3g} ({prior['low']:.3g} to {prior['high']:.3g})."
-    )
-    yield "This rests only on the answers, whatever way the known positives were picked."
+    yield "These are 90% intervals, and hold however the known positives were picked."
     flags = " ".join(f"--checked {sheet}" for sheet in sheets)
+    if record["disagrees"] and 0 < prior["estimate"] < 1:
+        flags += f" --prior {prior['estimate']:.4g}"
     yield f"To learn from these rows too, run `find` again with {flags}."
+
+
+def _about(figure: dict[str, float], form: str) -> str:
+    estimate, low, high = (format(figure[part], form) for part in ("estimate", "low", "high"))
+    return estimate if low == high else f"about {estimate} (probably {low} to {high})"

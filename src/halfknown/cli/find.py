@@ -173,6 +173,8 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
         yield "Found nothing: no pattern sets the known positives apart by more than chance."
         if estimated:
             yield "So there is no telling how many of the unlabeled rows are positive."
+        if cutoff := summary["cutoff"]:
+            yield f"Flagged {_counted(cutoff['n_flagged'], 'row')} anyway, for {cutoff['rule']}."
         return
     if estimated:
         low, high = summary["hidden_positives_interval"]

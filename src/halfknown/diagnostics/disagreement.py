@@ -23,14 +23,26 @@ def disagreement(stretches: Mapping[str, tuple[Interval, Floats]]) -> Iterator[s
         spreads = np.where(gaps > 0, high - expected, expected - low) / 1.645 + 1e-9
         more = ndtr(gaps / spreads).mean()
         if min(more, 1 - more) < _CHANCE and abs(found - expected) > _MATTERS * expected + 1:
-            cause = (
-                "The known positives are probably easier to spot than the others"
-                if found > expected
-                else "Probably no kind of row is always positive, or the prior is too high"
-            )
             yield (
                 f"The audit puts about {found:,.0f} positives {name}, where the model expects "
-                f"{expected:,.0f}. {cause}, so its probabilities and metrics are off; trust the "
-                "audit, and fit again with its prior (--prior) and its rows (--checked)."
+                f"{expected:,.0f}. {_cause(found - expected)}, so its chances and metrics are "
+                "off; trust the audit, and fit again with its prior (--prior) and its rows "
+                "(--checked)."
             )
             return
+
+
+def overruled(verdict: int) -> Iterator[str]:
+    """In a fit with checked rows, which held too many positives (1) or too few (-1)."""
+    if verdict:
+        yield (
+            f"The checked rows hold {'more' if verdict > 0 else 'fewer'} positives than the known "
+            f"ones suggest. {_cause(verdict)}, so the prior and the probabilities now rest on the "
+            "answers, and the metrics may be off; if an audit gave a prior, give that instead."
+        )
+
+
+def _cause(excess: float) -> str:
+    if excess > 0:
+        return "The known positives are probably easier to spot than the others"
+    return "Probably no kind of row is always positive, or the prior is too high"

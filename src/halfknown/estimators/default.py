@@ -7,14 +7,16 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from halfknown.diagnostics.disagreement import overruled
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
 from halfknown.learners.own import own_learner
 from halfknown.learners.training import N_FOLDS, cross_fit
 from halfknown.prior.assessment import Assessment, assess
-from halfknown.prior.checked import with_answers
+from halfknown.prior.checked import Answers
 from halfknown.problem.arrays import Floats
+from halfknown.problem.errors import warn
 from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import generator, is_auto
 
@@ -141,9 +143,10 @@ class PUClassifier(BinaryClassifier):
         if first is not None:
             assessment = replace(first, histogram=assessment.histogram, curve=assessment.curve)
         if any_checked:
-            assessment = with_answers(
-                assessment, trained.held_out, evidence, taught, estimated=is_auto(self.prior)
-            )
+            answers = Answers(trained.held_out, evidence, taught)
+            assessment, verdict = answers.update(assessment, estimated=is_auto(self.prior))
+            for message in overruled(verdict):
+                warn(message)
         self._ensemble, self.learners_ = trained.ensemble, trained.learners
         self._adopt(assessment)
         log_odds = assessment.curve.log_odds(trained.held_out)

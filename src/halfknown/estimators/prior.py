@@ -1,6 +1,6 @@
 """The prior by itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from halfknown.estimators.default import PUClassifier
@@ -15,6 +15,8 @@ class PriorEstimate:
     prior: float
     interval: tuple[float, float]
     upper_bound: float
+    sampling: Sampling = field(default="censoring", repr=False)  # for `evaluate` and scorers
+    pos_label: Any = field(default=None, repr=False)
 
     def __float__(self) -> float:
         return self.prior
@@ -72,8 +74,9 @@ def estimate_prior(
         categorical_features=categorical_features,
         random_state=random_state,
     ).fit(X, y, sample_weight, known_negative=known_negative, groups=groups)
-    if method == "auto":
-        return PriorEstimate(model.prior_, model.prior_interval_, model.prior_upper_bound_)
-    share, (low, high) = bootstrapped(method, model._assessment.histogram, generator(random_state))
-    prior = model._census.prior
-    return PriorEstimate(prior(share), (prior(low), prior(high)), model.prior_upper_bound_)
+    prior, interval = model.prior_, model.prior_interval_
+    if method != "auto":
+        histogram, census = model._assessment.histogram, model._census
+        share, (low, high) = bootstrapped(method, histogram, generator(random_state))
+        prior, interval = census.prior(share), (census.prior(low), census.prior(high))
+    return PriorEstimate(prior, interval, model.prior_upper_bound_, sampling, pos_label)

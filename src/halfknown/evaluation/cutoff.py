@@ -126,10 +126,17 @@ def cut(ranking: Ranking, wish: Wish) -> Cutoff:
             warn(f"The list has only {length:,} rows, so all of them pass; ask for fewer.")
         rule, log_odds = f"the top {length:,}", listed[length - 1] + ranking.label_log_odds
     elif wish.recall is not None:
-        n_hidden = max(round(ranking.proba.sum()), 1)
+        n_hidden = max(round(ranking.proba.sum()) + ranking.n_checked_positives, 1)
         log_odds = recall_threshold(*ranking.held_out, wish.recall, n_hidden)
         rule = f"a recall of at least {wish.recall:g}, with {CONFIDENCE:.0%} confidence"
         length = int((listed + ranking.label_log_odds >= log_odds).sum())
+        own = ranking.proba[:length].sum() / max(ranking.proba.sum(), 1e-12)
+        if ranking.n_checked_positives and own < wish.recall:
+            warn(
+                f"The recall counts the {ranking.n_checked_positives:,} positives that you have "
+                f"checked already. Of those still in the list, which are harder, about {own:.0%} "
+                "pass; ask for a higher recall, or for the top rows, to get more."
+            )
         if not ranking.scored.held_out.all():
             warn(
                 "The network trained on most of the listed rows, so the recall is guaranteed for "

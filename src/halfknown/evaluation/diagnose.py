@@ -68,7 +68,7 @@ def diagnose(model: Any, X: Any = None, *, X_new: Any = None) -> list[str]:
 
 def data_doubts(reading: Reading, ranking: Ranking, *, apart: bool) -> Iterator[str]:
     features, places, scored = reading.features, reading.places, ranking.scored
-    sets = scored.evidence.known, scored.listed
+    sets = scored.evidence.known, ranking.searched
     yield from leaks(features, places, *sets, noun="known positives", apart=apart)
     yield from formats_differ(features, reading.cells, places, *sets)
     yield from duplicates(features, scored)

@@ -5,18 +5,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtri
 from scipy.stats import rankdata
-from sklearn.utils.validation import check_is_fitted
 
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.diagnostics.seen_rows import seen_rows
-from halfknown.estimators.binary import BinaryClassifier
-from halfknown.estimators.prior import PriorEstimate
 from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.given import Given
 from halfknown.evaluation.outcomes import Outcomes
-from halfknown.evaluation.ranking import Ranking, shares_of
+from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.results import Evaluation
 from halfknown.evaluation.tally import Tally
 from halfknown.prior.assessment import assess, standardised
@@ -25,7 +23,7 @@ from halfknown.problem.census import Census
 from halfknown.problem.errors import InputError, warn
 from halfknown.problem.evidence import Evidence
 from halfknown.problem.labels import BinaryLabels, read_binary
-from halfknown.problem.sampling import Sampling, check_sampling
+from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import check_share, is_auto
 
 
@@ -58,7 +56,8 @@ def evaluate(
         estimates it from `scores`, and comes out too high if they are weak; so to judge a weak
         model, or to compare several, give them all one result of `estimate_prior`.
     sampling : {"censoring", "case-control"}, optional
-        As for `PUClassifier`. By default that of a model given as `prior`, or else censoring.
+        As for `PUClassifier`. By default that of the model or estimate given as `prior`, or else
+        censoring.
     threshold : float, optional
         A row passes if its score is at least this. By default a model's cut-off if it has one,
         0.5 for scores between 0 and 1, and otherwise 0.
@@ -93,19 +92,14 @@ def evaluate(
                 "evaluate(y_new, model.predict_proba(X_new), prior=model)."
             )
         return _of_model(y, threshold)
-    if isinstance(prior, BinaryClassifier):
-        check_is_fitted(prior, "classes_")
-        sampling = sampling or prior.sampling
-        pos_label = prior.pos_label if pos_label is None else pos_label
-    sampling = sampling or "censoring"
-    check_sampling(sampling)
-    labels = read_binary(y, pos_label)
+    given = Given.read(prior, sampling, pos_label)
+    labels = read_binary(y, given.pos_label)
     values = read_scores(scores, labels)
     evidence = Evidence.read(labels.known, known_negative, sample_weight, groups)
-    census = Census.of(evidence, sampling)
+    census = Census.of(evidence, given.sampling)
     threshold = _threshold(threshold, values)
     tally = Tally.of(values, evidence, threshold)
-    outcomes = Outcomes.drawn(tally, census, _share(prior, values, evidence, census))
+    outcomes = Outcomes.drawn(tally, census, _share(given, values, evidence, census))
     return Evaluation.of(outcomes, tally.place(threshold), tally.thresholds, threshold)
 
 
@@ -150,10 +144,9 @@ def _threshold(threshold: Any, scores: Floats) -> float:
     return float(threshold)
 
 
-def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Estimate:
+def _share(given: Given, scores: Floats, evidence: Evidence, census: Census) -> Estimate:
     by_rank = standardised(ndtri(rankdata(scores) / (len(scores) + 1)), evidence)
-    if not is_auto(prior):
-        share = _given_share(prior, census)
+    if share := given.share(census):
         ranked = assess(by_rank, evidence, share.low, bells=False)
         if doubts := [*high_prior(ranked, census)]:
             doubts += seen_rows(ranked)
@@ -173,18 +166,6 @@ def _share(prior: Any, scores: Floats, evidence: Evidence, census: Census) -> Es
     for message in (*few_positives(ranked.histogram), *doubts):
         warn(message)
     return share
-
-
-def _given_share(prior: Any, census: Census) -> Estimate:
-    if isinstance(prior, BinaryClassifier):
-        return shares_of(prior.prior_, prior.prior_interval_, census)
-    if isinstance(prior, PriorEstimate):
-        return shares_of(prior.prior, prior.interval, census)
-    if isinstance(prior, Estimate):
-        return shares_of(prior.estimate, (prior.low, prior.high), census)
-    ends = prior if isinstance(prior, tuple | list) and len(prior) == 2 else [prior] * 2
-    low, high = sorted(map(census.check_prior, ends))
-    return shares_of((low + high) / 2, (low, high), census)
 
 
 def _are_chances(scores: Floats) -> bool:

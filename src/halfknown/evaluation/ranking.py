@@ -27,6 +27,7 @@ class Ranking:
     census: Census
     share: Estimate  # of the unlabeled rows that are positive, checked ones included
     label_log_odds: float  # from the scale of the list to that of `predict_proba`
+    twins: Mask | None = None
 
     @classmethod
     def of(cls, model: Any, X: Any = None, y: Any = None) -> Self:
@@ -67,7 +68,17 @@ class Ranking:
         shift = census.label_log_odds(census.hidden_share(self.share.estimate))
         found = scored.found | twins
         scored = replace(scored, log_odds=scored.log_odds - shift, listed=listed, found=found)
-        return replace(self, scored=scored, label_log_odds=self.label_log_odds + shift)
+        return replace(self, scored=scored, label_log_odds=self.label_log_odds + shift, twins=twins)
+
+    @property
+    def searched(self) -> Mask:
+        """The list as it was before any row was checked."""
+        unlabeled = self.scored.evidence.unlabeled
+        return unlabeled if self.twins is None else unlabeled & ~self.twins
+
+    @property
+    def n_checked_positives(self) -> int:
+        return int((self.scored.found & self.searched).sum())
 
     @cached_property
     def _unlabeled(self) -> Ints:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from halfknown.diagnostics.drift import drifted_columns
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.evaluation.reading import Reading
 from halfknown.evaluation.swaps import Swap, candidates, swapped
@@ -14,14 +15,14 @@ from halfknown.features.places import Place
 from halfknown.features.schema import Features
 from halfknown.problem import progress
 from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import InputError, warn
 
 _SAMPLE = 1000  # rows that stand for the others
 _TRIALS = 3000  # to weigh all columns
 _MOST_COLUMNS, _DONORS = 25, 6  # to explain one row
 _MOST_WORDS = 30
 _REASONS, _LEAST_EFFECT = 3, 0.05
-_TOP = 20
+_TOP, _LEAST_ROWS = 20, 50
 
 
 class Reason(NamedTuple):
@@ -80,6 +81,16 @@ def explain(model: Any, X: Any, rows: Any = None) -> Explanation:
             "it with sklearn.inspection.permutation_importance and scoring=make_scorer()."
         )
     n_rows = len(reading.features)
+    if n_rows < min(_LEAST_ROWS, model._profile.n_rows):
+        raise InputError(
+            f"X has only {n_rows} row{'s' * (n_rows > 1)}, but also supplies the values to compare "
+            "with; give the whole table, and name the rows to explain in rows."
+        )
+    if any(drifted_columns(model._profile, reading.places, reading.features)):
+        warn(
+            "X is unlike the training data, and reasons say what sets a row apart within X; give "
+            "the whole table, and name the rows to explain in rows."
+        )
     if rows is None:
         rows = np.argsort(-_margins(model, reading.features).max(axis=1), kind="stable")[:_TOP]
     rows = np.asarray(rows).ravel()

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn import metrics
 
 from halfknown.evaluation.evaluate import read_scores
+from halfknown.evaluation.given import Given
 from halfknown.evaluation.outcomes import Outcomes
 from halfknown.evaluation.results import FREE_OF_THE_PRIOR, METRICS, OF_THE_ORDER
 from halfknown.evaluation.tally import Tally
@@ -13,15 +14,14 @@ from halfknown.problem.census import Census
 from halfknown.problem.errors import InputError, check_choice
 from halfknown.problem.evidence import Evidence
 from halfknown.problem.labels import read_binary
-from halfknown.problem.sampling import Sampling, check_sampling
-from halfknown.problem.settings import check_share
+from halfknown.problem.sampling import Sampling
 
 
 def make_scorer(
     metric: str = "auc",
     *,
     prior: Any = None,
-    sampling: Sampling = "censoring",
+    sampling: Sampling | None = None,
     pos_label: Any = None,
 ) -> Any:
     """A scorer for `GridSearchCV` and `cross_val_score` that needs no negatives.
@@ -33,12 +33,12 @@ def make_scorer(
     ----------
     metric : {"auc", "average_precision", "precision", "recall", "f1", "accuracy", "lift"}
         The first two judge the order of the scores, and the others `predict`.
-    prior : float, or a result of `estimate_prior`, optional
+    prior : float, a result of `estimate_prior`, or a fitted model, optional
         One for all candidates. Recall and lift need none. Without one, "auc" is that of the known
         positives against the unlabeled rows, which is lower than the true AUC but puts models in
         the same order.
     sampling, pos_label
-        As for `PUClassifier`.
+        As for `evaluate`.
 
     Examples
     --------
@@ -54,36 +54,28 @@ def make_scorer(
     {'n_neighbors': 30}
     """
     check_choice("metric", metric, METRICS)
-    check_sampling(sampling)
-    if prior is not None:
-        prior = check_share("The prior", getattr(prior, "prior", prior))
-    elif metric not in ("auc", *FREE_OF_THE_PRIOR):
+    given = Given.read(prior, sampling, pos_label)
+    if given.prior is None and metric not in ("auc", *FREE_OF_THE_PRIOR):
         raise InputError(
             f"{metric} rests on the prior; give one for all candidates, such as "
             "prior=estimate_prior(X, y), or choose by 'auc'."
         )
     method = ("decision_function", "predict_proba") if metric in OF_THE_ORDER else "predict"
-    settings = {"metric": metric, "prior": prior, "sampling": sampling, "pos_label": pos_label}
+    settings = {"metric": metric, "given": given, "pos_label": given.pos_label}
     return metrics.make_scorer(_score, response_method=method, **settings)
 
 
 def _score(
-    y: Any,
-    answers: Any,
-    *,
-    metric: str,
-    prior: float | None,
-    sampling: Sampling,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    y: Any, answers: Any, *, metric: str, given: Given, pos_label: Any, sample_weight: Any = None
 ) -> float:
+    """scikit-learn reads `pos_label` too, to turn the answers the right way up."""
     labels = read_binary(y, pos_label)
     if metric not in OF_THE_ORDER:
         answers = np.asarray(answers) == labels.classes[labels.positive]
     scores = read_scores(answers, labels)
     evidence = Evidence.read(labels.known, sample_weight=sample_weight)
-    census = Census.of(evidence, sampling)
-    share = 0.0 if prior is None else census.hidden_share(census.check_prior(prior))
+    census = Census.of(evidence, given.sampling)
+    share = float(given.share(census) or 0)
     tally = Tally.of(scores, evidence, 0.5, steps=len(scores))
     if metric == "auc":
         return float((np.trapezoid(tally.known, tally.unlabeled) - share / 2) / (1 - share))

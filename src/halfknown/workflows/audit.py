@@ -37,8 +37,8 @@ def audit(folder: Path, sheets: Sequence[Path]) -> dict[str, Any]:
                 f"audit the present list, move the sheet and {RECORD} away."
             )
         answered, positive = _answers(sheets, record["sample"])
-        _check_gaps(answered, positive)
-        findings = assess_sample(strata, answered, positive, record["top"], record["list"])
+        fair = _check_gaps(answered, positive)
+        findings = assess_sample(strata, answered, positive, record["top"], record["list"], fair)
     drawn = {key: record[key] for key in ("top", "sample", "list")}
     record = {**findings, "warnings": warnings, **drawn}
     write_files(folder, {RECORD: json_bytes(record)})
@@ -46,8 +46,14 @@ def audit(folder: Path, sheets: Sequence[Path]) -> dict[str, Any]:
 
 
 def assess_sample(
-    strata: Strata, answered: Mask, positive: Mask, top: int, facts: dict[str, Any]
+    strata: Strata,
+    answered: Mask,
+    positive: Mask,
+    top: int,
+    facts: dict[str, Any],
+    fair: bool = True,
 ) -> dict[str, Any]:
+    """The model is put to the test only by answers that are a `fair` part of the sample."""
     checks = Checks.of(strata, answered, positive)
     if not checks.checked.all():
         raise InputError(
@@ -56,9 +62,10 @@ def assess_sample(
         )
     in_top = strata.ends <= top
     finds, hidden = checks[in_top].positives(), checks.positives()
-    if facts["has_signal"] is not False and facts["reading_down"]:
-        for message in disagreement(_stretches(checks, in_top, top, facts)):
-            warn(message)
+    testable = fair and facts["has_signal"] is not False and facts["reading_down"]
+    doubts = list(disagreement(_stretches(checks, in_top, top, facts))) if testable else []
+    for message in doubts:
+        warn(message)
     size, known = facts["n_rows"], facts["n_confirmed"] + facts["n_labeled"]
     if facts["sampling"] == "case-control":
         size, known = size - facts["n_labeled"] - facts["n_known_negative"], facts["n_confirmed"]
@@ -68,6 +75,7 @@ def assess_sample(
         "precision": Estimate(*(n / top for n in finds))._asdict(),
         "hidden_positives": hidden.rounded()._asdict(),
         "prior": Estimate(*((known + n) / size for n in hidden))._asdict(),
+        "disagrees": bool(doubts),
     }
 
 
@@ -135,16 +143,19 @@ def _answers(sheets: Sequence[Path], sample: dict[str, Any]) -> tuple[Mask, Mask
     return yes | no, yes
 
 
-def _check_gaps(answered: Mask, positive: Mask) -> None:
+def _check_gaps(answered: Mask, positive: Mask) -> bool:
+    """Whether the answers run from the top of the sheet, with few rows skipped."""
     reached = np.flatnonzero(answered).max(initial=-1) + 1
-    skipped = reached - answered.sum()
-    if skipped > 2 and positive.sum() == answered.sum():
+    skipped, n_no = reached - answered.sum(), (answered & ~positive).sum()
+    many = skipped > max(_SKIPPED * reached, 2)
+    if (skipped > 2 and not n_no) or (many and skipped > 3 * n_no):
         raise InputError(
-            "Only positives are marked, and a blank counts as not checked; write no beside each "
+            "Hardly any row is marked no, and a blank counts as not checked; write no beside each "
             "row that was checked and is not positive."
         )
-    if skipped > max(_SKIPPED * reached, 2):
+    if many:
         warn(
             f"{skipped:,} rows were skipped, in the order drawn. The figures hold only if that had "
             "nothing to do with what the rows are; answer them if you can."
         )
+    return not many

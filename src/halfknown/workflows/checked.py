@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import numpy as np
 
 from halfknown.files.answers import ANSWER, Answer, read_answers
 from halfknown.files.id_list import loosely
+from halfknown.files.source import checksum
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows.search import Search
+from halfknown.workflows.sheet import RECORD, read_json
 
 _ROUNDED = re.compile(r"\d[.,]?\d*E\+\d\d", re.IGNORECASE)  # by a spreadsheet
 
@@ -48,21 +51,22 @@ def _matched(answers: list[Answer], search: Search, sheet: Path) -> list[tuple[i
     for row, id_ in enumerate(ids):
         if id_ in wanted:
             places.setdefault(id_, []).append(row)
-    matched, strays, by_position = [], [], 0
+    same_file, matched, strays, by_position = _is_same_file(answers, search, sheet), [], [], 0
     for answer in answers:
         rows = places.get(loosely(answer.id or ""), [])
-        if answer.row in rows or len(rows) == 1:
-            matched.append((answer.row if answer.row in rows else rows[0], answer.positive))
-        elif answer.row is not None and (not answer.id or _ROUNDED.fullmatch(answer.id)):
-            if answer.row >= len(search.known):
-                raise InputError(
-                    f"{sheet} has an answer for row {answer.row:,}, but the data has only "
-                    f"{len(search.known):,} rows; give the data that the sheet was drawn from."
-                )
-            matched.append((answer.row, answer.positive))
-            by_position += 1
-        else:
+        if len(rows) == 1:
+            matched.append((rows[0], answer.positive))
+        elif answer.row is None or (answer.id and not rows and not _ROUNDED.fullmatch(answer.id)):
             strays.append(answer.id)
+        elif same_file is False or answer.row not in (rows or range(len(search.known))):
+            raise InputError(
+                f"The data has changed since {sheet} was drawn, and no id says which row is now "
+                f"its row {answer.row:,}; give the data as it was, or use an --id that is "
+                "different in every row."
+            )
+        else:
+            matched.append((answer.row, answer.positive))
+            by_position += not same_file
     if not matched:
         raise InputError(
             f"No id in {sheet} ({listing(strays, 3)}) names one row of the data; give the data "
@@ -73,6 +77,17 @@ def _matched(answers: list[Answer], search: Search, sheet: Path) -> list[tuple[i
     if by_position:
         warn(
             f"{by_position:,} answers in {sheet} were matched by row number alone, which is right "
-            "only if the rows are in the same order as then; --id makes that safe."
+            "only if the rows are in the same order as then; an --id that is different in every "
+            "row makes that safe."
         )
     return matched
+
+
+def _is_same_file(answers: list[Answer], search: Search, sheet: Path) -> bool | None:
+    """Whether the sheet was drawn from this very file. None unless its record lies beside it."""
+    with suppress(InputError, KeyError, TypeError):
+        sample = read_json(sheet.parent / RECORD)["sample"]
+        now = checksum(Path(search.summary["files"][0]["name"]))
+        if {a.row for a in answers} <= set(sample["rows"]) and None not in (now, sample["crc32"]):
+            return bool(now == sample["crc32"])
+    return None

@@ -33,8 +33,8 @@ def draw(
     seed: int,
     data: Path | None,
     kind: Literal["csv", "xlsx"],
-) -> tuple[Path, pl.DataFrame]:
-    """Write the sheet, and the record of how it was drawn."""
+) -> tuple[Path, int, bool]:
+    """Write the sheet and the record of the draw. Also its rows, and whether it shows the data."""
     summary = read_summary(folder)
     scores, proba = _read_list(folder / SCORES, summary["n_unlabeled"])
     if top is None:
@@ -52,17 +52,22 @@ def draw(
         "rows": sheet[ROW].to_list(),
         "id": summary["id"],
         "ids": ids,
+        "crc32": summary["files"][0]["crc32"],
     }
     record = {"top": top, "sample": sample, "list": list_facts(summary)}
-    if (folder / RECORD).exists() and read_json(folder / RECORD).get("sample") != sample:
+    earlier = read_json(folder / RECORD) if (folder / RECORD).exists() else record
+    if any(earlier.get(key) != part for key, part in record.items()):
         raise InputError(
             f"{folder / RECORD} records another sample; read its sheet with --checked, or delete "
             f"{RECORD} to draw a new one."
         )
-    sheet = _with_blanks(sheet, _columns_of(data, sample["rows"], summary), ids)
+    more = _columns_of(folder, data, sample["rows"], summary)
     name = f"audit.{kind}"
-    write_files(folder, {name: encode_scores(sheet, name), RECORD: json_bytes(record)})
-    return folder / name, sheet
+    contents = {name: encode_scores(_with_blanks(sheet, more, ids), name)}
+    if not (folder / RECORD).exists():  # or it may hold findings
+        contents[RECORD] = json_bytes(record)
+    write_files(folder, contents)
+    return folder / name, len(sheet), bool(more) or (sample["crc32"] is None and ids is not None)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -111,11 +116,17 @@ def _read_list(path: Path, n_rows: int) -> tuple[pl.DataFrame, Any]:
     raise InputError(f"{path} is missing, or no longer as `find` wrote it; run `find` again.")
 
 
-def _columns_of(data: Path | None, rows: list[int], summary: dict[str, Any]) -> list[pl.Series]:
+def _columns_of(
+    folder: Path, data: Path | None, rows: list[int], summary: dict[str, Any]
+) -> list[pl.Series]:
     """These rows as the ranked file has them. None if it is not at hand, or has changed."""
     about, uses = summary["files"][0], summary["columns"]
-    path = data or Path(about["name"])
-    if about["crc32"] is not None and checksum(path) == about["crc32"]:
+    name = Path(about["name"])  # as seen from wherever `find` ran
+    paths = [data] if data else [name, *(up / name for up in folder.resolve().parents[:2])]
+    path = next(
+        (p for p in paths if about["crc32"] is not None and checksum(p) == about["crc32"]), None
+    )
+    if path is not None:
         given = {name: about[name] for name in ("sheet", "separator", "encoding") if name in about}
         guessed, header_row = FileOptions(**given), about.get("header_row") or 0
         for options in (guessed, replace(guessed, header_row=header_row, footer_rows=0)):
@@ -127,6 +138,7 @@ def _columns_of(data: Path | None, rows: list[int], summary: dict[str, Any]) -> 
                         cells.gather(rows).alias(name)
                         for name, cells in table.columns.items()
                         if uses.get(name, {}).get("use") not in ("label", "id")
+                        and table.matrix is None
                     ]
     if data is not None:
         raise InputError(
@@ -137,7 +149,10 @@ def _columns_of(data: Path | None, rows: list[int], summary: dict[str, Any]) -> 
 
 
 def _with_blanks(sheet: pl.DataFrame, more: list[pl.Series], ids: Any) -> pl.DataFrame:
-    columns = [*sheet, *(cells for cells in more if cells.name not in sheet.columns)]
-    columns = [c.alias(f"source_{c.name}") if c.name.casefold() == ANSWER else c for c in columns]
+    others = [*sheet][1:] + [c for c in more if c.name == ROW or c.name not in sheet.columns]
+    taken = [
+        c.alias(f"source_{c.name}") if c.name.casefold() in (ROW, ANSWER) else c for c in others
+    ]
+    columns = [sheet[ROW], *{cells.name: cells for cells in taken}.values()]
     columns.insert(1 if ids is None else 2, pl.Series(ANSWER, [None] * len(sheet), pl.String))
     return pl.DataFrame(columns)

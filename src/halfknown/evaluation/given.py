@@ -1,0 +1,51 @@
+"""The forms in which a user may give the prior."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.prior import PriorEstimate
+from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.ranking import shares_of
+from halfknown.problem.census import Census
+from halfknown.problem.sampling import Sampling, check_sampling
+from halfknown.problem.settings import check_share, is_auto
+
+
+@dataclass(frozen=True)
+class Given:
+    """A model or an estimate also brings the settings under which it was made."""
+
+    prior: Estimate | None
+    typed: bool  # by the user, and so perhaps not what the labels allow
+    sampling: Sampling
+    pos_label: Any
+
+    @classmethod
+    def read(cls, prior: Any, sampling: Sampling | None, pos_label: Any) -> Self:
+        typed = False
+        if isinstance(prior, BinaryClassifier | PriorEstimate):
+            sampling = sampling or prior.sampling
+            pos_label = prior.pos_label if pos_label is None else pos_label
+        if isinstance(prior, BinaryClassifier):
+            check_is_fitted(prior, "classes_")
+            prior = Estimate(prior.prior_, *prior.prior_interval_)
+        elif isinstance(prior, PriorEstimate):
+            prior = Estimate(prior.prior, *prior.interval)
+        elif prior is None or is_auto(prior):
+            prior = None
+        elif not isinstance(prior, Estimate):
+            ends = prior if isinstance(prior, tuple | list) and len(prior) == 2 else [prior] * 2
+            low, high = sorted(check_share("The prior", end) for end in ends)
+            prior, typed = Estimate((low + high) / 2, low, high), True
+        check_sampling(sampling := sampling or "censoring")
+        return cls(prior, typed, sampling, pos_label)
+
+    def share(self, census: Census) -> Estimate | None:
+        if self.prior is None:
+            return None
+        if self.typed:
+            census.check_prior(self.prior.estimate)
+        return shares_of(self.prior.estimate, self.prior[1:], census)
