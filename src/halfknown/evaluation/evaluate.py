@@ -111,7 +111,7 @@ def _of_model(model: Any, threshold: float | None) -> Evaluation:
 
 
 def evaluate_ranking(ranking: Ranking, log_odds: float = 0.0) -> Evaluation:
-    outcomes = ranking.outcomes_at(log_odds) if log_odds else ranking.outcomes
+    outcomes = ranking.outcomes_at(log_odds)
     tally, threshold = outcomes.tally, float(expit(log_odds))
     return Evaluation.of(outcomes, tally.place(log_odds), expit(tally.thresholds), threshold)
 

@@ -20,6 +20,8 @@ from halfknown.problem.errors import InputError
 from halfknown.problem.evidence import Evidence, check_lengths
 from halfknown.problem.labels import rows_equal_to, split_missing
 
+_EXACT = 1e9  # rows' worth
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -117,20 +119,28 @@ class Ranking:
         rows = np.flatnonzero(self.scored.held_out)
         return self.scored.log_odds[rows] + self.label_log_odds, self.scored.evidence[rows]
 
-    def outcomes_at(self, log_odds: float) -> Outcomes:
+    def _tally(self, log_odds: float) -> Tally:
         tally = Tally.of(*self.held_out, log_odds)
         # The blend, or the epoch, and the curve that places a threshold were fitted to these rows.
-        tally = replace(tally, n_known=REUSE * tally.n_known)
-        return Outcomes.drawn(tally, self.census, self.share)
+        return replace(tally, n_known=REUSE * tally.n_known)
+
+    def outcomes_at(self, log_odds: float) -> Outcomes:
+        """In the population, with this among the thresholds."""
+        tally, census = self._tally(log_odds), self.census
+        if self.scored.held_out.all() and np.ptp(self.scored.evidence.weights) == 0:
+            # Every row's score is known, so all that is in doubt is which are the hidden positives.
+            hidden = max(self.share.estimate * census.unlabeled, 1)
+            variance = (1 / tally.n_known + 1 / hidden) / (1 + census.known / hidden) ** 2
+            tally = replace(tally, n_known=1 / variance, n_unlabeled=_EXACT)
+        return Outcomes.drawn(tally, census, self.share)
 
     @cached_property
-    def outcomes(self) -> Outcomes:
-        """With a probability of one half among the thresholds."""
-        return self.outcomes_at(0.0)
+    def _outcomes(self) -> Outcomes:
+        return Outcomes.drawn(self._tally(0.0), self.census, self.share)
 
     def finds(self, lengths: Ints) -> Estimate:
         """How many positives the list's first rows hold, for each of these numbers of rows."""
-        rates = self._rates(self.outcomes, lengths)
+        rates = self._rates(self._outcomes, lengths)
         # The luck of which rows are positive, drawn alike for every length.
         luck = np.random.default_rng(0).normal(size=(len(rates), 1))
         draws = lengths * rates + luck * np.sqrt(lengths * rates * (1 - rates))
@@ -142,7 +152,7 @@ class Ranking:
 
     def finds_if(self, shares: Floats, length: int) -> Floats:
         """The same for one number of rows, under each of these hidden shares."""
-        outcomes = Outcomes.given(self.outcomes.tally, self.census, shares, possible=True)
+        outcomes = Outcomes.given(self._outcomes.tally, self.census, shares, possible=True)
         return self._rates(outcomes, np.array([length]))[:, 0] * length
 
     def _rates(self, outcomes: Outcomes, lengths: Ints) -> Floats:
