@@ -77,12 +77,35 @@ def test_selection_starts_where_told_and_picks_hidden_positives(data):
 
 
 def test_selection_starts_by_itself_once_the_risk_has_settled(data):
-    model = fit(*data[:2], learning_rate=0.02, max_epochs=200)
+    model = fit(*data[:2], learning_rate=0.02, max_epochs=200, n_select=3)
     risks = [epoch["validation_risk"] for epoch in model.history_ if not epoch["n_selected"]]
     assert 5 < len(risks) < 100
     assert min(risks[-5:]) > min(risks[:-5]) - 1e-3
-    assert model.n_select_ in (1, 2, 4, 8)
-    assert model.history_[len(risks)]["n_selected"] == model.n_select_
+    assert model.history_[len(risks)]["n_selected"] == model.n_select_ == 3
+
+
+def test_the_default_is_nnpu_unless_selection_validates_better(data):
+    X, y, _ = data
+    # A tenth of the positives that the four fifths of the rows that train are expected to hide.
+    pace = np.ceil((0.3 - y.mean()) * 0.8 * len(y) / 10).astype(int)
+    paces = set()
+    for seed in range(6):
+        settings = {"learning_rate": 0.02, "patience": 8, "random_state": seed}
+        default = fit(X, y, **settings)
+        rivals = fit(X, y, method="nnpu", **settings), fit(X, y, n_select=pace, **settings)
+        best = min(rivals, key=lambda m: min(epoch["validation_risk"] for epoch in m.history_))
+        assert default.history_ == best.history_
+        assert default.selected_.tolist() == best.selected_.tolist()
+        assert (default.predict_proba(X) == best.predict_proba(X)).all()
+        paces.add(default.n_select_)
+    assert paces == {0, pace}
+
+
+def test_the_printed_form_picks_its_pace_from_the_papers_grid_or_selects_nothing(data):
+    settings = {"variant": "printed", "learning_rate": 0.02, "early_stopping": False}
+    settings |= {"selection_start": 2, "max_epochs": 8}
+    paces = {fit(*data[:2], random_state=seed, **settings).n_select_ for seed in range(6)}
+    assert {0} < paces <= {0, 1, 2, 4, 8}
 
 
 def test_aapu_that_selects_nothing_is_nnpu(data):
@@ -101,7 +124,9 @@ def test_history_is_plain_data_with_a_histogram_of_u(data):
 
 def test_one_known_positive_is_enough_to_train(data):
     X, _, truth = data
-    proba = fit(X, np.arange(len(X)) == X[:, 0].argmax()).predict_proba(X)[:, 1]
+    model = fit(X, np.arange(len(X)) == X[:, 0].argmax())
+    assert model.n_select_ == 0  # nothing could be held out to show that selection helps
+    proba = model.predict_proba(X)[:, 1]
     assert proba[truth].mean() > proba[~truth].mean()
 
 

@@ -71,8 +71,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     selection_start : int or "auto", default="auto"
         The epoch after which S first grows. "auto" waits for the validation risk to settle.
     n_select : int or "auto", default="auto"
-        The rows that join S after each epoch. "auto" tries the paper's grid, scaled to the
-        number of unlabeled rows, and keeps what validates best.
+        The rows that join S after each epoch. "auto" trains on both with selection and without,
+        as nnPU, and keeps what validates best. It fills S in ten epochs; under "printed" it tries
+        the paper's grid, scaled to the number of unlabeled rows.
     pos_label : optional
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
@@ -100,6 +101,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         The rows of `X` that joined S, in that order. The kept network trained on the first
         ``history_[best_epoch_ - 1]["n_selected"]`` of them.
     n_select_ : int or None
+        0 if "auto" found that selection does not help. None if there was none to try.
     classes_ : ndarray of shape (2,)
     n_features_in_, feature_names_in_
 

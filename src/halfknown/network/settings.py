@@ -14,6 +14,7 @@ from halfknown.problem import settings
 from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError, check_choice
 from halfknown.problem.sampling import Problem
+from halfknown.risk.selection import filling_pace, pace_grid
 from halfknown.risk.terms import Risk
 
 
@@ -46,8 +47,10 @@ def _schedule(given: dict[str, Any]) -> Schedule:
             f"selection_start is {start}, so nothing selected would ever be trained on; "
             f"give an epoch below max_epochs, which is {max_epochs}."
         )
+    # As printed, S adds to the positives' weight, so it must stay small.
+    paces = pace_grid if given.get("variant") == "printed" else filling_pace
     return Schedule(
-        max_epochs, patience if given["early_stopping"] else None, selecting, start, pace
+        max_epochs, patience if given["early_stopping"] else None, selecting, start, pace, paces
     )
 
 

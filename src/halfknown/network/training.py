@@ -1,13 +1,15 @@
 """The training loop: when to stop, when aaPU starts selecting, and how fast it selects."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from halfknown.network.history import Epoch
 from halfknown.network.run import Run, watched_risk
 from halfknown.problem import progress
 from halfknown.problem.arrays import Ints
-from halfknown.risk.selection import pace_grid
+from halfknown.problem.sampling import Problem
+from halfknown.risk.selection import filling_pace
 
 # The validation risk has settled when this many epochs have lowered it by less than this much.
 _SETTLING_EPOCHS = 5
@@ -20,7 +22,8 @@ class Schedule:
     patience: int | None  # None runs every epoch and keeps the last
     selecting: bool = False
     selection_start: int | None = None  # the epoch after which S first grows; None: once settled
-    pace: int | None = None  # n_s; None: the best of the grid
+    pace: int | None = None  # n_s; None: the best of `paces`, or no selection if that is better
+    paces: Callable[[Problem], list[int]] = filling_pace
 
     @property
     def validates(self) -> bool:
@@ -45,7 +48,7 @@ def train(run: Run, schedule: Schedule) -> Outcome:
         _warm_up(run, schedule)
         run, pace = _try_paces(run, schedule)
     else:
-        _finish(run, schedule, None)
+        _finish(run, schedule, 0)
     kept = len(run.history) if schedule.patience is None else run.best_epoch
     run.backend.restore(run.last_state if schedule.patience is None else run.best_state)
     selected = run.train_rows[run.selection.rows]
@@ -69,27 +72,28 @@ def _settled(history: list[Epoch]) -> bool:
 
 
 def _try_paces(warm: Run, schedule: Schedule) -> tuple[Run, int]:
-    """Go on from the same warm-up once for each n_s, and keep the run that validates best."""
-    paces = [schedule.pace] if schedule.pace else pace_grid(warm.train)
-    if not len(warm.validation_rows):
-        paces = paces[:1]  # nothing to choose by, so the most careful
+    """Go on from the same warm-up once for each n_s, and keep the run that validates best.
+
+    The run without selection comes first, so it also wins a tie, and where no rows are held out.
+    """
+    paces = [schedule.pace or 0]
+    if schedule.pace is None and len(warm.validation_rows):
+        paces += schedule.paces(warm.train)
     runs = {pace: _finish(warm.fork(), schedule, pace) for pace in paces}
 
     def risk(pace: int) -> float:
-        # The warm-up is common to all, so it cannot tell them apart.
-        risks = [watched_risk(epoch) for epoch in runs[pace].history]
-        later = risks[len(warm.history) :] or risks
-        return later[-1] if schedule.patience is None else min(later)
+        run = runs[pace]
+        return watched_risk(run.history[-1]) if schedule.patience is None else run.best_risk
 
     pace = min(paces, key=risk)
     return runs[pace], pace
 
 
-def _finish(run: Run, schedule: Schedule, pace: int | None) -> Run:
+def _finish(run: Run, schedule: Schedule, pace: int) -> Run:
     stage = f"Selecting {pace} an epoch" if pace else "Training"
-    start = len(run.history)
-    for done in range(start, schedule.max_epochs):
-        if schedule.patience and done - max(run.best_epoch, start) >= schedule.patience:
+    fresh = len(run.history) if pace else 0  # selection gets the whole patience
+    for done in range(len(run.history), schedule.max_epochs):
+        if schedule.patience and done - max(run.best_epoch, fresh) >= schedule.patience:
             break
         progress.report(stage, done, schedule.max_epochs)
         if pace:

@@ -11,6 +11,7 @@ from halfknown.problem.sampling import Problem
 
 _PAPER_GRID = (40, 80, 160, 320)
 _PAPER_UNLABELED = 50_000  # CIFAR-10's training set
+_FILLING_EPOCHS = 10
 
 
 def pace_grid(problem: Problem) -> list[int]:
@@ -18,6 +19,15 @@ def pace_grid(problem: Problem) -> list[int]:
     scale = (~problem.labeled).sum() / _PAPER_UNLABELED / len(problem.priors)
     smallest = max(_PAPER_GRID[0] * scale, 1.0)
     return [math.ceil(smallest * pace / _PAPER_GRID[0]) for pace in _PAPER_GRID]
+
+
+def filling_pace(problem: Problem) -> list[int]:
+    """The one candidate where S is pooled with P, and has little effect until it is nearly full.
+
+    There is none if U is expected to hold no positive.
+    """
+    hidden = int(problem.hidden_counts.max() + 1e-6)
+    return [math.ceil(hidden / _FILLING_EPOCHS)] if hidden else []
 
 
 def _nothing() -> Ints:
