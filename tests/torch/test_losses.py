@@ -162,6 +162,15 @@ def test_a_step_stays_on_the_device(name, home):
         assert gradient.is_meta
 
 
+def test_probabilities_are_refused():
+    logits = NOISE.clone().requires_grad_()
+    with pytest.raises(InputError, match="ends in Softmax"):
+        PULoss(0.4)(logits.softmax(dim=1)[:, 1].float(), KNOWN)
+    with pytest.raises(InputError, match="ends in LogSoftmax"):
+        MulticlassPULoss([0.3] * 3)(logits.log_softmax(dim=1), ROWS % 4 - 1)
+    assert PULoss(0.4)(logits[:, 0].sigmoid().logit(), KNOWN) > 0
+
+
 def test_a_second_derivative_is_refused_rather_than_zero():
     scores = SOUND.clone().requires_grad_()
     with pytest.raises(NotImplementedError, match="no second derivative"):

@@ -64,6 +64,11 @@ class Tokens(nn.Module):
         return (self.words(input_ids)[..., 0] * attention_mask).sum(dim=1)
 
 
+class Squashed(nn.Linear):
+    def forward(self, images):
+        return super().forward(images.flatten(1)).sigmoid().squeeze(1)
+
+
 def test_it_finds_the_hidden_positives(fitted):
     assert np.mean(fitted.predict(IMAGES) == TRUTH) > 0.95
     assert TRUTH[fitted.selected_[:12]].all()
@@ -239,6 +244,7 @@ GAP = np.where(np.arange(240)[:, None, None, None] == 17, np.nan, IMAGES)
         ({"module": Tokens}, IMAGES, "give an instance"),
         ({"module": network(2)}, IMAGES, "a model with one output"),
         ({"module": nn.Sequential(network(), nn.Sigmoid())}, IMAGES, "ends in Sigmoid"),
+        ({"module": Squashed(36, 1)}, IMAGES, "ends in Sigmoid"),
         ({"module": network().requires_grad_(False)}, IMAGES, "frozen"),
         ({"module": None}, IMAGES, "flatten its rows"),
         ({"module": nn.BatchNorm3d(1)}, IMAGES, "It says: expected 5D input"),

@@ -13,6 +13,7 @@ from halfknown.problem.errors import InputError
 from halfknown.torch.devices import seeded, to_numpy
 from halfknown.torch.inputs import Inputs
 from halfknown.torch.scorer import Scorer
+from halfknown.torch.shapes import check_raw
 
 _SOLVERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 
@@ -41,6 +42,7 @@ class TorchBackend:
         self.scorer.module.train()
         with seeded(self.seed, self.scorer.device), torch.enable_grad():
             scores = self.scorer(self.inputs.take(self.used[rows]))
+            check_raw(scores)
             gradient = torch.from_numpy(score_gradient(to_numpy(scores))).to(scores)
             torch.autograd.backward(scores, gradient)
         self.optimizer.step()

@@ -13,7 +13,7 @@ from halfknown.risk.methods import PU_METHODS, risk_named
 from halfknown.risk.terms import Risk, Roles
 from halfknown.torch.labels import bad_labels, codes_of, read_prior, read_priors
 from halfknown.torch.processes import Processes
-from halfknown.torch.shapes import as_columns, one_each
+from halfknown.torch.shapes import as_columns, check_raw, one_each
 
 
 class _WithGradient(torch.autograd.Function):
@@ -57,6 +57,7 @@ class _RiskLoss(nn.Module):
             )
         labels = torch.atleast_1d(torch.as_tensor(labels))
         scores = as_columns(scores, len(labels), len(self._priors))
+        check_raw(scores)
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         roles, valid = self._roles(scores, labels, selected, weights)
         priors = torch.tensor(self._priors, dtype=scores.dtype, device="cpu")

@@ -18,8 +18,6 @@ from halfknown.torch.devices import device_named, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes
 from halfknown.torch.shapes import as_columns
 
-_SQUASHING = nn.Sigmoid, nn.LogSigmoid, nn.Softmax, nn.LogSoftmax
-
 
 @dataclass(frozen=True)
 class Scorer:
@@ -126,14 +124,6 @@ def check_module(module: Any) -> None:
         raise InputError(f"module is {module!r}; give an instance of torch.nn.Module, as Net().")
     if not any(parameter.is_floating_point() for parameter in module.parameters()):
         raise InputError("The module has no parameters; give one with weights to train.")
-    last = module
-    while isinstance(last, nn.Sequential) and len(last):
-        last = last[-1]
-    if isinstance(last, _SQUASHING):
-        raise InputError(
-            f"The module ends in {type(last).__name__}, but the risks take raw scores; "
-            "leave that layer out."
-        )
 
 
 def _layers(module: nn.Module) -> tuple[str, ...]:

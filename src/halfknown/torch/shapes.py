@@ -1,10 +1,15 @@
-"""The shapes that scores and per-row values may come in."""
+"""The forms that scores and per-row values may come in."""
 
+import re
 from typing import Any
 
 import torch
 
 from halfknown.problem.errors import InputError
+
+# Autograd's names for operations.
+_SQUASHING = re.compile(r"((?:Log)?(?:Sigmoid|Softmax))Backward")
+_REARRANGING = re.compile(r"View|UnsafeView|Reshape|Squeeze|Unsqueeze|Select|Slice|ToCopy|Clone")
 
 
 def as_columns(scores: Any, n_rows: int, n_columns: int) -> torch.Tensor:
@@ -21,6 +26,18 @@ def as_columns(scores: Any, n_rows: int, n_columns: int) -> torch.Tensor:
             f"give one row of scores for each row, from a model with {outputs}."
         )
     return scores
+
+
+def check_raw(scores: torch.Tensor) -> None:
+    """Probabilities are all above zero, so every row would come out positive. The autograd graph
+    shows what made the scores, wherever the code stands and without reading a value."""
+    last = None if torch.compiler.is_compiling() else scores.grad_fn
+    while last is not None and _REARRANGING.match(last.name()):
+        last = last.next_functions[0][0]
+    if last is not None and (found := _SQUASHING.match(last.name())):
+        raise InputError(
+            f"The model ends in {found[1]}, but the risks take raw scores; leave that step out."
+        )
 
 
 def one_each(values: torch.Tensor, n_rows: int, name: str) -> torch.Tensor:
