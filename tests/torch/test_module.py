@@ -157,6 +157,12 @@ def test_lazy_layers_bytes_and_other_precisions():
         assert np.mean(model.predict(pixels) == TRUTH) > 0.9
 
 
+def test_it_learns_inside_autocast():
+    with torch.autocast("cpu", torch.bfloat16):
+        model = classifier(method="nnpu").fit(IMAGES, Y)
+    assert np.mean(model.predict(IMAGES) == TRUTH) > 0.9
+
+
 def test_frozen_layers_stay_as_they_are():
     module = network()
     module[0].requires_grad_(False)
@@ -246,6 +252,7 @@ GAP = np.where(np.arange(240)[:, None, None, None] == 17, np.nan, IMAGES)
         ({"module": nn.Sequential(network(), nn.Sigmoid())}, IMAGES, "ends in Sigmoid"),
         ({"module": Squashed(36, 1)}, IMAGES, "ends in Sigmoid"),
         ({"module": network().requires_grad_(False)}, IMAGES, "frozen"),
+        ({"module": network().half()}, IMAGES, r"give module\.float"),
         ({"module": None}, IMAGES, "flatten its rows"),
         ({"module": nn.BatchNorm3d(1)}, IMAGES, "It says: expected 5D input"),
         ({"module": nn.Flatten()}, IMAGES, "no parameters"),

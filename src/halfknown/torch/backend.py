@@ -29,6 +29,11 @@ class TorchBackend:
         self.trained = [p for p in self.scorer.module.parameters() if p.requires_grad]
         if not self.trained:
             raise InputError("The whole module is frozen; set requires_grad on some parameters.")
+        if recipe.solver == "adam" and any(p.dtype == torch.float16 for p in self.trained):
+            raise InputError(
+                "The module's weights are float16, in which Adam divides by zero; give "
+                "module.float(), and for speed fit inside torch.autocast with bfloat16."
+            )
         # Both solvers add weight_decay * theta to the gradient, which is that of the penalty.
         self.optimizer = _SOLVERS[recipe.solver](
             self.trained, lr=recipe.learning_rate, weight_decay=2 * recipe.alpha

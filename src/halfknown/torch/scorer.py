@@ -57,6 +57,8 @@ class Scorer:
             for key, part in batch.items()
         }
         named = {key: part for key, part in moved.items() if key is not None}
+        # Inside autocast, torch would go on using its casts of the weights from before a step.
+        torch.clear_autocast_cache()
         output = self.module(**named) if named else self.module(moved[None])
         n_rows = len(next(iter(moved.values())))
         return as_columns(getattr(output, "logits", output), n_rows, self.n_outputs)
