@@ -73,6 +73,7 @@ def test_it_finds_the_hidden_positives(fitted):
     assert np.mean(fitted.predict(IMAGES) == TRUTH) > 0.95
     assert TRUTH[fitted.selected_[:12]].all()
     assert not fitted.module_.training
+    assert fitted.module_[1].running_mean.all()
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
@@ -165,9 +166,9 @@ def test_it_learns_inside_autocast():
 
 def test_frozen_layers_stay_as_they_are():
     module = network()
-    module[0].requires_grad_(False)
+    module[:2].requires_grad_(False)
     trained = classifier(module=module, method="nnpu").fit(IMAGES, Y).module_
-    assert torch.equal(trained[0].weight, module[0].weight)
+    torch.testing.assert_close(trained[:2].state_dict(), module[:2].state_dict(), rtol=0, atol=0)
     assert not torch.equal(trained[-1].weight, module[-1].weight)
 
 

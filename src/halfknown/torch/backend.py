@@ -34,6 +34,7 @@ class TorchBackend:
                 "The module's weights are float16, in which Adam divides by zero; give "
                 "module.float(), and for speed fit inside torch.autocast with bfloat16."
             )
+        self.frozen_norms = list(filter(_is_frozen_norm, self.scorer.module.modules()))
         # Both solvers add weight_decay * theta to the gradient, which is that of the penalty.
         self.optimizer = _SOLVERS[recipe.solver](
             self.trained, lr=recipe.learning_rate, weight_decay=2 * recipe.alpha
@@ -45,6 +46,8 @@ class TorchBackend:
         """P, U and S go through together, so that batch normalisation sees them on one scale."""
         self.seed += 1
         self.scorer.module.train()
+        for layer in self.frozen_norms:
+            layer.eval()
         with seeded(self.seed, self.scorer.device), torch.enable_grad():
             scores = self.scorer(self.inputs.take(self.used[rows]))
             check_raw(scores)
@@ -78,3 +81,9 @@ class TorchBackend:
     def model(self) -> Scorer:
         self.scorer.module.eval()
         return self.scorer
+
+
+def _is_frozen_norm(layer: torch.nn.Module) -> bool:
+    """Its running statistics are as much a part of a pretrained network as its weights."""
+    trained = [parameter.requires_grad for parameter in layer.parameters()]
+    return getattr(layer, "track_running_stats", False) and bool(trained) and not any(trained)
