@@ -13,7 +13,7 @@ import torch
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from halfknown import MulticlassPUClassifier, NeuralPUClassifier, load, save
 from halfknown.network.backend import NumpyBackend, Recipe
@@ -61,7 +61,7 @@ class Tokens(nn.Module):
         self.words = nn.Embedding(9, 1)
 
     def forward(self, input_ids, attention_mask):
-        return (self.words(input_ids)[..., 0] * attention_mask).sum(dim=1)
+        return {"logits": (self.words(input_ids)[..., 0] * attention_mask).sum(dim=1)}
 
 
 class Squashed(nn.Linear):
@@ -136,6 +136,7 @@ def test_every_form_of_the_same_rows_gives_the_same_model(tmp_path):
         tensor.clone().requires_grad_(),
         TensorDataset(tensor, torch.tensor(TRUTH)),
         list(zip(tensor, KINDS, strict=True)),
+        Subset(IMAGES.tolist(), range(240)),
     ]:
         assert (model.fit(X, torch.tensor(Y)).hidden_proba_ == expected).all()
 

@@ -48,7 +48,7 @@ class Inputs:
             items = self.items.__getitems__(rows.tolist())
         else:
             items = [self.items[row] for row in rows.tolist()]
-        each = [_arguments(item[0] if isinstance(item, tuple | list) else item) for item in items]
+        each = [_arguments(_without_label(item)) for item in items]
         return {key: _stacked([_tensor(item[key]) for item in each]) for key in each[0]}
 
     def pieces(self, size: int = 128, rows: Ints | None = None) -> Iterator[Batch]:
@@ -85,6 +85,12 @@ def _is_plain(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return all(map(_is_plain, item)) and len({np.ndim(part) for part in item}) == 1
     return isinstance(item, Number)
+
+
+def _without_label(item: Any) -> Any:
+    """A list of numbers, such as token ids, is one input."""
+    several = isinstance(item, tuple) or (isinstance(item, list) and not _is_plain(item))
+    return item[0] if several else item
 
 
 def _arguments(item: Any) -> dict[str | None, Any]:

@@ -1,6 +1,7 @@
 """A user's module as a function from rows to scores."""
 
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -61,6 +62,8 @@ class Scorer:
         torch.clear_autocast_cache()
         output = self.module(**named) if named else self.module(moved[None])
         n_rows = len(next(iter(moved.values())))
+        if isinstance(output, Mapping):
+            output = output.get("logits", output)
         return as_columns(getattr(output, "logits", output), n_rows, self.n_outputs)
 
     def scores(self, inputs: Inputs, rows: Ints | None = None) -> Floats:
