@@ -47,6 +47,8 @@ def test_its_state_travels_with_a_model_that_holds_it():
     assert second.selector.rows.tolist() == [6, 2, 5, 7]
     with pytest.raises(InputError, match="other labels"):
         model(LABELS.flip(0)).load_state_dict(first.state_dict())
+    with pytest.raises(InputError, match="more than this prior leaves room for"):
+        PositiveSelector(LABELS, 0.3, n_select=2).load_state_dict(first.selector.state_dict())
 
 
 @pytest.mark.parametrize(

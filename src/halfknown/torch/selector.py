@@ -136,4 +136,10 @@ class PositiveSelector(nn.Module):
                 "labels, in the same order."
             )
         rows = np.argsort(places)[(places == UNLABELED).sum() :]
+        most = self._problem.hidden_counts
+        if (np.bincount(classes[rows], minlength=len(most)) > most + 1e-6).any():
+            raise InputError(
+                f"The state's S has {len(rows):,} rows, more than this prior leaves room for; "
+                "build the selector with the same prior and sampling."
+            )
         self._adopt(Selection(rows, classes[rows]))
