@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import softplus
 
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import HalfknownWarning, InputError
 from halfknown.torch import MulticlassPULoss, PositiveSelector, PUBatchSampler, PULoss
 
 LOSSES = {
@@ -160,6 +160,16 @@ def test_a_step_stays_on_the_device(name, home):
         value, gradient = value_and_gradient(loss, scores.to("meta"), *given, weights=weights)
         assert value.is_meta
         assert gradient.is_meta
+
+
+def test_a_batch_of_half_positives_is_no_censored_sample():
+    half, loss = ROWS < 15, PULoss(0.1)
+    with pytest.warns(HalfknownWarning, match="50% of this batch .* sampling='case-control'"):
+        loss(SOUND, half)
+    loss(SOUND, half)  # and from here no warning
+    PULoss(0.1)(SOUND, KNOWN)
+    PULoss(0.1)(SOUND, half, weights=torch.where(half, 0.1, 1))
+    PULoss(0.1, sampling="case-control")(SOUND, half)
 
 
 def test_probabilities_are_refused():

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import bdtrc
 
 from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import InputError
+from halfknown.problem.errors import InputError, warn
 from halfknown.problem.labels import UNLABELED
 from halfknown.problem.settings import check_share
 from halfknown.problem.shares import ROUNDING
+from halfknown.risk.terms import Roles
 from halfknown.torch.devices import to_numpy
 from halfknown.torch.shapes import one_each
+
+_BY_CHANCE = 1e-5
 
 
 def read_prior(prior: Any) -> float:
@@ -66,6 +70,20 @@ def read_codes(labels: Any, n_classes: int | None) -> Ints:
             "Among several classes, -1 marks an unlabeled row."
         )
     return to_numpy(codes)
+
+
+def check_censored(roles: Roles, priors: list[float]) -> None:
+    """Under censoring a batch is a sample of the population, so at most the prior is labelled."""
+    n_rows = len(roles.positive)
+    shares = to_numpy(roles.positive.sum(dim=0) / roles.population.sum()).tolist()
+    for share, prior in zip(shares, priors, strict=True):
+        if share > prior and bdtrc(round(share * n_rows) - 1, n_rows, prior) < _BY_CHANCE:
+            warn(
+                f"{share:.0%} of this batch is labelled as a class whose prior is {prior:g}, so it "
+                "is no sample of the population, as sampling='censoring' takes it to be. If the "
+                "positives were collected or are batched separately, give sampling='case-control'; "
+                "otherwise shuffle the rows, give weights for any repeats, and check the labels."
+            )
 
 
 class RowTable:

@@ -11,7 +11,7 @@ from halfknown.problem.labels import UNLABELED
 from halfknown.problem.sampling import Sampling, check_sampling
 from halfknown.risk.methods import PU_METHODS, risk_named
 from halfknown.risk.terms import Risk, Roles
-from halfknown.torch.labels import bad_labels, codes_of, read_prior, read_priors
+from halfknown.torch.labels import bad_labels, check_censored, codes_of, read_prior, read_priors
 from halfknown.torch.processes import Processes
 from halfknown.torch.shapes import as_columns, check_raw, one_each
 
@@ -40,6 +40,7 @@ class _RiskLoss(nn.Module):
         # Not a buffer, which half() would round and a forgotten to() would leave behind.
         self._priors, self._method, self._risk = priors, method, risk
         self._sampling, self._distributed = sampling, distributed
+        self._to_check = sampling == "censoring" and method != "supervised"
         self.positive_risk: Tensor | None = None
         self.negative_risk: Tensor | None = None
 
@@ -60,6 +61,9 @@ class _RiskLoss(nn.Module):
         check_raw(scores)
         scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
         roles, valid = self._roles(scores, labels, selected, weights)
+        if not torch.compiler.is_compiling() and self._to_check and not scores.is_meta:
+            self._to_check = False  # the first batch alone, as this waits for the device
+            check_censored(roles, self._priors)
         priors = torch.tensor(self._priors, dtype=scores.dtype, device="cpu")
         processes = Processes.running(self._distributed)
         # Raising on bad input would mean waiting for the device, so there the loss becomes NaN.
