@@ -72,6 +72,7 @@ def test_a_fit_that_is_killed_at_every_write_comes_to_the_same(
     assert len(steps) == 0 < n_steps
     assert (again.predict_proba(X) == plain.predict_proba(X)).all()
     assert len(list(tmp_path.glob("state-*"))) == 1
+    assert not list(tmp_path.glob("unfinished*"))
 
 
 def test_another_fit_is_refused_and_leaves_the_checkpoint_whole(model, data):
@@ -89,6 +90,21 @@ def test_another_fit_is_refused_and_leaves_the_checkpoint_whole(model, data):
         with pytest.raises(InputError, match=f"another fit, which differs in {name}"):
             clone(other).fit(*given)
     assert (clone(model).fit(X, y).predict_proba(X) == expected).all()
+
+
+@pytest.mark.parametrize(("owner", "name"), [(NumpyBackend, "scores"), (Path, "replace")])
+def test_a_fit_that_is_overtaken_stops_and_harms_nothing(model, data, monkeypatch, owner, name):
+    calls, usual, rival = count(), getattr(owner, name), clone(model)
+
+    def overtaken(*given):
+        if next(calls) == 3:
+            rival.fit(*data)
+        return usual(*given)
+
+    monkeypatch.setattr(owner, name, overtaken)
+    with pytest.raises(InputError, match="Another fit is using"):
+        model.fit(*data)
+    assert (model.fit(*data).hidden_proba_ == rival.hidden_proba_).all()
 
 
 def test_a_loop_that_has_changed_is_refused(model, data, monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import safetensors.numpy
@@ -16,6 +17,7 @@ from halfknown.network.backend import Arrays
 from halfknown.problem.errors import InputError, listing
 
 _SUFFIX = ".checkpoint"
+_DRAFT = "unfinished"
 _CHECKSUM = hashlib.sha256().digest_size
 
 
@@ -50,19 +52,29 @@ class Checkpoint:
 
     def write(self, name: str, arrays: Arrays) -> None:
         content = safetensors.numpy.save({k: np.asarray(a, order="C") for k, a in arrays.items()})
-        draft = self._path("unfinished")
+        draft = self._path(f"{_DRAFT}-{uuid4().hex}")  # another fit may be writing here too
         with self._writing():
             with draft.open("wb") as file:
                 file.writelines([hashlib.sha256(content).digest(), content])
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self._path(name))
+            try:
+                draft.replace(self._path(name))
+            except FileNotFoundError:
+                raise self.shared() from None
 
     def sweep(self, prefix: str, keep: Container[str]) -> None:
+        """Also of the drafts that killed fits have left."""
         with self._writing():
-            for path in self.folder.glob(f"{prefix}*{_SUFFIX}"):
-                if path.stem not in keep:
-                    path.unlink()
+            for path in self.folder.glob(f"*{_SUFFIX}"):
+                if path.stem.startswith((prefix, _DRAFT)) and path.stem not in keep:
+                    path.unlink(missing_ok=True)
+
+    def shared(self) -> InputError:
+        return InputError(
+            f"Another fit is using the checkpoint in {self.folder}, or it was deleted; give each "
+            "fit its own folder, and start an estimator in one process, without torchrun."
+        )
 
     def refusal(self, fault: str, cure: str = "") -> InputError:
         return InputError(

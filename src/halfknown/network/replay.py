@@ -62,6 +62,8 @@ class Journal:
 
     def commit(self, scores: Floats, trail: bytes) -> None:
         """In this order, a fit that is killed at any point leaves a record that is whole."""
+        if self.checkpoint.holds(f"scores-{self.position}"):
+            raise self.checkpoint.shared()  # that fit is ahead, and needs what this would sweep
         states = dict(self.in_hand)
         for state in states.values():
             if state.arrays is not None:
