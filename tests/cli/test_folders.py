@@ -179,6 +179,9 @@ def test_previews_follow_the_rows_of_two_folders(write):
         ("classify flat", "No image in flat has a label; move"),
         ("find sorted", "name the one with the known positives with --positive"),
         ("find sorted --positive rde", "no subfolder 'rde' for --positive; did you mean 'red'?"),
+        ("find sorted --positive blue/red", "blue/red does not lie directly in sorted"),
+        ("find sorted --positive sorted/red --negative blue", "Every file in sorted is labelled"),
+        ("find checked", "has the subfolders 'negative'; name the one with the known positives"),
         ("classify sorted", "put the others in a subfolder called unlabeled"),
         ("find --positives flat --unlabeled a.csv", "either two folders or two tables"),
         ("find --positives flat --unlabeled empty", "holds no file that can be used"),
@@ -191,7 +194,7 @@ def test_previews_follow_the_rows_of_two_folders(write):
     ],
 )
 def test_refusals(shell, write, line, message):
-    for stem in ("flat/", "sorted/red/", "sorted/blue/"):
+    for stem in ("flat/", "sorted/red/", "sorted/blue/", "checked/negative/", "checked/"):
         write(stem, "red", 2)
     Path("empty").mkdir()
     Path("a.csv").write_text("photo,y\na.jpg,1\nb.jpg,0\nc.jpg,0\n")

@@ -9,6 +9,7 @@ from halfknown.files.names import Names
 from halfknown.problem.errors import InputError, listing, suggestion
 
 _POSITIVE = {"positive", "positives", "pos", "yes", "true", "1"}
+_NEGATIVE = {"negative", "negatives", "neg", "no", "false", "0"}
 
 
 def marked_subfolders(
@@ -19,7 +20,13 @@ def marked_subfolders(
     names = labels.drop_nulls().unique(maintain_order=True).to_list()
 
     def named(text: str, flag: str) -> str:
-        if (name := Names(names).get(Path(text).name)) is None:
+        path = Path(text)
+        if path.parent != Path() and path.parent.resolve() != root.resolve():
+            raise InputError(
+                f"{text} does not lie directly in {root}; give {flag} one of {listing(names)}, or "
+                "name two folders with --positives and --unlabeled."
+            )
+        if (name := Names(names).get(path.name)) is None:
             raise InputError(
                 f"{root} has no subfolder {text!r} for {flag}; {suggestion(text, names)}"
             )
@@ -28,7 +35,7 @@ def marked_subfolders(
     negative = named(negative, "--negative") if negative else None
     others = [name for name in names if name != negative]
     likely = [name for name in others if name.lower() in _POSITIVE] or others
-    if not positive and len(likely) != 1:
+    if not positive and (len(likely) != 1 or likely[0].lower() in _NEGATIVE):
         raise InputError(
             f"{root} has the subfolders {listing(names)}; name the one with the known positives "
             "with --positive."
