@@ -34,6 +34,12 @@ def test_hidden_files_pass_in_silence_and_strays_are_listed(tmp_path):
     assert len(caught) == 2
 
 
+def test_a_link_that_cannot_be_followed_is_skipped(tmp_path):
+    (tmp_path / "far.png").symlink_to("x" * 300)
+    folder = folder_of(tmp_path, ["a.png"])
+    assert (folder.files, list(folder.skipped)) == ([Path("a.png")], [Path("far.png")])
+
+
 def test_the_medium_goes_by_the_files(tmp_path):
     captioned = folder_of(tmp_path / "a", ["1.png", "1.txt", "README.md"])
     posts = folder_of(tmp_path / "b", ["1", "2.txt", "3.eml", "logo.png"])

@@ -54,9 +54,14 @@ class Folder:
         for entry in entries:
             if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
                 continue
-            if (path := Path(entry)).is_dir():
+            try:
+                is_folder, is_file = Path(entry).is_dir(), Path(entry).is_file()
+            except OSError as error:  # as for a link into a folder that is someone else's
+                self.skipped[here / entry.name] = unreadable(error)
+                continue
+            if is_folder:
                 yield from self._walk(here / entry.name, above | {real})
-            elif path.is_file():
+            elif is_file:
                 yield here / entry.name
             else:
                 self.skipped[here / entry.name] = "is a broken link, or no ordinary file"
