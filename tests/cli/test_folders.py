@@ -79,7 +79,8 @@ def test_two_folders_of_images_and_then_a_third(shell, write):
     settings.write_text(settings.read_text().replace("0.5", "0.4"))
     changed = shell.run("score saved new --embedding-model moved --out new.csv")
     assert "not those of the embedding model of training" in changed.stderr
-    assert "learnt from images" in shell.run("score saved new.csv --out other.csv").stderr
+    for other in ("new.csv", "text"):
+        assert "learnt from images" in shell.run(f"score saved {other} --out other.csv").stderr
 
 
 def test_subfolders_of_texts_as_classes(shell, write):
@@ -87,8 +88,10 @@ def test_subfolders_of_texts_as_classes(shell, write):
         write(f"posts/{topic}/", topic, 6)
         write(f"posts/unlabeled/{topic}", topic, 15)
     write("posts/pets", "pets", 1)
+    write("posts/scans/", "red", 1)
     scores, summary, _ = shell.results(f"classify posts {BY_TEXT}")
     assert len(scores) == 31
+    assert any("No file in 'scans' could be used" in warning for warning in summary["warnings"])
     assert scores["predicted"].equals(scores["path"].str.extract("(pets|money)")[0])
     assert not [warning for warning in summary["warnings"] if "unlabeled'" in warning]
     save(shell)
@@ -199,6 +202,13 @@ def test_refusals(shell, write, line, message):
     Path("empty").mkdir()
     Path("a.csv").write_text("photo,y\na.jpg,1\nb.jpg,0\nc.jpg,0\n")
     assert message in shell.refusal(line)
+
+
+def test_broken_positives_are_named_as_the_cause(shell, write):
+    write("photos/", "red", 2)
+    Path("photos/red").mkdir()
+    Path("photos/red/a.png").touch()
+    assert "as 'red/a.png' is damaged" in shell.refusal(f"find photos {BY_IMAGE}")
 
 
 def test_a_missing_extra_gets_its_command(shell, write, monkeypatch):

@@ -112,11 +112,29 @@ class Folder:
     def table(self, medium: Medium) -> Table:
         """A file at the top, or in a subfolder that is called unlabeled, has a blank subfolder."""
         paths = [_shown(path) for path in self.files]
-        tops = [path.partition("/")[0] if "/" in path else None for path in paths]
-        tops = [None if top and top.lower() in _UNLABELED else top for top in tops]
+        tops = [_subfolder(path) for path in self.files]
         columns = {PATH: pl.Series(paths), SUBFOLDER: pl.Series(tops, dtype=pl.String)}
         about = {"format": f"folder of {medium}s", "n_files": len(paths)}
         return Table(_shown(self.root), columns, about)
+
+    def check_labels_left(self) -> None:
+        """Skipping files may have taken a whole label with it."""
+        left = set(map(_subfolder, self.files)) - {None}
+        lost = {
+            name: f"{_shown(path)!r} {why}"
+            for path, why in sorted(self.skipped.items())
+            if (name := _subfolder(path)) and name not in left
+        }
+        if lost and not left:
+            raise InputError(
+                f"No labelled file in {self.root} can be used, as {next(iter(lost.values()))}; "
+                "replace those files."
+            )
+        if lost:
+            warn(
+                f"No file in {listing(lost)} could be used, so nothing is labelled that way, and "
+                "files of that kind get another label; replace them if that matters."
+            )
 
     def report_skipped(self) -> list[dict[str, str]]:
         """Warn once for each reason, and list every file for the summary."""
@@ -152,6 +170,11 @@ def names_files(cells: pl.Series) -> bool:
 
 def unreadable(error: OSError) -> str:
     return f"cannot be read ({error.strerror})"
+
+
+def _subfolder(path: Path) -> str | None:
+    top, slash, _ = _shown(path).partition("/")
+    return top if slash and top.lower() not in _UNLABELED else None
 
 
 def _is_of(medium: Medium, path: Path) -> bool:

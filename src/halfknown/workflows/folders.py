@@ -69,6 +69,11 @@ def read_folder_like(path: Path, formats: Formats, flags: Flags, options: FileOp
         )
     [(name, embedding)] = embeddings.items()
     folders = [Folder.at(path)]
+    if not folders[0].count(embedding.medium):
+        raise InputError(
+            f"The model learnt from {embedding.medium}s, and {path} holds none; give it a folder "
+            "of those."
+        )
     roles = _prepare(folders, embedding.medium, flags, options)
     model = embedding.pretrained(options.embedding_model)
     return _read(folders, roles, embedding.medium, model, options), name, embedding
@@ -92,6 +97,8 @@ def _read(
 ) -> list[Contents]:
     """All folders are embedded in one go, so that the model is loaded once."""
     read = _images(folders, model) if medium == "image" else _texts(folders, model, options)
+    if "--label" in roles.named:
+        folders[0].check_labels_left()
     return [
         Contents(
             folder.table(medium),
