@@ -81,7 +81,7 @@ def _row(cell: str | None, id_: str | None, source: str) -> int | None:
     if cell is None and id_ is not None:
         return None
     text = plain_label(cell or "")
-    if re.fullmatch(r"\d{1,3}([,.' ]\d{3})+", cell or ""):
+    if re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", cell or ""):
         text = re.sub(r"\D", "", cell or "")
     if not (text.isascii() and text.isdigit()):
         raise InputError(
