@@ -65,6 +65,7 @@ def test_two_folders_of_images_and_then_a_third(shell, write):
     assert "Skipped 'broken.jpg' in rest" in output
     assert list(summary["columns"]) == ["path", "image"]
     assert summary["columns"]["image"]["embedding"]["dimensions"] == 8
+    assert (shell.out / "report.html").read_text("utf-8").count("data:image/jpeg;base64,/9j/") == 20
 
     save(shell)
     write("new/a", "blue", 1)

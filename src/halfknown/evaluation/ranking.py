@@ -141,9 +141,12 @@ class Ranking:
     def finds(self, lengths: Ints) -> Estimate:
         """How many positives the list's first rows hold, for each of these numbers of rows."""
         rates = self._rates(self._outcomes, lengths)
-        # The luck of which rows are positive, drawn alike for every length.
+        # The luck of where in the list its positives stand, drawn alike for every length.
         luck = np.random.default_rng(0).normal(size=(len(rates), 1))
-        draws = lengths * rates + luck * np.sqrt(lengths * rates * (1 - rates))
+        everyone = np.array([len(self.rows)])
+        hidden = everyone * self._rates(self._outcomes, everyone)
+        further_down = (1 - lengths * rates / np.maximum(hidden, 1e-9)).clip(0)
+        draws = lengths * rates + luck * np.sqrt(lengths * rates * (1 - rates) * further_down)
         draws = draws.round().clip(0, lengths)
         # Where every row is held out, the probabilities are calibrated, and steadier at the top.
         summed = np.append(0, self.proba.cumsum())[lengths]

@@ -21,7 +21,8 @@ def scores(ax: Axes, known: Floats, unlabeled: Floats) -> None:
     edges = np.linspace(0, 1, len(known) + 1)
     ax.stairs(unlabeled, edges, fill=True, color=_BLUE, alpha=0.55, label="Unlabeled rows")
     ax.stairs(known, edges, color=_ORANGE, linewidth=2, label="Known positives")
-    ax.set(xlim=(0, 1), ylim=(0, 1.25 * max(known.max(), unlabeled.max())))
+    top = 1.25 * max(known.max(), unlabeled.max())
+    ax.set(xlim=(0, 1), yticks=MaxNLocator(5).tick_values(0, min(top, 1)), ylim=(0, top))
     ax.yaxis.set_major_formatter(_percent)
     _finish(ax, "Chance of being positive", "Share of the rows", "upper center")
 

@@ -53,7 +53,7 @@ class Selection:
         free[self.rows] = False
         rows, classes = [self.rows], [self.classes]
         for k, most in enumerate(problem.hidden_counts):
-            room = int(most + 1e-6) - int((self.classes == k).sum())
+            room = max(int(most + 1e-6) - int((self.classes == k).sum()), 0)
             candidates = np.flatnonzero(free)
             best = candidates[np.argsort(-scores[candidates, k], kind="stable")[: min(pace, room)]]
             free[best] = False
