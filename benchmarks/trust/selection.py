@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from halfknown import make_scorer
+from halfknown import PUClassifier, make_scorer
 from trust.fits import matrices
 
 
@@ -38,8 +38,10 @@ def candidates():
 
 def losses(task):
     X, X_test = matrices(task)
+    guide = PUClassifier(random_state=0).fit(X, task.y)
     scorers = {
-        "halfknown, AUC": make_scorer("auc"),
+        "halfknown, with a guide": make_scorer("auc", guide=guide),
+        "halfknown, without": make_scorer("auc"),
         "pulearn, AUC with the true prior": make_pu_scorer("pu_roc_auc", task.prior),
         "pulearn, Lee and Liu": make_pu_scorer("lee_liu", None),
         "scikit-learn, accuracy": "accuracy",

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from halfknown import KernelPUClassifier, NeuralPUClassifier, PUClassifier, evaluate, make_scorer
 from halfknown.estimators.prior import PriorEstimate
@@ -190,3 +190,20 @@ def test_scorers_work_in_cross_validation_and_ask_for_a_prior(gaussians):
     assert good > poor + 0.2
     with pytest.raises(InputError, match="rests on the prior"):
         make_scorer("f1")
+
+
+def test_a_guide_takes_the_noise_out_of_a_scorer(gaussians, sampling):
+    X, y, truth = gaussians().sample(1500, sampling, labeled=0.15)
+    guide = PUClassifier(0.3, sampling=sampling, random_state=0).fit(X, y)
+    inside, errors = (y == 0) | (sampling == "censoring"), []
+    for seed in range(10):
+        other = LogisticRegression(class_weight="balanced").fit(X, y)
+        other.coef_ = other.coef_ + np.array([0, 1 + seed / 2])
+        true = true_metrics(truth[inside], other.decision_function(X[inside]), 0)
+        for metric in "auc", "f1":
+            scorers = make_scorer(metric, guide=guide), make_scorer(metric, prior=guide)
+            errors.append([abs(scorer(other, X, y) - true[metric]) for scorer in scorers])
+    guided, plain = np.mean(errors, axis=0)
+    assert guided < min(plain, 0.02)
+    search = GridSearchCV(other, {"C": [1]}, scoring={"auc": make_scorer(guide=guide)}, refit="auc")
+    assert search.fit(X, y).best_score_ > 0.95

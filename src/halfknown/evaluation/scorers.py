@@ -1,10 +1,12 @@
 """Scorers for scikit-learn's searches, which would otherwise take unlabeled rows for negatives."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from scipy.special import expit
 
+from halfknown.estimators.binary import BinaryClassifier
 from halfknown.evaluation.evaluate import read_scores
 from halfknown.evaluation.given import Given
 from halfknown.evaluation.outcomes import Outcomes
@@ -13,14 +15,15 @@ from halfknown.evaluation.tally import Tally
 from halfknown.problem.census import Census
 from halfknown.problem.errors import InputError, check_choice
 from halfknown.problem.evidence import Evidence
-from halfknown.problem.labels import read_binary
-from halfknown.problem.sampling import Sampling
+from halfknown.problem.labels import BinaryLabels, read_binary
+from halfknown.problem.sampling import Sampling, population
 
 
 def make_scorer(
     metric: str = "auc",
     *,
     prior: Any = None,
+    guide: Any = None,
     sampling: Sampling | None = None,
     pos_label: Any = None,
 ) -> Any:
@@ -37,6 +40,10 @@ def make_scorer(
         One for all candidates. Recall and lift need none. Without one, "auc" is that of the known
         positives against the unlabeled rows, which is lower than the true AUC but puts models in
         the same order.
+    guide : PUClassifier, optional
+        Fitted on the same `X` and `y`, in place of a prior. Each unlabeled row then counts as
+        positive by the guide's probability. That is far less noisy, and so chooses better; but it
+        underrates a candidate that knows something the guide does not.
     sampling, pos_label
         As for `evaluate`.
 
@@ -54,33 +61,56 @@ def make_scorer(
     {'n_neighbors': 30}
     """
     check_choice("metric", metric, METRICS)
-    given = Given.read(prior, sampling, pos_label)
+    if guide is not None and (prior is not None or not isinstance(guide, BinaryClassifier)):
+        raise InputError(
+            "A guide is a fitted PUClassifier, and brings its own prior; give no other."
+        )
+    given = Given.read(prior if guide is None else guide, sampling, pos_label)
     if given.prior is None and metric not in ("auc", *FREE_OF_THE_PRIOR):
         raise InputError(
             f"{metric} rests on the prior; give one for all candidates, such as "
             "prior=estimate_prior(X, y), or choose by 'auc'."
         )
-    method = ("decision_function", "predict_proba") if metric in OF_THE_ORDER else "predict"
-    settings = {"metric": metric, "given": given, "pos_label": given.pos_label}
-    return metrics.make_scorer(_score, response_method=method, **settings)
+    return _Scorer(metric, given, guide)
 
 
-def _score(
-    y: Any, answers: Any, *, metric: str, given: Given, pos_label: Any, sample_weight: Any = None
-) -> float:
-    """scikit-learn reads `pos_label` too, to turn the answers the right way up."""
-    labels = read_binary(y, pos_label)
-    if metric not in OF_THE_ORDER:
-        answers = np.asarray(answers) == labels.classes[labels.positive]
-    scores = read_scores(answers, labels)
-    evidence = Evidence.read(labels.known, sample_weight=sample_weight)
-    census = Census.of(evidence, given.sampling)
-    share = float(given.share(census) or 0)
-    tally = Tally.of(scores, evidence, 0.5, steps=len(scores))
-    if metric == "auc":
-        return float((np.trapezoid(tally.known, tally.unlabeled) - share / 2) / (1 - share))
-    outcomes = Outcomes.given(
-        tally, census, np.array([share]), possible=metric not in ("f1", "accuracy")
-    )
-    values = getattr(outcomes, metric)[0]
-    return float(values if metric in OF_THE_ORDER else values[tally.place(0.5)])
+@dataclass(frozen=True)
+class _Scorer:
+    metric: str
+    given: Given
+    guide: BinaryClassifier | None
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        labels = read_binary(y, self.given.pos_label)
+        evidence = Evidence.read(labels.known, sample_weight=sample_weight)
+        scores = read_scores(self._answers(estimator, X, labels), labels)
+        if self.guide is None:
+            census = Census.of(evidence, self.given.sampling)
+            share = float(self.given.share(census) or 0)
+        else:
+            scores, evidence = np.tile(scores, 2), _guessed(self.guide, X, evidence)
+            census = Census.of(evidence, "case-control")
+            share = evidence.total(evidence.known) / census.size
+        tally = Tally.of(scores, evidence, 0.5, steps=len(scores))
+        if self.metric == "auc":
+            return float((np.trapezoid(tally.known, tally.unlabeled) - share / 2) / (1 - share))
+        possible = self.metric not in ("f1", "accuracy")
+        outcomes = Outcomes.given(tally, census, np.array([share]), possible=possible)
+        values = getattr(outcomes, self.metric)[0]
+        return float(values if self.metric in OF_THE_ORDER else values[tally.place(0.5)])
+
+    def _answers(self, estimator: Any, X: Any, labels: BinaryLabels) -> Any:
+        if self.metric not in OF_THE_ORDER:
+            return np.asarray(estimator.predict(X)) == labels.classes[labels.positive]
+        if not hasattr(estimator, "decision_function"):
+            return estimator.predict_proba(X)
+        return estimator.decision_function(X) * (1 if labels.positive else -1)
+
+
+def _guessed(guide: BinaryClassifier, X: Any, evidence: Evidence) -> Evidence:
+    """Each row twice: as a positive by its chance of being one, and as one of the population."""
+    log_odds = guide._log_odds(guide._read_features(X), X) - guide._label_log_odds
+    weights = evidence.weights * population(evidence.known, guide.sampling)
+    positives = weights * np.where(evidence.known, 1, expit(log_odds))
+    first = np.arange(2 * len(evidence)) < len(evidence)
+    return Evidence.read(first, sample_weight=np.append(positives, weights))
