@@ -14,6 +14,7 @@ from halfknown.prior.assessment import Assessment
 
 _TOP = 0.5  # of the known positives
 _LEVEL = 0.9
+_BLURRED = 1 / 3  # the negatives' mean probability, above which a climb is too gentle to be seen
 
 
 def no_plateau(assessment: Assessment) -> Iterator[str]:
@@ -21,9 +22,11 @@ def no_plateau(assessment: Assessment) -> Iterator[str]:
     histogram = assessment.histogram
     top = histogram.known - np.diff(histogram.above()[0].clip(_TOP)[::-1], prepend=_TOP)[::-1]
     proba = expit(assessment.curve.log_odds(histogram.scores))
-    if assessment.has_signal and np.average(proba, weights=top) < _LEVEL:
+    climbs = np.average(proba, weights=top) < _LEVEL
+    blurred = np.average(proba, weights=histogram.unlabeled * (1 - proba) + 1e-12) > _BLURRED
+    if assessment.has_signal and (climbs or blurred):
         yield (
-            "The scores do not level off at the top, so there may be no kind of row that is "
-            "always positive; then the prior, the number of positives and the precision are only "
+            "The scores are not seen to level off at the top, so there may be no kind of row that "
+            "is always positive; then the prior, the number of positives and the precision are only "
             "upper bounds. Give the prior if you know it, or check a sample (halfknown audit)."
         )
