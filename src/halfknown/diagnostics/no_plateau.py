@@ -27,6 +27,6 @@ def no_plateau(assessment: Assessment) -> Iterator[str]:
     if assessment.has_signal and (climbs or blurred):
         yield (
             "The scores are not seen to level off at the top, so there may be no kind of row that "
-            "is always positive; then the prior, the number of positives and the precision are only "
-            "upper bounds. Give the prior if you know it, or check a sample (halfknown audit)."
+            "is always positive; then the prior, the number of positives and the precision are "
+            "only upper bounds. Give the prior if you know it, or check a sample (halfknown audit)."
         )
