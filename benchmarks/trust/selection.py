@@ -48,7 +48,7 @@ def losses(task):
     }
     scores, truths = [], []
     for model in candidates():
-        folds = cross_validate(model, X, task.y, cv=3, scoring=scorers)
+        folds = cross_validate(model, X, task.y, scoring=scorers)
         scores.append({name: folds[f"test_{name}"].mean() for name in scorers})
         proba = model.fit(X, task.y).predict_proba(X_test)[:, 1]
         truths.append(roc_auc_score(task.y_test, proba))

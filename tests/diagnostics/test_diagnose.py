@@ -25,7 +25,9 @@ def table(gaussians, seed=0, labeled=0.3, **world):
 
 
 def fit(X, y, **settings):
-    return PUClassifier(estimator=LogisticRegression(), random_state=0, **settings).fit(X, y)
+    return PUClassifier(
+        estimator=LogisticRegression(max_iter=1000), random_state=0, **settings
+    ).fit(X, y)
 
 
 def doubts(X, y, **settings):
