@@ -13,16 +13,9 @@ from sklearn.metrics import roc_auc_score
 
 from halfknown import NeuralPUClassifier
 
-FORMS = {
-    "uPU": {"method": "upu"},
-    "nnPU": {"method": "nnpu"},
-    "aaPU, printed": {"variant": "printed"},
-    "aaPU, pooled": {"variant": "pooled"},
-}
 
-
-def test_accuracy(task, seed: int, **settings) -> float:
-    model = NeuralPUClassifier(task.prior, random_state=seed, **settings).fit(task.X, task.y)
+def test_accuracy(task, seed: int) -> float:
+    model = NeuralPUClassifier(task.prior, random_state=seed).fit(task.X, task.y)
     return np.mean(model.predict(task.X_test) == task.y_test)
 
 
@@ -58,20 +51,10 @@ def targets(seed: int) -> dict[str, float]:
     return figures
 
 
-def forms(seed: int) -> dict[str, float]:
-    """Mean test accuracy over the scoreboard's ten tables."""
-    return {
-        name: np.mean([test_accuracy(task, seed, **settings) for task in tasks.tabular(seed)])
-        for name, settings in FORMS.items()
-    }
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", choices=["targets", "forms"], default="targets")
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
-    measure = {"targets": targets, "forms": forms}[args.table]
     seeds = range(args.first_seed, args.first_seed + 3)
-    results = pd.DataFrame({f"seed {seed}": measure(seed) for seed in seeds})
+    results = pd.DataFrame({f"seed {seed}": targets(seed) for seed in seeds})
     print(results.assign(mean=results.mean(axis=1)).round(4).to_string())

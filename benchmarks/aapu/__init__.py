@@ -1,0 +1,1 @@
+"""The experiments of the aaPU slides, for docs/aapu.md."""
