@@ -8,12 +8,9 @@ from typing import Any, Protocol, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from halfknown.network.mlp import Network
-from halfknown.network.optimizers import SOLVERS, Optimizer
+from halfknown.network.mlp import Network, Workspace
+from halfknown.network.optimizers import SOLVERS, Optimizer, sweep
 from halfknown.problem.arrays import Floats, Ints, Matrix
-
-# Unused weights decay towards zero for ever, and arithmetic on denormal numbers is very slow.
-NEGLIGIBLE = 1e-15
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
@@ -56,17 +53,28 @@ class NumpyBackend:
     network: Network
     optimizer: Optimizer
     alpha: float
+    _batch: Matrix = None
+    _space: Workspace | None = None
 
     @classmethod
     def build(cls, X: Matrix, recipe: Recipe, rng: np.random.Generator) -> Self:
         network = Network.random((X.shape[1], *recipe.hidden_sizes, recipe.n_outputs), rng)
+        X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X
         return cls(X, network, SOLVERS[recipe.solver][0](recipe.learning_rate), recipe.alpha)
 
     def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
-        theta = self.network.theta
-        a = self.network.forward(self.X[rows])
-        self.optimizer.step(theta, self.network.backward(a, score_gradient(a[-1]), self.alpha))
-        theta[np.abs(theta) < NEGLIGIBLE] = 0
+        network, X = self.network, self._gather(rows)
+        if self._space is None or not self._space.fits(network, X):
+            self._space = Workspace(network, X)
+        a = network.forward(X, self._space)
+        delta = sweep(score_gradient(a[-1]))
+        self.optimizer.step(network.theta, network.backward(a, delta, self.alpha, self._space))
+
+    def _gather(self, rows: Ints) -> Matrix:
+        if isinstance(self._batch, np.ndarray) and len(self._batch) == len(rows):
+            return self.X.take(rows, axis=0, out=self._batch, mode="clip")  # which needs no buffer
+        self._batch = self.X[rows]
+        return self._batch
 
     def scores(self) -> Floats:
         return self.network.scores(self.X)

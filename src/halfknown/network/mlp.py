@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from halfknown.problem.arrays import Floats, Matrix
+from halfknown.network.optimizers import add_scaled
+from halfknown.problem.arrays import Floats, Mask, Matrix
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 512  # so that a layer's output stays in the processor's cache
 
 
 @dataclass
@@ -42,38 +44,74 @@ class Network:
             start = middle + n_out
         return views
 
-    def forward(self, X: Matrix) -> list[Matrix]:
+    def forward(self, X: Matrix, space: "Workspace | None" = None) -> list[Matrix]:
         """The input and every layer's output. The last holds the scores, shaped (n, K)."""
-        a = [X]
-        for depth, (W, b) in enumerate(self.layers(self.theta), start=2):
-            z = a[-1] @ W
+        space, a = space or Workspace(self, X), [X]
+        for (W, b), z, zeros in zip(space.layers, space.outputs, space.zeros, strict=True):
+            _product(a[-1], W, z)
             z += b
-            a.append(z if depth == len(self.sizes) else np.maximum(z, 0, out=z))
+            a.append(z if zeros is None else np.maximum(z, zeros, out=z))
         return a
 
-    def backward(self, a: list[Matrix], delta: Floats, alpha: float) -> Floats:
+    def backward(
+        self, a: list[Matrix], delta: Floats, alpha: float, space: "Workspace | None" = None
+    ) -> Floats:
         """The gradient by `theta` of risk + alpha * |theta|^2.
 
         `a` comes from `forward`, and `delta` is the risk's gradient by the scores. Going down a
         layer, dW = a' delta, db = the sum of delta's rows, and delta becomes delta W', but zero
         where the ReLU was off (its slope at the kink is taken as 0).
         """
-        gradient = 2 * alpha * self.theta
-        layers, slots = self.layers(self.theta), self.layers(gradient)
-        for layer in reversed(range(len(layers))):
-            (W, _), (dW, db) = layers[layer], slots[layer]
-            dW += a[layer].T @ delta
-            db += delta.sum(axis=0)
+        space = space or Workspace(self, a[0])
+        gradient, slots, deltas, on = space.for_backward
+        delta = delta.astype(gradient.dtype, copy=False)
+        for layer in reversed(range(len(slots))):
+            (W, _), (dW, db) = space.layers[layer], slots[layer]
+            _product(a[layer].T, delta, dW)
+            np.dot(space.ones, delta, db)
             if layer:
-                delta = delta @ W.T
-                delta *= a[layer] > 0
-        return gradient
+                delta = _product(delta, W.T, deltas[layer - 1])
+                delta *= np.greater(a[layer], 0, out=on[layer - 1])
+        return add_scaled(gradient, 2 * alpha, self.theta)
 
     def scores(self, X: Matrix) -> Floats:
         """The scores alone, in pieces, so that memory does not grow with the hidden layers."""
-        starts = range(0, X.shape[0], _ROWS_AT_ONCE)
-        return np.vstack([self.forward(X[at : at + _ROWS_AT_ONCE])[-1] for at in starts])
+        pieces, space = [], None
+        for start in range(0, X.shape[0], _ROWS_AT_ONCE):
+            rows = X[start : start + _ROWS_AT_ONCE]
+            space = space if space and space.fits(self, rows) else Workspace(self, rows)
+            pieces.append(self.forward(rows, space)[-1].copy())
+        return np.vstack(pieces)
 
     def exact_scores(self, X: Matrix) -> Floats:
         """The scores in float64. In float32 their last digits depend on a row's neighbours."""
         return Network(self.sizes, self.theta.astype(np.float64)).scores(X)
+
+
+class Workspace:
+    """The arrays that passes over so many rows write to, so that a step allocates none."""
+
+    def __init__(self, network: Network, X: Matrix) -> None:
+        self.network, self.layers = network, network.layers(network.theta)
+        self.ones = np.ones(X.shape[0], np.result_type(X.dtype, network.theta))
+        self.outputs = [np.empty((X.shape[0], n), self.ones.dtype) for n in network.sizes[1:]]
+        # NumPy takes a maximum with an array of zeros three times as fast as with the number.
+        self.zeros = [*map(np.zeros_like, self.outputs[:-1]), None]
+
+    def fits(self, network: Network, X: Matrix) -> bool:
+        return network is self.network and X.shape[0] == len(self.ones)
+
+    @cached_property
+    def for_backward(self) -> tuple[Floats, list[tuple[Floats, Floats]], list[Floats], list[Mask]]:
+        """The gradient, its layers, and each hidden layer's delta and neurons that are on."""
+        gradient, hidden = np.empty(len(self.network.theta), self.ones.dtype), self.outputs[:-1]
+        on = [np.empty(z.shape, dtype=bool) for z in hidden]
+        return gradient, self.network.layers(gradient), list(map(np.empty_like, hidden)), on
+
+
+def _product(left: Matrix, right: Floats, out: Floats) -> Floats:
+    if not isinstance(left, np.ndarray):
+        out[:] = left @ right
+        return out
+    # matmul is slow for an outer product, and dot clears its output first.
+    return np.dot(left, right, out) if len(right) == 1 else np.matmul(left, right, out)

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
+from scipy.linalg.blas import daxpy, saxpy
 
 from halfknown.problem.arrays import Floats
 
+# Unused weights decay towards zero for ever, and arithmetic on denormal numbers is very slow.
+NEGLIGIBLE = 1e-15
+_SWEEP_EVERY = 16  # steps, in which nothing falls from negligible to denormal
+_PIECE = 32_768  # numbers, so that all of Adam's passes over them find them in the cache
+
 
 class Optimizer(Protocol):
-    def step(self, theta: Floats, gradient: Floats) -> None: ...
+    def step(self, theta: Floats, gradient: Floats) -> None:
+        """It may overwrite the gradient."""
 
 
 class SGD:
@@ -17,13 +24,20 @@ class SGD:
 
     def __init__(self, learning_rate: float) -> None:
         self.learning_rate = learning_rate
+        self.steps = 0
 
     def step(self, theta: Floats, gradient: Floats) -> None:
-        theta -= self.learning_rate * gradient
+        self.steps += 1
+        add_scaled(theta, -self.learning_rate, gradient)
+        if not self.steps % _SWEEP_EVERY:
+            sweep(theta)
 
 
 class Adam:
-    """Kingma and Ba (2015), with their constants."""
+    """Kingma and Ba (2015), with their constants.
+
+    The two averages are kept as decaying sums, and their factors folded into the step.
+    """
 
     MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 
@@ -33,12 +47,35 @@ class Adam:
 
     def step(self, theta: Floats, gradient: Floats) -> None:
         if not self.steps:
-            self.mean, self.square = np.zeros_like(theta), np.zeros_like(theta)
+            self.sums, self.squares = np.zeros_like(theta), np.zeros_like(theta)
         self.steps += 1
-        self.mean += (1 - self.MEAN_DECAY) * (gradient - self.mean)
-        self.square += (1 - self.SQUARE_DECAY) * (gradient * gradient - self.square)
-        spread = np.sqrt(self.square / (1 - self.SQUARE_DECAY**self.steps)) + self.EPSILON
-        theta -= self.learning_rate / (1 - self.MEAN_DECAY**self.steps) * self.mean / spread
+        to_mean = (1 - self.MEAN_DECAY) / (1 - self.MEAN_DECAY**self.steps)
+        to_spread = ((1 - self.SQUARE_DECAY) / (1 - self.SQUARE_DECAY**self.steps)) ** 0.5
+        for start in range(0, len(theta), _PIECE):
+            piece = slice(start, start + _PIECE)
+            work, sums, squares = gradient[piece], self.sums[piece], self.squares[piece]
+            sums *= self.MEAN_DECAY
+            sums += work
+            squares *= self.SQUARE_DECAY
+            squares += np.square(work, out=work)
+            np.sqrt(squares, out=work)
+            work += self.EPSILON / to_spread
+            np.divide(sums, work, out=work)
+            add_scaled(theta[piece], -self.learning_rate * to_mean / to_spread, work)
+        if not self.steps % _SWEEP_EVERY:
+            sweep(theta)
+            sweep(self.sums)
+            sweep(self.squares, NEGLIGIBLE**2)
+
+
+def add_scaled(total: Floats, factor: float, vector: Floats) -> Floats:
+    """total += factor * vector, in one pass. `total` is a contiguous vector."""
+    return (saxpy if total.dtype == np.float32 else daxpy)(vector, total, a=factor)
+
+
+def sweep(values: Floats, least: float = NEGLIGIBLE) -> Floats:
+    values *= np.abs(values) >= least
+    return values
 
 
 # Each solver with the learning rate that "auto" stands for.

@@ -19,6 +19,8 @@ Matrix: TypeAlias = Any
 
 def array_namespace(array: Array) -> Any:
     """The array API for this array. torch.compile would warn of the usual look-up's cache."""
+    if type(array) is np.ndarray:  # a batch's risk asks a dozen times, and the look-up is slow
+        return np
     if type(array).__module__.startswith("torch"):
         import array_api_compat.torch as for_tensors
 

@@ -6,6 +6,8 @@ one. A risk is the sum over the columns.
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from halfknown.problem.arrays import Array, array_namespace
 
 
@@ -37,7 +39,8 @@ class Sums(Protocol):
 
 def total(values: Array) -> Array:
     """The sum over the rows."""
-    return array_namespace(values).sum(values, axis=0)
+    xp = array_namespace(values)
+    return (np.add.reduce if xp is np else xp.sum)(values, axis=0)  # np.sum takes twice as long
 
 
 def local_sums(*arrays: Array) -> list[Array]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from halfknown.network.backend import NEGLIGIBLE, Arrays, Recipe
+from halfknown.network.backend import Arrays, Recipe
+from halfknown.network.optimizers import NEGLIGIBLE
 from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import InputError
 from halfknown.torch.devices import seeded, to_numpy
