@@ -1,16 +1,18 @@
 """A feedforward network of ReLU layers and linear outputs, with its backpropagation."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from halfknown.network.optimizers import add_scaled
 from halfknown.problem.arrays import Floats, Mask, Matrix
 
+_CACHE_LINE = 64  # bytes
 _ROWS_AT_ONCE = 512  # so that a layer's output stays in the processor's cache
 
 
@@ -94,9 +96,9 @@ class Workspace:
     def __init__(self, network: Network, X: Matrix) -> None:
         self.network, self.layers = network, network.layers(network.theta)
         self.ones = np.ones(X.shape[0], np.result_type(X.dtype, network.theta))
-        self.outputs = [np.empty((X.shape[0], n), self.ones.dtype) for n in network.sizes[1:]]
+        self.outputs = [_aligned((X.shape[0], n), self.ones.dtype) for n in network.sizes[1:]]
         # NumPy takes a maximum with an array of zeros three times as fast as with the number.
-        self.zeros = [*map(np.zeros_like, self.outputs[:-1]), None]
+        self.zeros = [*(_aligned(z.shape, z.dtype) for z in self.outputs[:-1]), None]
 
     def fits(self, network: Network, X: Matrix) -> bool:
         return network is self.network and X.shape[0] == len(self.ones)
@@ -106,7 +108,19 @@ class Workspace:
         """The gradient, its layers, and each hidden layer's delta and neurons that are on."""
         gradient, hidden = np.empty(len(self.network.theta), self.ones.dtype), self.outputs[:-1]
         on = [np.empty(z.shape, dtype=bool) for z in hidden]
-        return gradient, self.network.layers(gradient), list(map(np.empty_like, hidden)), on
+        return (
+            gradient,
+            self.network.layers(gradient),
+            [_aligned(z.shape, z.dtype) for z in hidden],
+            on,
+        )
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Floats:
+    """Zeros that start on a cache line, so that no vector instruction reads two."""
+    size = math.prod(shape) * dtype.itemsize
+    spare = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
+    return spare[-spare.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def _product(left: Matrix, right: Floats, out: Floats) -> Floats:

@@ -57,10 +57,10 @@ class Run:
 
     def train_epoch(self) -> None:
         batches = draw_batches(self.train, self.selection, self.batch_size, self.rng)
-        priors = self.train.priors.astype(np.float32)
+        risk = self.risk.over(batches.roles, self.train.priors.astype(np.float32))
 
         def score_gradient(scores: Floats) -> Floats:
-            return self.risk(scores, batches.roles, priors).gradient
+            return risk(scores).gradient
 
         # An overflow shows in the scores, and is reported once, below.
         with np.errstate(all="ignore"):

@@ -9,15 +9,16 @@ where B estimates the cost of the negatives without seeing one.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from halfknown.problem.arrays import Array, array_namespace
 from halfknown.risk.losses import Loss
-from halfknown.risk.terms import RiskValue, Roles, Sums, local_sums, per_unit, total
+from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 
 
 @dataclass(frozen=True)
-class PURisk:
+class PURisk(Risk):
     """A + B, with or without a correction for B < 0, which no true risk can be.
 
     Attributes
@@ -39,26 +40,26 @@ class PURisk:
     gamma: float = 1.0
     pooled: bool = True
 
-    def __call__(
-        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
-    ) -> RiskValue:
-        xp = array_namespace(scores)
-        as_positive, positive_slope = self.loss(scores)
-        as_negative, negative_slope = self.loss(-scores)
-
+    def over(self, roles: Roles, priors: Array, sums: Sums = local_sums) -> OfScores:
         augmented = roles.positive + roles.selected
         n_positive, n_augmented, n_population = sums(roles.positive, augmented, roles.population)
         per_positive = priors * per_unit(n_positive)
         a_weights = augmented * (priors * per_unit(n_augmented) if self.pooled else per_positive)
         b_weights = roles.population * per_unit(n_population) - roles.positive * per_positive
-        a, b = sums(a_weights * as_positive, b_weights * as_negative)
-        a_gradient, b_gradient = a_weights * positive_slope, -b_weights * negative_slope
+        return partial(self._at, a_weights, b_weights, sums)
 
-        gradient = a_gradient + b_gradient
+    def _at(self, a_weights: Array, b_weights: Array, sums: Sums, scores: Array) -> RiskValue:
+        xp = array_namespace(scores)
+        as_positive, positive_slope = self.loss(scores)
+        as_negative, negative_slope = self.loss(-scores)
+        a, b = sums(a_weights * as_positive, b_weights * as_negative)
+        a_gradient, b_descent = a_weights * positive_slope, b_weights * negative_slope
+
+        gradient = a_gradient - b_descent
         if self.correction == "none":
             return RiskValue(total(a + b), gradient, a, b)
         if self.correction == "clamp":
             gradient = xp.where(b < 0, a_gradient, gradient)
         else:
-            gradient = xp.where(b < -self.beta, -self.gamma * b_gradient, gradient)
+            gradient = xp.where(b < -self.beta, self.gamma * b_descent, gradient)
         return RiskValue(total(a + xp.where(b < 0, 0.0, b)), gradient, a, b)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from halfknown.problem.arrays import Array
 from halfknown.problem.evidence import Evidence
 from halfknown.risk.losses import Loss
-from halfknown.risk.terms import Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
+from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 
 
 @dataclass(frozen=True)
-class SupervisedRisk:
+class SupervisedRisk(Risk):
     """pi * mean_P l(g) + (1 - pi) * mean_N l(-g).
 
     Equation 1 of Sansone (2017) for one column, and equation 2 for several.
@@ -17,33 +17,37 @@ class SupervisedRisk:
 
     loss: Loss
 
-    def __call__(
-        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
-    ) -> RiskValue:
-        as_positive, positive_slope = self.loss(scores)
-        as_negative, negative_slope = self.loss(-scores)
+    def over(self, roles: Roles, priors: Array, sums: Sums = local_sums) -> OfScores:
         n_positive, n_negative = sums(roles.positive, roles.negative)
         a_weights = roles.positive * (priors * per_unit(n_positive))
         b_weights = roles.negative * ((1 - priors) * per_unit(n_negative))
-        a, b = sums(a_weights * as_positive, b_weights * as_negative)
-        gradient = a_weights * positive_slope - b_weights * negative_slope
-        return RiskValue(total(a + b), gradient, a, b)
+
+        def at(scores: Array) -> RiskValue:
+            as_positive, positive_slope = self.loss(scores)
+            as_negative, negative_slope = self.loss(-scores)
+            a, b = sums(a_weights * as_positive, b_weights * as_negative)
+            gradient = a_weights * positive_slope - b_weights * negative_slope
+            return RiskValue(total(a + b), gradient, a, b)
+
+        return at
 
 
 @dataclass(frozen=True)
-class WithNegatives:
+class WithNegatives(Risk):
     """A PU risk mixed with the supervised one, which estimates the same thing."""
 
     unlabeled: Risk
     loss: Loss
     share: float  # the supervised risk's
 
-    def __call__(
-        self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
-    ) -> RiskValue:
-        risks = self.unlabeled, SupervisedRisk(self.loss)
-        both = (risk(scores, roles, priors, sums) for risk in risks)
-        return RiskValue(*(pu + self.share * (pn - pu) for pu, pn in zip(*both, strict=True)))
+    def over(self, roles: Roles, priors: Array, sums: Sums = local_sums) -> OfScores:
+        risks = [r.over(roles, priors, sums) for r in (self.unlabeled, SupervisedRisk(self.loss))]
+
+        def at(scores: Array) -> RiskValue:
+            both = zip(*(risk(scores) for risk in risks), strict=True)
+            return RiskValue(*(pu + self.share * (pn - pu) for pu, pn in both))
+
+        return at
 
 
 def supervised_share(evidence: Evidence) -> float:

@@ -4,7 +4,8 @@ Scores have shape (n, K): one column for each one-against-rest problem, so K = 1
 one. A risk is the sum over the columns.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -47,10 +48,19 @@ def local_sums(*arrays: Array) -> list[Array]:
     return [total(array) for array in arrays]
 
 
-class Risk(Protocol):
+OfScores: TypeAlias = Callable[[Array], RiskValue]
+
+
+class Risk:
+    def over(self, roles: Roles, priors: Array, sums: Sums = local_sums) -> OfScores:
+        """As a function of the scores alone. An epoch's batches share their roles, and so the
+        weights that this works out."""
+        raise NotImplementedError
+
     def __call__(
         self, scores: Array, roles: Roles, priors: Array, sums: Sums = local_sums
-    ) -> RiskValue: ...
+    ) -> RiskValue:
+        return self.over(roles, priors, sums)(scores)
 
 
 def per_unit(size: Array) -> Array:
