@@ -53,13 +53,13 @@ class PURisk(Risk):
         as_positive, positive_slope = self.loss(scores)
         as_negative, negative_slope = self.loss(-scores)
         a, b = sums(a_weights * as_positive, b_weights * as_negative)
-        a_gradient, b_descent = a_weights * positive_slope, b_weights * negative_slope
+        a_gradient, b_gradient = a_weights * positive_slope, -b_weights * negative_slope
 
-        gradient = a_gradient - b_descent
+        gradient = a_gradient + b_gradient
         if self.correction == "none":
             return RiskValue(total(a + b), gradient, a, b)
         if self.correction == "clamp":
             gradient = xp.where(b < 0, a_gradient, gradient)
         else:
-            gradient = xp.where(b < -self.beta, self.gamma * b_descent, gradient)
+            gradient = xp.where(b < -self.beta, -self.gamma * b_gradient, gradient)
         return RiskValue(total(a + xp.where(b < 0, 0.0, b)), gradient, a, b)
