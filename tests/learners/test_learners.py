@@ -18,7 +18,7 @@ def lesson_of(y, weights=None):
 def test_the_linear_learner_agrees_with_scikit_learn(gaussians):
     X, y, _ = gaussians(gap=2).sample(800)
     lesson = lesson_of(y)
-    ours = fit_linear(X, lesson, np.random.default_rng(0), penalty=5)
+    [ours] = fit_linear(X, [lesson], np.random.default_rng(0), penalty=5)
     theirs = LogisticRegression(C=1 / 5).fit(X, y, lesson.weights)
     assert ours(X) == pytest.approx(theirs.decision_function(X), abs=0.05)
 

@@ -1,32 +1,54 @@
+import lightgbm
 import numpy as np
 import pytest
 from scipy import sparse
 
-from halfknown.learners.boosting import fit_boosting
 from halfknown.learners.forest import fit_forest
+from halfknown.learners.grown import lightgbm_trees
 from halfknown.learners.lessons import Lesson
 from halfknown.multiclass.forest import fit_forest as fit_class_forest
 from halfknown.problem.evidence import Evidence
 
 FITS = {
-    "forest": lambda X, lesson, rng: fit_forest(X, lesson, rng, 50),
-    "classes": lambda X, _, rng: fit_class_forest(X, np.eye(3)[np.arange(len(X)) % 3], rng),
-    "boosting": fit_boosting,
-    "sparse boosting": lambda X, lesson, rng: fit_boosting(sparse.csr_array(X), lesson, rng),
+    "forest": lambda X, lesson, rng: fit_forest(X, [lesson], rng, 50)[0],
+    "classes": lambda X, _, rng: fit_class_forest(X, np.eye(3)[np.arange(len(X)) % 3], 0),
 }
 
 
-@pytest.mark.parametrize("n_rows", [9, 400])  # with 9, boosting finds no split
+def table(n_rows, rng):
+    X = (rng.normal(size=(n_rows, 4)) * (rng.random((n_rows, 4)) < 0.7)).astype(np.float32)
+    return X, (X[:, 0] > 0.5) | (np.arange(n_rows) % 9 == 0)
+
+
+def trials(X, plain, rng):
+    """The table, one row, and rows at and just above the thresholds."""
+    cuts = plain.thresholds[np.abs(plain.thresholds) > 1e-30]  # LightGBM reads less as zero
+    edges = rng.choice(np.append(cuts, np.float32(0)), (1500, 4))
+    return X, X[:1], edges, np.nextafter(edges, np.inf) * (edges != 0)
+
+
+@pytest.mark.parametrize("n_rows", [9, 400])
 @pytest.mark.parametrize("name", FITS)
 def test_plain_trees_agree_to_the_last_bit_even_at_the_thresholds(name, n_rows):
     rng = np.random.default_rng(0)
-    X = (rng.normal(size=(n_rows, 4)) * (rng.random((n_rows, 4)) < 0.7)).astype(np.float32)
-    evidence = Evidence.read((X[:, 0] > 0.5) | (np.arange(n_rows) % 9 == 0))
+    X, known = table(n_rows, rng)
+    evidence = Evidence.read(known)
     lesson = Lesson.against(evidence.unlabeled, evidence, np.ones(n_rows, dtype=bool))
     grown = FITS[name](X, lesson, rng).trees
     plain = grown.plain()
-    cuts = plain.thresholds[np.abs(plain.thresholds) > 1e-30]  # LightGBM reads less as zero
-    edges = rng.choice(np.append(cuts, np.float32(0)), (1500, 4))
-    for rows in (X, X[:1], edges, np.nextafter(edges, np.inf) * (edges != 0)):
-        given = sparse.csr_array(rows) if "sparse" in name else rows
-        np.testing.assert_array_equal(plain.total(given), grown.total(rows))
+    for rows in trials(X, plain, rng):
+        np.testing.assert_array_equal(plain.total(rows), grown.total(rows))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n_rows", "n_leaves"), [(9, 8), (400, 3), (400, 8), (400, 9)])
+def test_boosted_trees_agree_with_lightgbm_whether_looked_up_or_walked(n_rows, n_leaves, form):
+    rng = np.random.default_rng(0)
+    X, known = table(n_rows, rng)  # with 9 rows there is no split
+    settings = {"objective": "binary", "num_leaves": n_leaves, "num_threads": 1, "verbose": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(X, known), 20)
+    plain = lightgbm_trees(booster)
+    assert (plain._shrubs is None) == (n_leaves > 8)
+    for rows in trials(X, plain, rng):
+        theirs = booster.predict(rows, raw_score=True, num_threads=1)
+        np.testing.assert_array_equal(plain.total(form(rows))[:, 0], theirs)

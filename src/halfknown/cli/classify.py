@@ -46,6 +46,7 @@ def classify(
         ),
     ] = None,
     seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
     also: options.Format = "csv",
     files: FileOptions = GUESS,
 ) -> None:
@@ -57,7 +58,7 @@ def classify(
 
         shares = "auto" if priors is None else _parse_priors(priors)
         model = MulticlassPUClassifier(
-            shares, method=method, other_label=other_label, random_state=seed
+            shares, method=method, other_label=other_label, n_jobs=jobs, random_state=seed
         )
         summary = run(
             data, out, model, label=label, id_column=id_column, files=files, also=also

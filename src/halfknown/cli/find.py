@@ -100,6 +100,11 @@ def find(
         float | None, _cut("COST", "What it costs to flag a negative, in the same unit.")
     ] = None,
     seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Leave out the learners that would train for longer."),
+    ] = None,
     also: options.Format = "csv",
     files: FileOptions = GUESS,
 ) -> None:
@@ -133,7 +138,10 @@ def find(
             )
         if sources.count(Path("-")) > 1:
             raise InputError("Standard input can be read only once; give one file by its path.")
-        kind = PUClassifier if method == "auto" else partial(NeuralPUClassifier, method=method)
+        if time_limit is not None and method != "auto":
+            raise InputError("--time-limit is for the blend; leave it out, or leave out --method.")
+        blend = partial(PUClassifier, time_limit=time_limit, n_jobs=jobs)
+        kind = blend if method == "auto" else partial(NeuralPUClassifier, method=method)
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
         ways = top, recall, miss_cost, false_alarm_cost
         wish = None if all(way is None for way in ways) else Wish(*ways)

@@ -23,6 +23,12 @@ Id = Annotated[
         help="A column that names each row. It is copied to the results and never learnt from.",
     ),
 ]
+Jobs = Annotated[
+    int,
+    typer.Option(
+        metavar="N", help="Threads for the blend; -1 is every core. The result stays the same."
+    ),
+]
 Out = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the scores, the summary and the model.")
 ]

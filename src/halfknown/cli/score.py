@@ -21,13 +21,14 @@ def score(
         Path, typer.Option(metavar="FILE", help="Where to write: a .csv, .parquet or .xlsx file.")
     ],
     id_column: options.Id = None,
+    jobs: options.Jobs = -1,
     files: FileOptions = GUESS,
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
         from halfknown.workflows.score import score as run
 
-        results = run(model, data, out, id_column, files)
+        results = run(model, data, out, id_column, files, jobs)
     show_warnings(results.summary["warnings"])
     typer.echo(f"Rows scored: {len(results.scores):,}. They are in {out}, in their order.")
     if rule := results.summary["rule"]:

@@ -1,7 +1,7 @@
 """The default binary estimator."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +11,15 @@ from halfknown.diagnostics.disagreement import overruled
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.deadline import Deadline
 from halfknown.learners.own import own_learner
-from halfknown.learners.training import N_FOLDS, cross_fit
+from halfknown.learners.training import N_FOLDS, Trained, cross_fit
 from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.checked import Answers
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats
 from halfknown.problem.errors import warn
+from halfknown.problem.evidence import Evidence
 from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import generator, is_auto
 
@@ -42,6 +45,12 @@ class PUClassifier(BinaryClassifier):
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
         Columns to read as categories whatever their type.
+    time_limit : float, optional
+        Seconds for `fit`. Learners that would overrun it are left out, and a warning names them;
+        the rest are blended and calibrated as usual. The first always runs.
+    n_jobs : int, optional
+        Threads for fitting and scoring: one by default, and -1 for every core. The result is the
+        same for any number. An `estimator` keeps to its own setting.
     random_state : int, Generator or RandomState, optional
 
     Attributes
@@ -88,6 +97,8 @@ class PUClassifier(BinaryClassifier):
         estimator: Any = None,
         pos_label: Any = None,
         categorical_features: Any = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.prior = prior
@@ -95,6 +106,8 @@ class PUClassifier(BinaryClassifier):
         self.estimator = estimator
         self.pos_label = pos_label
         self.categorical_features = categorical_features
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(
@@ -124,7 +137,7 @@ class PUClassifier(BinaryClassifier):
             would distort the prior, so that is estimated by a first fit without their labels.
         """
         learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
-        rng = generator(self.random_state)
+        rng, deadline = generator(self.random_state), Deadline.after(self.time_limit)
         self._reads_source = learners[0].view == "source"
         features, taught = self._learn_data(
             self._table(X), y, known_negative, sample_weight, groups
@@ -132,14 +145,23 @@ class PUClassifier(BinaryClassifier):
         evidence = taught if checked is None else taught.before_checking(checked)
         if any_checked := (evidence.codes != taught.codes).any():
             self._survey(features, evidence)
-        train = partial(cross_fit, features, self._source(X), learners=learners, rng=rng)
-        judge = partial(assess, evidence=evidence, bells=self.estimator is None)
+
+        def train(labels: Evidence, share: float | None, deadline: Deadline) -> Trained:
+            with self._threads():
+                return cross_fit(features, self._source(X), labels, learners, share, rng, deadline)
+
+        def judge(trained: Trained, share: float | None) -> Assessment:
+            return assess(trained.held_out, evidence, share, bells=len(trained.learners) > 1)
+
         share, first = self._given_share(), None
         if any_checked and share is None:  # they would bend the scores that the estimate reads
-            first = judge(train(evidence, share=None).held_out)
+            trained = train(evidence, None, deadline.halfway())
+            self._warn_of_haste(trained, "the fit that estimates the prior")
+            first = judge(trained, None)
             share, first = (first.share, first) if first.has_signal else (None, None)
-        trained = train(taught, share=share and taught.share_left(share, evidence))
-        assessment = judge(trained.held_out, share=share)
+        trained = train(taught, share and taught.share_left(share, evidence), deadline)
+        self._warn_of_haste(trained, "the model")
+        assessment = judge(trained, share)
         if first is not None:
             assessment = replace(first, histogram=assessment.histogram, curve=assessment.curve)
         if any_checked:
@@ -155,8 +177,22 @@ class PUClassifier(BinaryClassifier):
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
         rows, folds = np.arange(len(features)), list(range(N_FOLDS))
-        scores = self._ensemble.scores(features, self._source(X), rows, folds)
+        with self._threads():
+            scores = self._ensemble.scores(features, self._source(X), rows, folds)
         return self._assessment.curve.log_odds(scores) + self._label_log_odds
+
+    def _threads(self) -> AbstractContextManager[None]:
+        n_threads = threads.count(self.n_jobs)
+        return threads.working(n_threads) if self.estimator is None else nullcontext()
+
+    def _warn_of_haste(self, trained: Trained, fit: str) -> None:
+        if trained.left_out:
+            warn(
+                f"To keep to the time limit of {self.time_limit:g} s, {fit} left out "
+                f"{len(trained.left_out)} of its learners ({'; '.join(trained.left_out)}), so it "
+                "is less accurate and the prior's interval may be too narrow; raise time_limit "
+                "(--time-limit) for the full blend."
+            )
 
     def _source(self, X: Any) -> Any:
         if not self._reads_source:

@@ -12,6 +12,7 @@ from halfknown.features.copies import group_labeled_copies
 from halfknown.features.profile import Profile
 from halfknown.features.schema import Features
 from halfknown.multiclass.training import train_panel
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.errors import InputError, check_choice, warn
 from halfknown.problem.evidence import check_lengths
@@ -50,6 +51,9 @@ class MulticlassPUClassifier(NetworkClassifier):
     sampling : {"censoring", "case-control"}, default="censoring"
         Whether the population is all rows, or the unlabeled ones.
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
+    n_jobs : int, optional
+        Threads for the blend of "auto": one by default, and -1 for every core. The result is the
+        same for any number.
     **others
         For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number of
         epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and the
@@ -101,6 +105,7 @@ class MulticlassPUClassifier(NetworkClassifier):
         selection_start: int | str = "auto",
         n_select: int | str = "auto",
         categorical_features: Any = None,
+        n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.priors = priors
@@ -123,11 +128,13 @@ class MulticlassPUClassifier(NetworkClassifier):
         self.selection_start = selection_start
         self.n_select = n_select
         self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on `X`, where `y` holds each labelled row's class."""
         check_choice("method", self.method, ("auto", *PU_METHODS, "supervised"))
+        threads.count(self.n_jobs)
         risk = None if self.method == "auto" else risk_named(self.method, self.loss)
         if risk is None and (self.module is not None or self.checkpoint is not None):
             raise InputError(
@@ -153,7 +160,8 @@ class MulticlassPUClassifier(NetworkClassifier):
         if risk is None or problem is None:
             shares = None if problem is None else problem.hidden_shares
             rng = generator(self.random_state)
-            trained = train_panel(features, labels.codes, groups, shares, other=other, rng=rng)
+            with threads.working(self.n_jobs):
+                trained = train_panel(features, labels.codes, groups, shares, other=other, rng=rng)
             problem = problem or Problem.from_hidden(labels.codes, trained.shares, self.sampling)
             if risk is None:
                 self._panel, self.learners_ = trained.panel, trained.learners
@@ -187,7 +195,8 @@ class MulticlassPUClassifier(NetworkClassifier):
 
     def _scores_by_class(self, features: Features, X: Any = None) -> Floats:
         if self._panel is not None:
-            return self._panel.log_proba(features)[:, self._order]
+            with threads.working(self.n_jobs):
+                return self._panel.log_proba(features)[:, self._order]
         # A row is of the other class when every output says "not mine".
         return np.pad(self._scores(features, X), [(0, 0), (0, 1)])[:, self._order]
 

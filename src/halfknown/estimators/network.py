@@ -90,7 +90,10 @@ class NetworkClassifier(Classifier):
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
         build, describe = self._builder(features, X, used, len(problem.priors))
         if self.checkpoint is not None:
-            identity = {name: repr(given[name]) for name in given.keys() - {"checkpoint", "device"}}
+            identity = {
+                name: repr(given[name])
+                for name in given.keys() - {"checkpoint", "device", "n_jobs"}
+            }
             identity |= describe() | {"y": digest(problem.codes), "groups": digest(groups)}
             identity["the class shares"] = str(problem.priors.round(9).tolist())
             build = Journal(Checkpoint(self.checkpoint, identity)).recording(build)

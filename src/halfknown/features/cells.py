@@ -34,7 +34,7 @@ def frame_columns(X: Any, wanted: Container[str] | None = None) -> dict[str, pl.
     if not all(frame.shape):
         raise InputError(f"X is empty, with shape {frame.shape}; give it rows and columns.")
     return {
-        name: _from_series(series.alias("cells")).alias(repr(name))
+        name: _from_series(series).alias(repr(name))
         for name, series in zip(names, frame.iter_columns(), strict=True)
         if wanted is None or name in wanted
     }
@@ -48,7 +48,10 @@ def array_columns(X: Any) -> dict[str, pl.Series]:
 
 
 def _from_series(series: "nw.Series[Any]") -> pl.Series:
-    native, dtype = series.to_native(), series.dtype
+    native = series.to_native()
+    if isinstance(kind := getattr(native, "dtype", None), np.dtype) and kind.kind in "iuf":
+        return _from_array(native.to_numpy())  # pandas' plain numbers, at a tenth of the cost
+    series, dtype = series.alias("cells"), series.dtype
     if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype in (nw.Object, nw.Binary)):
         return native
     if dtype == nw.Datetime:

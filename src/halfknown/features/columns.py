@@ -28,6 +28,10 @@ class NumberColumn:
 
     def read(self, cells: pl.Series) -> Floats:
         """Shape (n, 1), NaN in the gaps."""
+        if cells.dtype.is_integer() or cells.dtype.is_float():  # the usual case, and quicker
+            plain = cells.cast(pl.Float64).to_numpy()
+            if not np.isinf(plain).any():
+                return plain[:, None]
         if cells.dtype == pl.Duration:
             cells = cells.dt.total_microseconds() / 1e6
         if not (cells.dtype.is_numeric() or cells.dtype == pl.Boolean):

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.metrics.pairwise import euclidean_distances
 
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Ints
 
 _PROBES = 8
@@ -44,12 +45,13 @@ class Index:
 
         Where the cells searched hold fewer than k, the distances of the missing are infinite.
         """
-        starts = range(0, len(queries), _ROWS_AT_ONCE)
-        found = [self._nearest(queries[at : at + _ROWS_AT_ONCE], k) for at in starts]
+        found = threads.in_pieces(
+            lambda at: self._nearest(queries[at], k), len(queries), _ROWS_AT_ONCE
+        )
         return np.vstack([d for d, _ in found]), np.vstack([i for _, i in found])
 
     def _nearest(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
-        probed = _smallest(euclidean_distances(queries, self.centres, squared=True), _PROBES)
+        probed = smallest(euclidean_distances(queries, self.centres, squared=True), _PROBES)
         distances = np.full((*probed.shape, k), np.inf)
         numbers = np.zeros(distances.shape, dtype=np.intp)
         for cell in np.unique(probed):
@@ -57,7 +59,7 @@ class Index:
             members = np.flatnonzero(self.cells == cell)
             block = queries[rows] @ (-2 * self.points[members].T)
             block += np.sum(self.points[members] ** 2, axis=1)
-            best = _smallest(block, k)
+            best = smallest(block, k)
             distances[rows, slots, : best.shape[1]] = np.take_along_axis(block, best, axis=1)
             numbers[rows, slots, : best.shape[1]] = members[best]
         flat, among = distances.reshape(len(queries), -1), numbers.reshape(len(queries), -1)
@@ -66,6 +68,6 @@ class Index:
         return squares.clip(0), np.take_along_axis(among, order, axis=1)
 
 
-def _smallest(values: Floats, k: int) -> Ints:
+def smallest(values: Floats, k: int) -> Ints:
     k = min(k, values.shape[1])
     return np.argpartition(values, k - 1, axis=1)[:, :k]

@@ -1,13 +1,14 @@
 """Expansions of the columns that are learnt without labels, and so serve every fold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.neighbors import NearestNeighbors
 
+from halfknown.graph.exhaustive import Grid
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
 _KNOTS = 7
@@ -16,6 +17,7 @@ _LANDMARKS = 300
 _SHARPNESS = 1.5  # the kernel is exp(-this) at the mean squared distance between two rows
 _NODES = 12_000
 _NEIGHBOURS = 13
+_ROWS_AT_ONCE = 256  # their kernel values stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,25 @@ class Nystroem:
         return cls(landmarks, gamma, whitening, gram.mean(axis=0) @ whitening)
 
     def __call__(self, points: Floats) -> Floats:
-        return _kernel(points, self.landmarks, self.gamma) @ self.whitening - self.means
+        features = np.empty((len(points), len(self.means)))
+
+        def fill(rows: slice) -> None:
+            kernel = _kernel(points[rows], self.landmarks, self.gamma)
+            np.matmul(kernel, self.whitening, out=features[rows])
+            features[rows] -= self.means
+
+        threads.in_pieces(fill, len(points), _ROWS_AT_ONCE)
+        return features
 
 
 def _kernel(points: Floats, landmarks: Floats, gamma: float) -> Floats:
-    return np.exp(-gamma * euclidean_distances(points, landmarks, squared=True))
+    """One product gives the exponents, so that the result is passed over only once more."""
+    left = np.column_stack([points, np.sum(points**2, axis=1), np.ones(len(points))])
+    right = np.column_stack(
+        [2 * landmarks, -np.ones(len(landmarks)), -np.sum(landmarks**2, axis=1)]
+    )
+    exponents = left @ (gamma * right.T)
+    return np.exp(exponents, out=exponents)
 
 
 @dataclass(frozen=True)
@@ -80,15 +96,18 @@ class Nodes:
 
     @classmethod
     def fit(cls, points: Floats, rng: np.random.Generator) -> Self:
-        # Without the jitter, which of two equally near nodes wins would depend on the batch.
+        # The jitter breaks some ties between equally near nodes.
         points = points[:_NODES]
         return cls(points + rng.normal(scale=1e-4, size=points.shape))
+
+    @cached_property
+    def _grid(self) -> Grid:
+        return Grid.of(self.points)
 
     def __call__(self, points: Floats) -> Matrix:
         """A sparse matrix that averages over each point's nearest nodes."""
         k = min(_NEIGHBOURS, len(self.points) // 5 + 2)
-        search = NearestNeighbors(n_neighbors=k, algorithm="brute").fit(self.points)
-        nearest = search.kneighbors(points, return_distance=False).ravel()
+        nearest = self._grid.nearest(points, k).ravel()
         return sparse.csr_array(
             (np.full(len(nearest), 1 / k), nearest, np.arange(0, len(nearest) + 1, k)),
             shape=(len(points), len(self.points)),

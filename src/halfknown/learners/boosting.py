@@ -1,25 +1,30 @@
 """Small boosted trees."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from halfknown.learners.grown import LightGBMTrees, for_lightgbm
+from halfknown.learners.grown import lightgbm_trees
 from halfknown.learners.lessons import Lesson
+from halfknown.learners.shrubs import MOST_SPLITS
 from halfknown.learners.trees import TreeSum
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Matrix
 
 _ROWS = 4000
-_ROUNDS = 100
+_ROUNDS = 60
 _MOST_COLUMNS = 150  # for one tree
 _SETTINGS = {
     "objective": "cross_entropy",
-    "num_leaves": 8,
-    "learning_rate": 0.1,
+    "num_leaves": MOST_SPLITS + 1,
+    "learning_rate": 0.16,
     "min_data_in_leaf": 10,
     "min_sum_hessian_in_leaf": 0.5,
     "lambda_l2": 2,
     "max_bin": 63,
+    "bin_construct_sample_cnt": _ROWS,
     "force_col_wise": True,  # or LightGBM picks by a timing, and results vary
     "num_threads": 1,
     "verbose": -1,
@@ -34,10 +39,23 @@ class Boosted:
         return self.trees.total(X)[:, 0]
 
 
-def fit_boosting(X: Matrix, lesson: Lesson, rng: np.random.Generator) -> Boosted:
+def fit_boosting(X: Matrix, lessons: list[Lesson], rng: np.random.Generator) -> list[Boosted]:
     import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
 
-    lesson = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
-    data = lightgbm.Dataset(for_lightgbm(X[lesson.rows]), lesson.targets, weight=lesson.weights)
-    drawn = {"feature_fraction": min(0.5, _MOST_COLUMNS / X.shape[1]), "seed": rng.integers(2**31)}
-    return Boosted(LightGBMTrees(lightgbm.train(_SETTINGS | drawn, data, _ROUNDS)))
+    settings = _SETTINGS | {"feature_fraction": min(0.5, _MOST_COLUMNS / X.shape[1])}
+    # The columns are binned once, for all folds. Binning sees no label.
+    matrix = sparse.csr_matrix(X) if sparse.issparse(X) else X
+    binned = lightgbm.Dataset(matrix, np.zeros(X.shape[0]), params=settings).construct()
+    boosters = []
+    for lesson in lessons:
+        sample = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
+        data = binned.subset(sample.rows.tolist()).construct()
+        data.set_label(sample.targets).set_weight(sample.weights)
+        boosters.append(lightgbm.Booster(settings | {"seed": rng.integers(2**31)}, data))
+    return list(threads.each(_boost, boosters))
+
+
+def _boost(booster: Any) -> Boosted:
+    for _ in range(_ROUNDS):
+        booster.update()
+    return Boosted(lightgbm_trees(booster))

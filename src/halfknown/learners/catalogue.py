@@ -1,6 +1,6 @@
 """The built-in learners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -29,7 +29,7 @@ class Learner(NamedTuple):
     name: str
     against: Literal["unlabeled", "negatives", "guesses"]
     view: str
-    fit: Callable[[Matrix, Lesson, np.random.Generator], Model]
+    fit: Callable[[Matrix, list[Lesson], np.random.Generator], Sequence[Model]]  # one for each fold
 
     def suits(self, evidence: Evidence) -> bool:
         if self.against == "negatives":

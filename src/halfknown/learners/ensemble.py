@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing
 
 from halfknown.features.schema import Features
 from halfknown.learners.views import Basis, Views
-from halfknown.problem import progress
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
 Model = Callable[[Matrix], Floats]
@@ -27,9 +27,11 @@ class Member:
     means: Floats
     spreads: Floats
 
-    def scores(self, views: Views, fold: int) -> Floats:
-        raw = self.models[fold](getattr(views, self.view))
-        return (raw - self.means[fold]) / self.spreads[fold]
+    def scores(self, views: Views, folds: list[int]) -> Floats:
+        """Averaged over the models of these folds."""
+        X = getattr(views, self.view)
+        each = threads.each(lambda k: (self.models[k](X) - self.means[k]) / self.spreads[k], folds)
+        return np.mean(list(each), axis=0)
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,16 @@ class Ensemble:
 
     def scores(self, features: Features, X: Any, rows: Ints, folds: list[int]) -> Floats:
         """These rows' blended scores, averaged over the models of these folds."""
-        scores = np.zeros(len(rows))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            progress.report("Scoring", start, len(rows))
-            piece = slice(start, start + _ROWS_AT_ONCE)
+
+        def blend(piece: slice) -> Floats:
             views = Views(self.basis, features[rows[piece]], take_rows(X, rows[piece]))
+            scores = np.zeros(len(views.features))
             for member, weight in zip(self.members, self.weights, strict=True):
-                scores[piece] += weight * np.mean([member.scores(views, k) for k in folds], axis=0)
-        return scores
+                scores += weight * member.scores(views, folds)
+            return scores
+
+        pieces = threads.in_pieces(blend, len(rows), _ROWS_AT_ONCE, stage="Scoring")
+        return np.concatenate([np.empty(0), *pieces])
 
 
 def take_rows(X: Any, rows: Ints) -> Any:

@@ -1,6 +1,8 @@
 """Extremely randomised trees, each grown on a small balanced sample."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -10,7 +12,8 @@ from sklearn.tree import ExtraTreeRegressor
 from halfknown.learners.grown import SklearnTrees
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.trees import TreeSum
-from halfknown.problem.arrays import Floats, Matrix
+from halfknown.problem import threads
+from halfknown.problem.arrays import Floats, Ints, Matrix
 
 _TREES = 40
 _MOST_KNOWN = 2000
@@ -26,7 +29,22 @@ class Forest:
         return logit(0.02 + 0.96 * votes)
 
 
-def fit_forest(X: Matrix, lesson: Lesson, rng: np.random.Generator, least_others: int) -> Forest:
+class _Draw(NamedTuple):
+    """All that is random about a forest."""
+
+    rows: Ints  # (trees, rows)
+    labels: Floats
+    seed: int
+
+
+def fit_forest(
+    X: Matrix, lessons: list[Lesson], rng: np.random.Generator, least_others: int
+) -> list[Forest]:
+    draws = [_draw(lesson, rng, least_others) for lesson in lessons]
+    return list(threads.each(partial(_grow, X), draws))
+
+
+def _draw(lesson: Lesson, rng: np.random.Generator, least_others: int) -> _Draw:
     known, others = np.flatnonzero(lesson.known), np.flatnonzero(~lesson.known)
     n_known = min(len(known), _MOST_KNOWN)
     odds = lesson.weights[known] / lesson.weights[known].sum()
@@ -41,13 +59,17 @@ def fit_forest(X: Matrix, lesson: Lesson, rng: np.random.Generator, least_others
     )
     # Labels drawn by the targets give pure leaves, and so smaller trees than the targets would.
     labels = (rng.random(samples.shape) < lesson.targets[samples]).astype(float)
+    return _Draw(lesson.rows[samples], labels, int(rng.integers(2**31)))
+
+
+def _grow(X: Matrix, draw: _Draw) -> Forest:
     n_tried = int(np.clip(X.shape[1] // 3, 1, _MOST_COLUMNS))
-    state = np.random.RandomState(rng.integers(2**31))
+    state = np.random.RandomState(draw.seed)
     with config_context(skip_parameter_validation=True):
         trees = [
             ExtraTreeRegressor(max_features=n_tried, random_state=state)
             .fit(X[rows], y, check_input=False)
             .tree_
-            for rows, y in zip(lesson.rows[samples], labels, strict=True)
+            for rows, y in zip(draw.rows, draw.labels, strict=True)
         ]
     return Forest(SklearnTrees(trees))

@@ -21,14 +21,16 @@ class Spread:
         return np.log(_FLOOR + neighbours @ self.density)
 
 
-def fit_graph(neighbours: Matrix, lesson: Lesson, rng: np.random.Generator) -> Spread:
+def fit_graph(neighbours: Matrix, lessons: list[Lesson], rng: np.random.Generator) -> list[Spread]:
     """`neighbours` averages over each row's nearest nodes. The first rows are the nodes."""
     n_nodes = neighbours.shape[1]
     links = neighbours[:n_nodes] + neighbours[:n_nodes].T
     links.setdiag(0)
     walk = sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1e-12)) @ links
-    source = np.bincount(lesson.rows, lesson.weights * lesson.targets, n_nodes)[:n_nodes]
-    density = source = source / max(source.mean(), 1e-12)
+    sources = np.column_stack(
+        [np.bincount(one.rows, one.weights * one.targets, n_nodes)[:n_nodes] for one in lessons]
+    )
+    densities = sources = sources / np.maximum(sources.mean(axis=0), 1e-12)
     for _ in range(_STEPS):
-        density = _REACH * (walk @ density) + (1 - _REACH) * source
-    return Spread(density)
+        densities = _REACH * (walk @ densities) + (1 - _REACH) * sources
+    return [Spread(density) for density in densities.T.copy()]

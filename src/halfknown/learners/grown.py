@@ -1,10 +1,11 @@
-"""Trees in the hands of the library that grew them, where they predict fastest."""
+"""Trees as the libraries grow them. scikit-learn's stay with it, where they predict fastest."""
 
+import re
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from halfknown.learners.trees import Tree, Trees
 from halfknown.problem.arrays import Floats, Matrix
@@ -34,34 +35,25 @@ class SklearnTrees:
         return Trees.of(trees, self.trees[0].n_features)
 
 
-@dataclass(frozen=True)
-class LightGBMTrees:
+def lightgbm_trees(booster: Any) -> Trees:
     """Grown on numbers without gaps, so that every split is a plain threshold."""
-
-    booster: Any
-
-    def __len__(self) -> int:
-        return self.booster.num_trees()
-
-    def total(self, X: Matrix) -> Floats:
-        return self.booster.predict(for_lightgbm(X), raw_score=True, num_threads=1)[:, None]
-
-    def plain(self) -> Trees:
-        roots = [tree["tree_structure"] for tree in self.booster.dump_model()["tree_info"]]
-        return Trees.of(list(map(_flattened, roots)), self.booster.num_feature())
+    text = booster.model_to_string()  # a fifth of the time of `dump_model`
+    keys = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
+    fields = [re.findall(f"\n{key}=(.*)", text) for key in keys]
+    trees = [_parsed(*map(str.split, lines)) for lines in zip(*fields, strict=True)]
+    return Trees.of(trees, booster.num_feature())
 
 
-def for_lightgbm(X: Matrix) -> Matrix:
-    return sparse.csr_matrix(X) if sparse.issparse(X) else X
-
-
-def _flattened(root: dict[str, Any]) -> Tree:
-    nodes, entries = [root], []
-    for node in nodes:  # which grow meanwhile, level by level
-        if "leaf_value" in node:
-            entries.append((0, 0.0, (-1, -1), [float(node["leaf_value"])]))
-        else:
-            children = len(nodes), len(nodes) + 1
-            entries.append((node["split_feature"], node["threshold"], children, [0.0]))
-            nodes += [node["left_child"], node["right_child"]]
-    return Tree(*map(np.array, zip(*entries, strict=True)))
+def _parsed(*fields: list[str]) -> Tree:
+    """LightGBM numbers the leaves from -1 down. Here they follow the splits."""
+    columns, thresholds, left, right, values = fields
+    n_splits, n_leaves = len(columns), len(values)
+    children = [
+        i if i >= 0 else n_splits + ~i for i in map(int, chain(*zip(left, right, strict=True)))
+    ]
+    return Tree(
+        np.array([*map(int, columns)] + [0] * n_leaves),
+        np.array([*map(float, thresholds)] + [0.0] * n_leaves),
+        np.array(children + [-1, -1] * n_leaves).reshape(-1, 2),
+        np.array([0.0] * n_splits + [*map(float, values)])[:, None],
+    )

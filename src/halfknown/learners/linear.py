@@ -1,6 +1,7 @@
 """Logistic regression with a ridge penalty."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -8,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from halfknown.learners.lessons import Lesson
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Matrix
 
 _DENSE_ROWS, _SPARSE_ROWS = 3000, 20_000
@@ -22,11 +24,17 @@ class Linear:
         return X @ self.coefficients + self.intercept
 
 
-def fit_linear(X: Matrix, lesson: Lesson, rng: np.random.Generator, penalty: float) -> Linear:
-    """scikit-learn's takes no targets between 0 and 1, short of doubling every row."""
+def fit_linear(
+    X: Matrix, lessons: list[Lesson], rng: np.random.Generator, penalty: float
+) -> list[Linear]:
     least = _SPARSE_ROWS if sparse.issparse(X) else _DENSE_ROWS
-    lesson = lesson.sample(max(least, 2 * lesson.known.sum()), rng)
-    X, total = X[lesson.rows].astype(np.float32), lesson.weights.sum()
+    samples = [lesson.sample(max(least, 2 * lesson.known.sum()), rng) for lesson in lessons]
+    return list(threads.each(partial(_regress, X.astype(np.float32, copy=False), penalty), samples))
+
+
+def _regress(X: Matrix, penalty: float, lesson: Lesson) -> Linear:
+    """scikit-learn's takes no targets between 0 and 1, short of doubling every row."""
+    X, total = X[lesson.rows], lesson.weights.sum()
     weights, penalty = lesson.weights / total, penalty / total
 
     def objective(theta: Floats) -> tuple[float, Floats]:

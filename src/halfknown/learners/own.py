@@ -34,7 +34,7 @@ def own_learner(estimator: Any) -> Learner:
             "such as LogisticRegression()."
         )
     view = "source" if reads_source(estimator) else "design"
-    return Learner(type(estimator).__name__, "unlabeled", view, partial(_fit_bags, estimator))
+    return Learner(type(estimator).__name__, "unlabeled", view, partial(_fit_folds, estimator))
 
 
 def reads_source(estimator: Any) -> bool:
@@ -64,6 +64,13 @@ class Bags:
 
     def __call__(self, X: Any) -> Floats:
         return np.mean([model(X) for model in self.models], axis=0)
+
+
+def _fit_folds(
+    estimator: Any, X: Any, lessons: list[Lesson], rng: np.random.Generator
+) -> list[Own | Bags]:
+    """One after another, since not every classifier bears being fitted in several threads."""
+    return [_fit_bags(estimator, X, lesson, rng) for lesson in lessons]
 
 
 def _fit_bags(estimator: Any, X: Any, lesson: Lesson, rng: np.random.Generator) -> Own | Bags:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
+from halfknown.learners.shrubs import Shrubs
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
 _WALKS_AT_ONCE = 2**15  # rows times trees; this many stay in the processor's cache
@@ -62,6 +64,8 @@ class Trees:
     def total(self, X: Matrix) -> Floats:
         if X.shape[1] != self.width:
             raise ValueError(f"The trees take {self.width} columns, not {X.shape[1]}.")
+        if self._shrubs:
+            return self._shrubs.total(X)
         leaf_numbers = np.cumsum(self.steps[:, 0] == 0) - 1
         totals = np.zeros((X.shape[0], self.values.shape[1]))
         height = _WALKS_AT_ONCE // len(self) + 1
@@ -71,6 +75,10 @@ class Trees:
             for leaves in leaf_numbers[self._walk(rows)]:
                 sums += self.values.take(leaves, axis=0)
         return totals
+
+    @cached_property
+    def _shrubs(self) -> Shrubs | None:
+        return Shrubs.of(self.roots, self.columns, self.thresholds, self.steps, self.values)
 
     def _walk(self, rows: Any) -> Ints:
         """The node where each row ends, shaped (trees, rows). All walks step together."""

@@ -22,8 +22,8 @@ class Forest:
         return Opinion(votes, np.log(votes.max(axis=1)))
 
 
-def fit_forest(X: Floats, seeds: Floats, rng: np.random.Generator) -> Forest:
+def fit_forest(X: Floats, seeds: Floats, state: int) -> Forest:
     rows = seeds.any(axis=1)
-    forest = ExtraTreesClassifier(_TREES, class_weight="balanced", random_state=rng.integers(2**31))
+    forest = ExtraTreesClassifier(_TREES, class_weight="balanced", random_state=state)
     forest.fit(X[rows], seeds[rows].argmax(axis=1))
     return Forest(SklearnTrees([tree.tree_ for tree in forest.estimators_]))

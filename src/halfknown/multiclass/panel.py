@@ -10,7 +10,7 @@ from halfknown.learners.views import Basis, Views
 from halfknown.multiclass.blend import evidence_of
 from halfknown.multiclass.geometry import Space
 from halfknown.multiclass.models import Model
-from halfknown.problem import progress
+from halfknown.problem import threads
 from halfknown.problem.arrays import Floats
 
 _ROWS_AT_ONCE = 20_000
@@ -41,11 +41,10 @@ class Panel:
 
     def log_proba(self, features: Features) -> Floats:
         """A column for each labelled class, and then one for the other class if there is one."""
-        pieces = []
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            progress.report("Scoring", start, len(features))
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(features)))
-            pieces.append(self._log_proba(features[rows]))
+        rows = np.arange(len(features))
+        pieces = threads.in_pieces(
+            lambda at: self._log_proba(features[rows[at]]), len(rows), _ROWS_AT_ONCE, "Scoring"
+        )
         return np.vstack(pieces)
 
     def _log_proba(self, features: Features) -> Floats:

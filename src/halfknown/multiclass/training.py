@@ -24,7 +24,7 @@ from halfknown.multiclass.models import Model, Opinion, normalised
 from halfknown.multiclass.novelty import fit_novelty
 from halfknown.multiclass.panel import Member, Panel
 from halfknown.multiclass.spread import fit_spread
-from halfknown.problem import progress
+from halfknown.problem import progress, threads
 from halfknown.problem.arrays import Floats, Ints, Matrix
 from halfknown.problem.evidence import Evidence
 from halfknown.problem.folds import deal_groups
@@ -61,7 +61,8 @@ def train_panel(
     views = Views.learn(features[pool], rng)
     X, course = np.ascontiguousarray(views.dense), _Course(codes[pool], groups[pool], rng)
 
-    forest = course.add("forest", None, X, lambda seeds, _: fit_forest(X, seeds, rng))
+    states = [int(rng.integers(2**31)) for _ in range(_N_FOLDS + 1)]
+    forest = course.add("forest", None, X, lambda seeds, k: fit_forest(X, seeds, states[k]))
     course.add(
         "mixture",
         None,
@@ -116,16 +117,21 @@ class _Course:
         self, name: str, space: Space | None, X: Matrix, fit: Callable[[Floats, int], Model]
     ) -> list[Model]:
         """The last fit, which leaves out no label, is the one that is kept."""
-        models = []
         held_out = Opinion(np.empty(self.seeds.shape), np.empty(len(self.seeds)))
+
+        def fit_fold(fold: int) -> Model:
+            rows = np.flatnonzero(self.folds == fold)
+            hidden = self.tested & (self.folds == fold)
+            model = fit(self.seeds * ~hidden[:, None], fold)
+            if len(rows):
+                held_out.proba[rows], held_out.familiarity[rows] = model(X[rows])
+            return model
+
+        models, pending = [], threads.each(fit_fold, range(_N_FOLDS + 1))
         for fold in range(_N_FOLDS + 1):
             done = len(self.members) * (_N_FOLDS + 1) + fold
             progress.report(f"Training: {name}", done, len(_USUAL) * (_N_FOLDS + 1))
-            rows = np.flatnonzero(self.folds == fold)
-            hidden = self.tested & (self.folds == fold)
-            models.append(fit(self.seeds * ~hidden[:, None], fold))
-            if len(rows):
-                held_out.proba[rows], held_out.familiarity[rows] = models[-1](X[rows])
+            models.append(next(pending))
         self.members.append(Member(name, space, models[-1]))
         self.held_out.append(held_out)
         self.final.append(models[-1](X))

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from halfknown.learners.grown import LightGBMTrees, SklearnTrees
+from halfknown.learners.grown import SklearnTrees
 from halfknown.problem.errors import InputError
 from halfknown.problem.settings import generator
 from halfknown.storage.estimators import ESTIMATORS
@@ -55,7 +55,7 @@ def _plain(value: Any) -> Any:
         return bool(value)
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
-    if isinstance(value, SklearnTrees | LightGBMTrees):
+    if isinstance(value, SklearnTrees):
         return value.plain()
     if isinstance(value, np.random.Generator | np.random.RandomState):
         # Its state is no longer the one that `fit` began with, and NumPy takes a state on trust.

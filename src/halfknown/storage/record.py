@@ -8,7 +8,7 @@ from halfknown.storage.container import Malformed
 from halfknown.storage.kinds import ABSENT, Kind, Sizes
 
 # Settings that are code, or that belong to one machine, with what is stored in their place.
-_LOCAL = {"module": None, "device": "auto", "checkpoint": None}
+_LOCAL = {"module": None, "device": "auto", "checkpoint": None, "n_jobs": None}
 
 
 @dataclass(frozen=True)

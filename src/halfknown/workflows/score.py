@@ -23,10 +23,17 @@ from halfknown.workflows.results import Results, class_columns, collecting_warni
 
 
 def score(
-    model_file: Path, data: Path, out: Path, id_column: str | None, files: FileOptions
+    model_file: Path,
+    data: Path,
+    out: Path,
+    id_column: str | None,
+    files: FileOptions,
+    jobs: int = -1,
 ) -> Results:
     check_score_file(out, [model_file, data])
     model, extras = read_model(model_file)
+    if hasattr(model, "n_jobs"):
+        model.n_jobs = jobs
     formats, usual_id = extras.get("formats", {}), extras.get("id")
     if not (_well_formed(formats) and isinstance(usual_id, str | None)):
         raise InputError(f"{model_file} is damaged; copy it again, or make the model again.")
