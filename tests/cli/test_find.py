@@ -108,3 +108,11 @@ def test_noise_is_called_noise(shell, customers):
     assert summary["has_signal"] is False
     assert "Found nothing" in said
     assert "About" not in said
+
+
+def test_a_time_limit_is_reported_and_is_only_for_the_blend(shell, customers):
+    line = "find c.csv --label bought --id id --jobs 2 --time-limit 0.001"
+    assert "--time-limit is for the blend" in shell.refusal(f"{line} --method nnpu")
+    _, summary, said = shell.results(line)
+    assert [learner["name"] for learner in summary["learners"]] == ["forest"]
+    assert "left out 6 of its learners" in said
