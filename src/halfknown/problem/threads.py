@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 from halfknown.problem import progress
 from halfknown.problem.errors import InputError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # A worker starts with an empty context, so work that it shares out in turn stays with it.
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
@@ -29,7 +30,7 @@ def count(n_jobs: Any) -> int:
             f"n_jobs (--jobs) is {n_jobs!r}; give a number of threads, or -1 for every core."
         )
     cores = cpu_count()  # of those that the process may use
-    return min(int(n_jobs), cores) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
+    return min(int(n_jobs), cores) if int(n_jobs) > 0 else max(cores + 1 + int(n_jobs), 1)
 
 
 @contextmanager
