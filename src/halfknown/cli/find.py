@@ -12,6 +12,7 @@ from halfknown.cli.console import show_warnings, working
 from halfknown.cli.file_flags import with_file_flags
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.problem.errors import InputError
+from halfknown.problem.workers import in_this_process
 
 _ONE, _TWO = "One file or folder", "Two files or folders"
 
@@ -101,6 +102,7 @@ def find(
     ] = None,
     seed: options.Seed = 0,
     also: options.Format = "csv",
+    whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive."""
@@ -108,8 +110,12 @@ def find(
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
         from halfknown.evaluation.cutoff import Wish
+        from halfknown.files.parts import parts_in
         from halfknown.files.source import is_folder
         from halfknown.workflows.find import find as run
+        from halfknown.workflows.large.find import find_in_pieces
+        from halfknown.workflows.large.routing import in_pieces, refuse
+        from halfknown.workflows.large.sample import Sample
         from halfknown.workflows.results import REPORT, score_files
         from halfknown.workflows.search import Search
 
@@ -119,13 +125,19 @@ def find(
             "negative": negative,
             "id_list": positive_ids,
         }
-        marked = label is not None or positive_ids or (data and is_folder(data))
+        marked = (
+            label is not None or positive_ids or (data and is_folder(data) and not parts_in(data))
+        )
         if data and marked and not (positives or unlabeled):
             sources, sampling = [data, *filter(None, [positive_ids])], sampling or "censoring"
-            read = partial(Search.in_one_file, data, label=label, **marks, **columns)
+            ranked, columns = data, columns | marks | {"label": label}
+            read = partial(Search.in_one_file, data, **columns)
+            draw = partial(Sample.in_one_file, path=data, **columns)
         elif positives and unlabeled and not (data or label or any(marks.values())):
             sources, sampling = [positives, unlabeled], sampling or "case-control"
-            read = partial(Search.in_two_files, positives, unlabeled, sampling=sampling, **columns)
+            ranked, columns = unlabeled, columns | {"sampling": sampling}
+            read = partial(Search.in_two_files, positives, unlabeled, **columns)
+            draw = partial(Sample.in_two_files, positives=positives, unlabeled=unlabeled, **columns)
         else:
             raise InputError(
                 "It is unclear where the known positives are; give either DATA with --label or "
@@ -137,7 +149,16 @@ def find(
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
         ways = top, recall, miss_cost, false_alarm_cost
         wish = None if all(way is None for way in ways) else Wish(*ways)
-        summary = run(read, sources, out, model, also, wish, checked or []).summary
+        large = in_pieces(ranked, files, whole=whole, cluster=False, beside=positives)
+        if not large:
+            summary = run(read, sources, out, model, also, wish, checked or []).summary
+        elif files.embed or not isinstance(model, PUClassifier):
+            raise refuse("--embed" if files.embed else f"--method {method}", ranked)
+        else:
+            files.check_embedding()
+            summary = find_in_pieces(
+                draw, sources, out, model, also, wish, checked or [], in_this_process
+            )
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
     typer.echo(

@@ -9,7 +9,7 @@ from halfknown.files.options import ScoreFormat
 
 DATA = (
     "A table (CSV, Excel, Parquet, Arrow, JSON Lines or svmlight; - is standard input), or a "
-    "folder of images or of text files."
+    "folder of CSV or Parquet parts, of images or of text files."
 )
 
 Format = Annotated[
@@ -25,5 +25,13 @@ Id = Annotated[
 ]
 Out = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the scores, the summary and the model.")
+]
+Whole = Annotated[
+    bool,
+    typer.Option(
+        "--whole",
+        help="Hold the table in memory, however large it is.",
+        rich_help_panel="Large tables",
+    ),
 ]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]

@@ -9,6 +9,7 @@ from halfknown.cli import options
 from halfknown.cli.console import show_warnings, working
 from halfknown.cli.file_flags import with_file_flags
 from halfknown.files.options import GUESS, FileOptions
+from halfknown.problem.workers import in_this_process
 
 
 @with_file_flags
@@ -21,15 +22,21 @@ def score(
         Path, typer.Option(metavar="FILE", help="Where to write: a .csv, .parquet or .xlsx file.")
     ],
     id_column: options.Id = None,
+    whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
+        from halfknown.workflows.large.routing import in_pieces
+        from halfknown.workflows.large.score import score_in_pieces
         from halfknown.workflows.score import score as run
 
-        results = run(model, data, out, id_column, files)
-    show_warnings(results.summary["warnings"])
-    typer.echo(f"Rows scored: {len(results.scores):,}. They are in {out}, in their order.")
-    if rule := results.summary["rule"]:
-        n_flagged = results.scores["flagged"].sum()
+        if in_pieces(data, files, whole=whole, cluster=False):
+            summary = score_in_pieces(model, data, out, id_column, files, in_this_process)
+        else:
+            summary = run(model, data, out, id_column, files).summary
+    show_warnings(summary["warnings"])
+    typer.echo(f"Rows scored: {summary['n_rows']:,}. They are in {out}, in their order.")
+    if rule := summary["rule"]:
+        n_flagged = summary["n_flagged"]
         typer.echo(f"{n_flagged:,} of them pass the model's cut-off, which was chosen for {rule}.")

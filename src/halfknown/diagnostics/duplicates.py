@@ -9,17 +9,23 @@ from scipy.stats import poisson
 from halfknown.features.copies import row_hashes
 from halfknown.features.schema import Features
 from halfknown.prior.scored import Scored
+from halfknown.problem.arrays import Ints
 
 _BINS = 5
 _LEAST_EXCESS = 0.05  # of the known positives
 _TIMES_CHANCE, _CHANCE = 2, 1e-4
 
 
-def duplicates(features: Features, scored: Scored) -> Iterator[str]:
-    """By chance a known positive equals an unlabeled row as often as a hidden positive does."""
+def duplicates(features: Features, scored: Scored, copies: Ints | None = None) -> Iterator[str]:
+    """By chance a known positive equals an unlabeled row as often as a hidden positive does.
+
+    For a sample of a table, `copies` says how many of all the listed rows equal each of these.
+    """
     known, unlabeled, scores = scored.evidence.known, scored.listed, scored.log_odds
-    _, pattern = np.unique(row_hashes(features), return_inverse=True)
-    has_twin = np.bincount(pattern, unlabeled)[pattern] > unlabeled
+    if copies is None:
+        _, pattern = np.unique(row_hashes(features), return_inverse=True)
+        copies = np.bincount(pattern, unlabeled)[pattern]
+    has_twin = copies > unlabeled
     bins = np.searchsorted(np.quantile(scores[known], np.arange(1, _BINS) / _BINS), scores)
     hidden = unlabeled * expit(scores)
     rates = np.bincount(bins, hidden * has_twin) / (np.bincount(bins, hidden) + 1e-12)

@@ -27,13 +27,27 @@ class _Region(NamedTuple):
 
 
 def leaks(
-    features: Features, places: list[Place], known: Mask, unlabeled: Mask, *, noun: str, apart: bool
+    features: Features,
+    places: list[Place],
+    known: Mask,
+    unlabeled: Mask,
+    *,
+    noun: str,
+    apart: bool,
+    each: tuple[float, float] = (1, 1),
 ) -> Iterator[str]:
-    """`noun` names the known rows. They are `apart` if they were collected separately."""
-    sizes = int(known.sum()), int(unlabeled.sum())
+    """`noun` names the known rows. They are `apart` if they were collected separately.
+
+    In a sample, a known row and an unlabeled one `each` stand for so many of the table.
+    """
+
+    def scaled(n_known: int, n_unlabeled: int, what: str = "") -> _Region:
+        return _Region(round(each[0] * n_known), round(each[1] * n_unlabeled), what)
+
+    sizes = scaled(known.sum(), unlabeled.sum())[:2]
     for place in places:
-        regions = [r for r in _regions(features, place, known, unlabeled) if _telling(r, *sizes)]
-        if regions:
+        found = (scaled(*region) for region in _regions(features, place, known, unlabeled))
+        if regions := [region for region in found if _telling(region, *sizes)]:
             n_known, n_unlabeled, what = max(regions, key=lambda r: r.n_known - r.n_unlabeled)
             cause = "was filled in after the check, or numbers the rows"
             if apart:

@@ -21,6 +21,7 @@ from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.scored import Scored
 from halfknown.problem.arrays import Floats, Mask
 from halfknown.problem.census import Census
+from halfknown.problem.draw import evened
 from halfknown.problem.errors import InputError, warn
 from halfknown.problem.evidence import Evidence, check_lengths
 from halfknown.problem.labels import read_binary, rows_equal_to, split_missing
@@ -51,7 +52,8 @@ class BinaryClassifier(Classifier):
 
     def _survey(self, features: Features, evidence: Evidence) -> None:
         self._census = Census.of(evidence, self.sampling)
-        self._profile = Profile.of(features, population(~evidence.unlabeled, self.sampling))
+        inside = population(~evidence.unlabeled, self.sampling)
+        self._profile = Profile.of(features, evened(evidence.weights, inside))
         self.cutoff_: Any = None
 
     def _given_share(self) -> float | None:

@@ -15,7 +15,7 @@ from halfknown.learners.own import own_learner
 from halfknown.learners.training import N_FOLDS, cross_fit
 from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.checked import Answers
-from halfknown.problem.arrays import Floats
+from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.errors import warn
 from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import generator, is_auto
@@ -63,6 +63,9 @@ class PUClassifier(BinaryClassifier):
         positives against unlabeled rows, which hidden positives keep below its true AUC.
     cutoff_ : Cutoff or None
         What `choose_cutoff` chose since the last fit. `predict` applies it.
+    sample_ : ndarray of int
+        Only if the table was too large to hold: the numbers of the rows that were sampled from
+        it, which are all that `hidden_proba_` then covers.
     classes_ : ndarray of shape (2,)
     n_features_in_, feature_names_in_
 
@@ -123,7 +126,23 @@ class PUClassifier(BinaryClassifier):
             picked at random, as in an audit or in reading down a list. They are learnt from, but
             would distort the prior, so that is estimated by a first fit without their labels.
         """
+        self._fit(X, y, sample_weight, known_negative, groups, checked)
+        return self
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        known_negative: Any,
+        groups: Any,
+        checked: Any,
+        n_rows: int = 0,
+    ) -> Ints:
+        """Gives each row's fold. If `X` is a sample, `n_rows` is the size of its table."""
+        self.__dict__.pop("sample_", None)
         learners = BUILT_IN if self.estimator is None else [own_learner(self.estimator)]
+        learners = [learner for learner in learners if learner.can_score(n_rows)]
         rng = generator(self.random_state)
         self._reads_source = learners[0].view == "source"
         features, taught = self._learn_data(
@@ -151,7 +170,15 @@ class PUClassifier(BinaryClassifier):
         self._adopt(assessment)
         log_odds = assessment.curve.log_odds(trained.held_out)
         self._set_hidden(log_odds, evidence, np.ones(len(evidence), dtype=bool), taught)
-        return self
+        return trained.folds
+
+    def _note_sample(self, places: Ints, n_rows: int) -> None:
+        if len(places) < n_rows:
+            self.sample_ = places
+
+    def _held_out_log_odds(self, features: Features, rows: Ints, fold: int) -> Floats:
+        """On the scale of `hidden_proba_`, for unlabeled rows that this fold did not train on."""
+        return self._assessment.curve.log_odds(self._ensemble.scores(features, None, rows, [fold]))
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
         rows, folds = np.arange(len(features)), list(range(N_FOLDS))

@@ -41,6 +41,11 @@ class Cutoff:
     def threshold(self) -> float:
         return float(expit(self.log_odds))
 
+    @property
+    def n_flagged(self) -> int:
+        """How many rows pass. Of a table that was sampled, `rows` has only the sample's."""
+        return round(self.true_finds.estimate + self.false_alarms.estimate)
+
 
 @dataclass(frozen=True)
 class Wish:
@@ -114,23 +119,29 @@ def choose_cutoff(
     True
     """
     wish = Wish(top, recall, miss_cost, false_alarm_cost)
+    if X is None and hasattr(model, "sample_"):
+        raise InputError(
+            "This model kept only a sample of its rows, so it has no list to cut; give X and y of "
+            "rows that it has not seen, or run `halfknown find` with the cut-off."
+        )
     model.cutoff_ = cut(Ranking.of(model, X, y), wish)
     return model.cutoff_
 
 
 def cut(ranking: Ranking, wish: Wish) -> Cutoff:
-    listed = ranking.scored.log_odds[ranking.rows]
     if wish.top is not None:
-        length = min(wish.top, len(listed))
+        length = min(wish.top, ranking.length)
         if length < wish.top:
             warn(f"The list has only {length:,} rows, so all of them pass; ask for fewer.")
-        rule, log_odds = f"the top {length:,}", listed[length - 1] + ranking.label_log_odds
+        rule = f"the top {length:,}"
+        log_odds = ranking.log_odds_at(np.array([length]))[0] + ranking.label_log_odds
     elif wish.recall is not None:
-        n_hidden = max(round(ranking.proba.sum()) + ranking.n_checked_positives, 1)
+        in_list = ranking.expected(np.array([ranking.length]))[0]
+        n_hidden = max(round(in_list) + ranking.n_checked_positives, 1)
         log_odds = recall_threshold(*ranking.held_out, wish.recall, n_hidden)
         rule = f"a recall of at least {wish.recall:g}, with {CONFIDENCE:.0%} confidence"
-        length = int((listed + ranking.label_log_odds >= log_odds).sum())
-        own = ranking.proba[:length].sum() / max(ranking.proba.sum(), 1e-12)
+        length = ranking.n_reaching(log_odds, ranking.label_log_odds)
+        own = ranking.expected(np.array([length]))[0] / max(in_list, 1e-12)
         if ranking.n_checked_positives and own < wish.recall:
             warn(
                 f"The recall counts the {ranking.n_checked_positives:,} positives that you have "
@@ -147,7 +158,7 @@ def cut(ranking: Ranking, wish: Wish) -> Cutoff:
         rule = f"the least cost, at {miss:g} for a miss and {alarm:g} for a false alarm"
         # The same chance decides on either scale, as each says all that is known of its rows.
         log_odds = math.log(alarm) - math.log(miss)
-        length = int((listed >= log_odds).sum())
+        length = ranking.n_reaching(log_odds)
     finds, low, high = (float(part[0]) for part in ranking.finds(np.array([length])))
     alarms = Estimate(length - finds, length - high, length - low)
-    return Cutoff(rule, float(log_odds), ranking.rows[:length], Estimate(finds, low, high), alarms)
+    return Cutoff(rule, float(log_odds), ranking.first(length), Estimate(finds, low, high), alarms)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,7 +20,8 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.reading import Reading
 from halfknown.prior.assessment import assess, standardised
 from halfknown.prior.histogram import Histogram
-from halfknown.problem.arrays import Floats
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.draw import evened
 from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import population
 from halfknown.problem.settings import is_auto
@@ -66,12 +66,17 @@ def diagnose(model: Any, X: Any = None, *, X_new: Any = None) -> list[str]:
     return messages
 
 
-def data_doubts(reading: Reading, ranking: Ranking, *, apart: bool) -> Iterator[str]:
+def data_doubts(
+    reading: Reading, ranking: Ranking, *, apart: bool, copies: Ints | None = None
+) -> Iterator[str]:
+    """`copies` is for a sample of a table, as `duplicates` takes it."""
     features, places, scored = reading.features, reading.places, ranking.scored
     sets = scored.evidence.known, ranking.searched
-    yield from leaks(features, places, *sets, noun="known positives", apart=apart)
+    weights = scored.evidence.weights
+    each = (1, 1) if copies is None else (weights[sets[0]].mean(), weights[sets[1]].mean())
+    yield from leaks(features, places, *sets, noun="known positives", apart=apart, each=each)
     yield from formats_differ(features, reading.cells, places, *sets)
-    yield from duplicates(features, scored)
+    yield from duplicates(features, scored, copies)
 
 
 def estimate_doubts(model: BinaryClassifier, ranking: Ranking) -> Iterator[str]:
@@ -96,5 +101,5 @@ def drift(model: Any, reading: Reading, proba: Floats | None) -> Iterator[str]:
     if proba is not None and not moved:
         scored = model._scored
         inside = population(~scored.evidence.unlabeled, model.sampling)
-        if np.ptp(scored.evidence.weights[inside]) == 0:
-            yield from drifted_share(proba, expit(scored.log_odds[inside] + model._label_log_odds))
+        usual = scored.log_odds[evened(scored.evidence.weights, inside)]
+        yield from drifted_share(proba, expit(usual + model._label_log_odds))

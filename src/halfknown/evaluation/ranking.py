@@ -1,5 +1,6 @@
 """A model's list of the unlabeled rows, and what reading down it yields."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -64,7 +65,7 @@ class Ranking:
         """Less some unlabeled rows that are known positives too, as a random pick of them."""
         scored = self.scored
         listed = scored.listed & ~twins
-        census = Census(int(twins.sum()), int((scored.evidence.unlabeled & ~twins).sum()))
+        census = Census(int(twins.sum()), scored.evidence.total(scored.evidence.unlabeled & ~twins))
         shift = census.label_log_odds(census.hidden_share(self.share.estimate))
         found = scored.found | twins
         scored = replace(scored, log_odds=scored.log_odds - shift, listed=listed, found=found)
@@ -94,6 +95,29 @@ class Ranking:
     def proba(self) -> Floats:
         """Along the list."""
         return expit(self.scored.log_odds[self.rows])
+
+    @property
+    def length(self) -> int:
+        return len(self.rows)
+
+    def first(self, length: int) -> Ints:
+        return self.rows[:length]
+
+    def log_odds_at(self, lengths: Ints) -> Floats:
+        """Of the last row, for each of these numbers of rows from the top."""
+        return self.scored.log_odds[self.rows[lengths - 1]]
+
+    def expected(self, lengths: Ints) -> Floats:
+        """The sum of the probabilities, for each of these numbers of rows from the top."""
+        return np.append(0, self.proba.cumsum())[lengths]
+
+    def n_reaching(self, least: float, shift: float = 0.0) -> int:
+        """How many rows have log-odds of at least this, once `shift` is added to them."""
+
+        def falls_short(row: int) -> bool:
+            return bool(self.log_odds_at(np.array([row + 1]))[0] + shift < least)
+
+        return bisect_left(range(self.length), True, key=falls_short)
 
     @property
     def hidden(self) -> Estimate:
@@ -136,8 +160,7 @@ class Ranking:
         draws = lengths * rates + luck * np.sqrt(lengths * rates * (1 - rates))
         draws = draws.round().clip(0, lengths)
         # Where every row is held out, the probabilities are calibrated, and steadier at the top.
-        summed = np.append(0, self.proba.cumsum())[lengths]
-        draws[0] = summed if self.scored.held_out.all() else rates[0] * lengths
+        draws[0] = self.expected(lengths) if self.scored.held_out.all() else rates[0] * lengths
         return Estimate.of(draws)
 
     def finds_if(self, shares: Floats, length: int) -> Floats:
@@ -147,14 +170,19 @@ class Ranking:
 
     def _rates(self, outcomes: Outcomes, lengths: Ints) -> Floats:
         """Held-out rows at the same depth stand for the listed ones, less those already found."""
+        depths, read, found = self._depths(lengths)
+        read = np.maximum(read, 1e-12)
+        curves = zip(outcomes.unlabeled, outcomes.hidden_finds, strict=True)
+        draws = np.array([np.interp(read, *curve) for curve in curves]) / read * depths
+        return ((draws - found) / np.maximum(lengths, 1)).clip(0, 1)
+
+    def _depths(self, lengths: Ints) -> tuple[Ints, Floats, Ints]:
+        """The unlabeled rows down to there, their share of all, and those already found."""
         order = self._unlabeled
         depths = np.append(0, 1 + np.flatnonzero(self.scored.listed[order]))[lengths]
         read = np.append(0, self.scored.evidence.weights[order].cumsum())
-        read = np.maximum(read[depths] / read[-1], 1e-12)
-        curves = zip(outcomes.unlabeled, outcomes.hidden_finds, strict=True)
-        draws = np.array([np.interp(read, *curve) for curve in curves]) / read * depths
-        draws -= np.append(0, self.scored.found[order].cumsum())[depths]
-        return (draws / np.maximum(lengths, 1)).clip(0, 1)
+        found = np.append(0, self.scored.found[order].cumsum())
+        return depths, read[depths] / read[-1], found[depths]
 
 
 def shares_of(prior: float, interval: tuple[float, float], census: Census) -> Estimate:

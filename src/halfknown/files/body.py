@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import polars as pl
@@ -61,13 +60,9 @@ def table_of(
     request: Request,
     about: dict[str, Any],
 ) -> Table:
-    """Columns with neither a name nor a value do not count."""
     body = [cells.filter(kept) for cells in body] if not kept.all() else body
-    used = [
-        (tidy(name), cells)
-        for name, cells in zip_longest(header.cells[: len(body)], body, fillvalue="")
-        if isinstance(cells, pl.Series) and (name or text_of(cells).count())
-    ]
+    titles = [*header.cells, *[""] * len(body)]
+    used = [(tidy(titles[j]), body[j]) for j in used_columns(body, header)]
     given = [name for name, _ in used]
     names = unique_names(given)
     repeated = sorted({old for old, new in zip(given, names, strict=True) if old and old != new})
@@ -84,6 +79,23 @@ def table_of(
     }
     columns = {name: cells.alias("") for name, (_, cells) in zip(names, used, strict=True)}
     return Table(request.source, columns, about, repeated)
+
+
+def used_columns(body: Sequence[pl.Series], header: Header) -> list[int]:
+    """Columns with neither a name nor a value do not count."""
+    named = {j for j, name in enumerate(header.cells) if name}
+    return [j for j, cells in enumerate(body) if j in named or text_of(cells).count()]
+
+
+def may_be_totals(columns: Sequence[pl.Series]) -> bool:
+    """Whether the last row dwarfs the others, as sums over many more rows than these would."""
+    [row] = rows_of([cells.tail(1) for cells in columns])
+    if len(columns[0]) < 5 or any(map(is_word, row)):
+        return False
+    filled = [cells for cell, cells in zip(row, columns, strict=True) if cell][:_FEW]
+    readings = [read_numbers(text_of(cells.tail(10_000))).values() for cells in filled]
+    sizes = [max(both, key=pl.Series.count).abs().fill_null(0).to_numpy() for both in readings]
+    return 2 * sum(size[-1] > 3 * size[:-1].max() > 0 for size in sizes) > len(sizes)
 
 
 def _note_subtotals(labels: pl.Series, end: int, request: Request) -> None:

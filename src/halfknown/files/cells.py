@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from halfknown.files.options import FileOptions
-from halfknown.problem.arrays import Matrix
+from halfknown.problem.arrays import Ints, Matrix
 
 _ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#WERT!"]
 GAPS_IN_TEXT = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>", r"\N", *_ERRORS]
@@ -41,9 +41,13 @@ class Table:
     about: dict[str, Any]  # the format, and each guess about the file as a whole
     repeated: Collection[str] = ()  # names that the header has more than once
     matrix: Matrix | None = None  # the features of an svmlight file
+    places: Ints | None = None  # if these are only some rows of the file, the number of each
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def place(self, row: int) -> int:
+        return row if self.places is None else int(self.places[row])
 
 
 def text_of(cells: pl.Series) -> pl.Series:
@@ -66,9 +70,9 @@ def without_gaps(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(GAPS).fill_null(False), None)
 
 
-def with_true_numbers(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def with_true_numbers(text: pl.Series, numbers: pl.Series, *, as_text: bool = False) -> pl.Series:
     """A column of a format that tells numbers from text. Its 1.234 is never a thousand."""
-    if numbers.count() and numbers.count() == text.count():
+    if not as_text and numbers.count() and numbers.count() == text.count():
         return numbers
     return text_of(numbers).str.replace(_TWO_WAY, "${0}0").fill_null(text)
 

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 
@@ -22,20 +23,29 @@ def is_columnar(data: bytes) -> bool:
 
 def read_columnar(data: bytes, source: str) -> Table:
     kind = "parquet" if data.startswith(PARQUET) else "arrow"
-    try:
+    with decoding(source, kind):
         if data.startswith(ARROW_STREAM):
             lazy = pl.read_ipc_stream(io.BytesIO(data)).lazy()
         else:
             lazy = (pl.scan_parquet if kind == "parquet" else pl.scan_ipc)(io.BytesIO(data))
         n_rows = lazy.select(pl.len()).collect().item()
         check_shape(source, n_rows, len(lazy.collect_schema()), len(data))
-        flat = [pair for cells in lazy.collect() for pair in _flat(cells.name, cells.alias(""))]
+        return Table(source, flattened(lazy.collect()), {"format": kind})
+
+
+@contextmanager
+def decoding(source: str, kind: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError(
             f"Cannot read {source} as {kind.title()}, as it is damaged or cut short; save it again."
         ) from None
-    names = unique_names(name for name, _ in flat)
-    return Table(source, dict(zip(names, (c for _, c in flat), strict=True)), {"format": kind})
+
+
+def flattened(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    flat = [pair for cells in frame for pair in _flat(cells.name, cells.alias(""))]
+    return dict(zip(unique_names(name for name, _ in flat), (c for _, c in flat), strict=True))
 
 
 def _flat(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]]:

@@ -1,7 +1,8 @@
 """Giving columns their types, alike in all the files that are read together."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired
+from dataclasses import dataclass
+from typing import Any, NotRequired, Self
 
 import polars as pl
 
@@ -53,11 +54,13 @@ def read_columns(
             flag = options.decimal if kind == "number" else options.date_order
             elsewhere, trained = [s.evident for s in found], like.get(name, form).get("written")
             ways = [
-                _choose(s, flag, [habit.get(kind), *elsewhere], trained, table, place)
+                choose_way(s, flag, [habit.get(kind), *elsewhere], trained, table, place)
                 for s, habit, table, place in zip(found, habits, tables, places, strict=True)
             ]
             cure = "" if like else ", or give it another --type"
-            values = [_values(*each, cure) for each in zip(found, ways, places, strict=True)]
+            values = [
+                _values(*each, cure) for each in zip(found, ways, places, tables, strict=True)
+            ]
             if kind == "number":
                 scale = scale_of(found[0].cells, values[0])
                 form.update(scale)  # type: ignore[typeddict-item]
@@ -115,7 +118,7 @@ def _habits(surveys: list[Survey]) -> dict[str | None, str]:
     return {kind: ways.pop() for kind, ways in seen.items() if len(ways) == 1}
 
 
-def _choose(
+def choose_way(
     found: Survey,
     flag: str | None,
     hints: list[str | None],
@@ -134,7 +137,7 @@ def _choose(
         if hint in found.fitting:
             return hint
     cell = found.cells[row]
-    where = f"{cell!r} in {place}, row {row} (counting from 0),"
+    where = f"{cell!r} in {place}, row {table.place(row)} (counting from 0),"
     if trained in found.fitting and trained != ".":
         flag = "--date-order" if found.type == "date" else "--decimal"
         warn(
@@ -159,24 +162,66 @@ def _choose(
     return "."
 
 
-def _values(found: Survey, way: str, place: str, cure: str) -> pl.Series:
-    """A few cells that cannot be read become gaps, with a warning. Many are an error."""
-    values, cells = found.readings[way], found.cells
-    if n_unread := cells.count() - values.count():
-        row = (values.is_null() & cells.is_not_null()).arg_true()[0]
+def _values(found: Survey, way: str, place: str, table: Table, cure: str) -> pl.Series:
+    """Where the table is a sample, it is for the reading of all rows to count the faults."""
+    values = found.readings[way]
+    if table.places is None:
+        Unread.of(found.cells, values, table).report(found.type, place, cure)
+        check_units([] if found.plain else mixed_units(found.cells), place)
+    else:
+        check_finite(values, table, place)
+    return values
+
+
+@dataclass(frozen=True)
+class Unread:
+    """The cells of a column that cannot be read. Those of several stretches of rows add up."""
+
+    n_rows: int = 0
+    n_filled: int = 0
+    count: int = 0
+    first: tuple[int, Any] | None = None  # its row, and the cell
+
+    @classmethod
+    def of(cls, cells: pl.Series, values: pl.Series, table: Table) -> Self:
+        first = None
+        if count := cells.count() - values.count():
+            row = (values.is_null() & cells.is_not_null()).arg_true()[0]
+            first = table.place(row), cells[row]
+        return cls(len(cells), cells.count(), count, first)
+
+    def __add__(self, later: Self) -> Self:
+        sizes = self.n_rows + later.n_rows, self.n_filled + later.n_filled
+        return type(self)(*sizes, self.count + later.count, self.first or later.first)
+
+    def report(self, kind: str | None, place: str, cure: str) -> None:
+        """A few become gaps, with a warning. Many are an error."""
+        if self.first is None:
+            return
         fault = (
-            f"{cells[row]!r} in {place}, row {row} (counting from 0), is not a {found.type} "
-            f"written like the others ({n_unread:,} such in all)"
+            f"{self.first[1]!r} in {place}, row {self.first[0]} (counting from 0), is not a {kind} "
+            f"written like the others ({self.count:,} such in all)"
         )
-        if n_unread > max(1 if len(cells) > 1 else 0, (1 - MOST_OF) * cells.count() + 1e-9):
+        if self.count > max(1 if self.n_rows > 1 else 0, (1 - MOST_OF) * self.n_filled + 1e-9):
             raise InputError(f"{fault}; correct the column{cure}.")
         warn(f"{fault}, and was read as a gap; correct the column{cure}.")
-    if not found.plain and (pair := mixed_units(cells)):
+
+
+def check_units(pair: list[str], place: str) -> None:
+    if pair:
         warn(
             f"The units differ in {place}, as in {pair[0]!r} and {pair[1]!r}, and were not "
             "converted; write them all in one."
         )
-    return values
+
+
+def check_finite(values: pl.Series, table: Table, place: str) -> None:
+    """The estimators check this too, but know a row only by its place among those that they get."""
+    if values.dtype.is_float() and (infinite := values.is_infinite()).any():
+        raise InputError(
+            f"The number in {place}, row {table.place(infinite.arg_true()[0])} (counting from 0), "
+            "is infinite; correct it or leave the cell empty."
+        )
 
 
 def _some_timed(columns: list[pl.Series]) -> bool:

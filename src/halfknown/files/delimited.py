@@ -25,24 +25,44 @@ _FEW_COLUMNS = 30  # too few for empty lines to add up to a table beyond the lim
 
 
 def read_delimited(data: bytes, request: Request, encoding: str) -> Table:
+    data, separator = with_separator(data, request)
+    body, kept, header = split_cells(data, separator, request)
+    about = {"format": "text", "encoding": encoding, "separator": separator}
+    return table_of(body, kept, header, request, about)
+
+
+def with_separator(data: bytes, request: Request) -> tuple[bytes, str]:
+    """The text, less any first line that only declares the separator, and that separator."""
     separator = request.options.separator
     if declared := SEP_LINE.match(data):
         data, separator = data[declared.end() :], separator or declared[1].decode()
-    sample = data[:SMALL].decode(errors="ignore")
-    separator = separator or find_separator(sample, request)
+    separator = separator or find_separator(data[:SMALL].decode(errors="ignore"), request)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"{separator!r} cannot separate cells; give --separator one character.")
+    return data, separator
+
+
+def split_cells(
+    data: bytes, separator: str, request: Request, above: Header | None = None
+) -> tuple[list[pl.Series], pl.Series, Header]:
+    """The columns below the header, which of their rows are data, and the header.
+
+    `above` is for text from further down a file: its header, with all earlier rows in `n_above`.
+    """
+    sample = data[:SMALL].decode(errors="ignore")
+    n_before = above.n_above if above else 0
     n_top = TOP_ROWS + (request.options.header_row or 0)
     rows = top_rows(sample, separator, n_top)
     check_shape(request.source, 0, max(map(len, rows), default=0), len(data))
     large = len(data) > SMALL and len(rows) > 2
-    rows = rows[:-1] if large else all_rows(data.decode(), separator, request.source)
-    header = find_header(rows[:n_top], request)
-    body = _quickly(data, sample, separator, rows, header, request) if large else None
+    rows = rows[:-1] if large else all_rows(data.decode(), separator, request.source, n_before)
+    header = above or find_header(rows[:n_top], request)
+    own = replace(header, n_above=header.n_above - n_before)
+    body = _quickly(data, sample, separator, rows, own, request) if large else None
     widths = None
     if body is None:
-        rows = all_rows(data.decode(), separator, request.source) if large else rows
-        rows = rows[header.n_above :]
+        rows = all_rows(data.decode(), separator, request.source, n_before) if large else rows
+        rows = rows[own.n_above :]
         widths = pl.Series([len(row) for row in rows], dtype=pl.Int64)
         check_shape(request.source, len(rows), max(map(len, [header.cells, *rows])), len(data))
         columns = zip_longest(header.cells, *rows)
@@ -50,16 +70,15 @@ def read_delimited(data: bytes, request: Request, encoding: str) -> Table:
     body = body or [pl.Series(dtype=pl.String)]
     kept = data_rows(body, header, request)
     if header.cells:
-        header = _fitted(header, body, kept, separator, request.source)
+        header = _fitted(header, body, kept, separator, request.source, settled=bool(above))
         n_named = max((j + 1 for j, name in enumerate(header.cells) if name), default=0)
         if widths is not None and len(short := ((widths < n_named) & kept).arg_true()):
             _note_short(f"Row {short[0] + header.n_above + 1}", request.source)
         # Polars fills short lines up unasked, but the separators can be counted.
         unsure = widths is None and body[n_named - 1].has_nulls()
-        if unsure and data.count(separator.encode()) < (kept.sum() + 1) * (n_named - 1):
+        if unsure and data.count(separator.encode()) < (kept.sum() + (not above)) * (n_named - 1):
             _note_short("Some row", request.source)
-    about = {"format": "text", "encoding": encoding, "separator": separator}
-    return table_of(body, kept, header, request, about)
+    return body, kept, header
 
 
 def _quickly(
@@ -102,14 +121,20 @@ def _quickly(
 
 
 def _fitted(
-    header: Header, body: list[pl.Series], kept: pl.Series, separator: str, source: str
+    header: Header,
+    body: list[pl.Series],
+    kept: pl.Series,
+    separator: str,
+    source: str,
+    *,
+    settled: bool,
 ) -> Header:
     """Cells beyond the header mean that a stray separator has shifted the row."""
     for cells in body[len(header.cells) :]:
         beyond = text_of(cells).is_not_null() & kept
         if not beyond.any():
             continue
-        one_short = len(body) == len(header.cells) + 1 > 2 and separator in "\t "
+        one_short = not settled and len(body) == len(header.cells) + 1 > 2 and separator in "\t "
         if one_short and 2 * beyond.sum() > kept.sum() and body[0].filter(kept).is_unique().all():
             warn(f"The header of {source} is one name short, so rows were taken to begin with one.")
             return replace(header, cells=["", *header.cells])

@@ -52,13 +52,13 @@ def find_separator(sample: str, request: Request) -> str:
     return " " if named > fits[best][0] or (width > 2 and not misfits) else ","
 
 
-def all_rows(text: str, separator: str, source: str) -> list[list[str]]:
+def all_rows(text: str, separator: str, source: str, n_above: int = 0) -> list[list[str]]:
     """Forgives a stray quote, unless it would swallow the lines that follow it."""
     rows: list[list[str]] = []
     try:
         rows.extend(split(text, separator, strict=True))
     except csv.Error as error:
-        place = f"row {len(rows) + 1}"
+        place = f"row {n_above + len(rows) + 1}"
         if "field limit" in str(error):
             raise cell_too_long(source, place) from None
     else:

@@ -2,7 +2,9 @@
 
 import codecs
 import re
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
 
 from halfknown.problem.errors import InputError, warn
 
@@ -20,6 +22,7 @@ _WESTERN_LEAD = 1.6  # a few letters fit many code pages, and cp1252 is by far t
 _FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z \x80-\xff]{0,60}")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _SAMPLE = 1 << 16
+_MOST_WORDS = 2_000
 
 
 def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
@@ -27,14 +30,47 @@ def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]
     encoding = encoding or _evident(data)
     checked = False
     if encoding is None:
-        if not _is_text(data):
-            raise InputError(
-                f"{source} is not a table in a known format; save it as CSV, Excel or Parquet."
-            )
+        _check_text(data, source)
         encoding = "utf-8" if _is_utf8(data) else code_page(data, source)
         checked = encoding == "utf-8"
-    try:
+    with _decoding(source, encoding):
         data = data if checked else data.decode(encoding).encode()
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding
+
+
+def encoding_of(chunks: Callable[[], Iterator[bytes]], source: str, given: str | None) -> str:
+    """What `as_utf8` would take it for. `chunks` gives the text, from its start on each call."""
+    top = next(chunks(), b"")
+    if encoding := given or _evident(top):
+        with _decoding(source, encoding):
+            b"    ".decode(encoding)
+        return encoding
+    _check_text(top, source)
+    try:
+        for _ in codecs.iterdecode(chunks(), "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        found = chain.from_iterable(_foreign_words(c) for c in chunks() if not c.isascii())
+        return code_page(b"\n".join(islice(found, _MOST_WORDS)), source)
+    return "utf-8"
+
+
+def utf8_chunks(chunks: Iterable[bytes], source: str, encoding: str) -> Iterator[bytes]:
+    with _decoding(source, encoding):
+        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding))
+
+
+def _check_text(data: bytes, source: str) -> None:
+    if not _is_text(data):
+        raise InputError(
+            f"{source} is not a table in a known format; save it as CSV, Excel or Parquet."
+        )
+
+
+@contextmanager
+def _decoding(source: str, encoding: str) -> Iterator[None]:
+    try:
+        yield
     except LookupError:
         raise InputError(
             f"There is no encoding {encoding!r}; give --encoding one such as utf-8 or cp1252."
@@ -44,7 +80,6 @@ def as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]
             f"{source} is not {encoding} text throughout; name its encoding with --encoding, or "
             "save it as 'CSV UTF-8'."
         ) from None
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), encoding
 
 
 def is_legacy_text(data: bytes) -> bool:
@@ -74,12 +109,16 @@ def _is_utf8(data: bytes) -> bool:
         return False
 
 
+def _foreign_words(data: bytes) -> Iterator[bytes]:
+    start = re.search(rb"[\x80-\xff]", data)
+    found = _FOREIGN_WORD.finditer(data, max(start.start() - 20, 0) if start else 0)
+    return (word[0] for word in found)
+
+
 def code_page(data: bytes, source: str) -> str:
     import chardet
 
-    start = re.search(rb"[\x80-\xff]", data)
-    found = _FOREIGN_WORD.finditer(data, max(start.start() - 20, 0) if start else 0)
-    words = list(dict.fromkeys(word[0] for word in islice(found, 2_000)))
+    words = list(dict.fromkeys(islice(_foreign_words(data), _MOST_WORDS)))
     sample = b" ".join(words)
     latin = 2 * len(_ACCENT.findall(sample)) > sum(byte > 127 for byte in sample)
     pages = [page for page in _CODE_PAGES if not (latin and page in _OTHER_ALPHABETS)]

@@ -1,6 +1,7 @@
 """Known positives that come as a list of ids."""
 
 import warnings
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -92,7 +93,11 @@ def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, lis
 
 
 def marks_of(
-    labels: pl.Series | None, positive: str | None, negative: str | None, on_list: Mask | None
+    labels: pl.Series | None,
+    positive: str | None,
+    negative: str | None,
+    on_list: Mask | None,
+    place: Callable[[int], int] = int,
 ) -> Marks:
     """What a label column and a list of ids say together. One of the two may be missing."""
     none = np.zeros(0 if on_list is None else len(on_list), dtype=bool)
@@ -101,8 +106,8 @@ def marks_of(
         return marks
     if (both := on_list & marks.negative).any():
         raise InputError(
-            f"Row {both.argmax()} (counting from 0) is on the list of positives but labelled "
-            f"{negative!r}; correct one of the two."
+            f"Row {place(int(both.argmax()))} (counting from 0) is on the list of positives but "
+            f"labelled {negative!r}; correct one of the two."
         )
     if (on_list | marks.known | marks.negative).all():
         raise InputError(
@@ -115,3 +120,13 @@ def marks_of(
 def loosely(id_: str) -> str:
     """What survives a spreadsheet. An apostrophe in front is how a CSV file keeps a cell text."""
     return folded(id_).removeprefix("'").removesuffix(".0").lstrip("0")
+
+
+def loosely_among(ids: pl.Series, loose: Collection[str]) -> pl.Series:
+    """Whether `loosely` makes each id one of these. Plain ids, of any number, need no loop."""
+    ids = ids.alias("")
+    keys = ids.str.to_lowercase().str.strip_prefix("'").str.strip_suffix(".0")
+    keys = keys.str.strip_chars_start("0")
+    odd = ids.str.contains(r"[^!-~]").arg_true()
+    keys.scatter(odd, pl.Series(map(loosely, ids.gather(odd)), dtype=pl.String))
+    return keys.is_in(pl.Series(list(loose), dtype=pl.String).implode()).fill_null(False)

@@ -29,6 +29,13 @@ def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     return {".": readings["point"], ",": readings["comma"]}
 
 
+def unit_examples(text: pl.Series) -> dict[str, str]:
+    """The first cell in each unit, to compare with other stretches of the column."""
+    units = pl.DataFrame({"unit": text.str.extract(f"({_CURRENCY}|%)|{_UNIT}", 0), "cell": text})
+    firsts = units.with_columns(pl.col("unit").str.replace(r"^\d ", "")).drop_nulls()
+    return dict(firsts.unique("unit", keep="first", maintain_order=True).head(2).rows())
+
+
 def mixed_units(text: pl.Series) -> list[str]:
     """Two cells whose numbers cannot be compared, as with $5 and €5, or 5% and 5."""
     units = text.str.extract(f"({_CURRENCY}|%)")

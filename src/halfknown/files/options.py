@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from halfknown.problem.errors import InputError
+
 ColumnType = Literal["number", "date", "category", "text"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Medium = Literal["image", "text"]
@@ -26,6 +28,11 @@ class FileOptions:
     keep: Sequence[str] = ()
     embed: Sequence[str] = ()
     embedding_model: str | None = None
+
+    def check_embedding(self) -> None:
+        """For learning from a table."""
+        if self.embedding_model and not self.embed:
+            raise InputError("--embedding-model has nothing to read; name a column with --embed.")
 
 
 GUESS = FileOptions()

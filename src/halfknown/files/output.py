@@ -4,10 +4,11 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from halfknown.files.source import STANDARD_INPUT
 from halfknown.problem.errors import InputError
@@ -38,23 +39,42 @@ def _is_same(target: Path, source: Path) -> bool:
     return os.path.samestat(target.stat(), status)
 
 
-def write_files(folder: Path, contents: dict[str, bytes]) -> None:
-    """No file takes its place until all of them are on the disk."""
+def write_files(folder: Path, contents: Mapping[str, bytes | Path]) -> None:
+    """No file takes its place until all of them are on the disk. A path is moved."""
+    with scratch_in(folder) as staging:
+        for name, content in contents.items():
+            if isinstance(content, Path):
+                content.replace(staging / name)
+            with (staging / name).open("ab") as file:
+                file.write(content if isinstance(content, bytes) else b"")
+                file.flush()
+                os.fsync(file.fileno())
+        _move_in(staging, folder, list(contents))
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder for unfinished files. Folders that were made only for it go with it."""
+    new = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _sweep(folder)
-        with TemporaryDirectory(dir=folder, prefix=_STAGING, ignore_cleanup_errors=True) as staging:
-            for name, content in contents.items():
-                with Path(staging, name).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            _move_in(Path(staging), folder, list(contents))
+        with TemporaryDirectory(dir=folder, prefix=_STAGING, ignore_cleanup_errors=True) as scratch:
+            yield Path(scratch).absolute()
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder} ({error.strerror}); close any results that are open, "
-            "free some space, or give --out another folder."
+            f"Cannot write to {folder} ({error.strerror or error}); close any results that are "
+            "open, free some space, or give --out another folder."
         ) from None
+    finally:
+        for path in new:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def new_file(scratch: Path, suffix: str) -> Path:
+    """Work that is done again, as after a worker's death, must not meet its own remains."""
+    return scratch / f"{uuid4().hex}{suffix}"
 
 
 def _move_in(staging: Path, folder: Path, names: list[str]) -> None:

@@ -16,7 +16,7 @@ from halfknown.problem.errors import InputError, warn
 
 Flags = Mapping[str, str | None]  # such as {"--id": "customer"}
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"
-_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 
 
 def open_table(
@@ -26,12 +26,21 @@ def open_table(
     expected: Collection[str] = (),
     verbatim: Collection[str] = (),
 ) -> Table:
+    return read_table(read_bytes(path), request_for(path, flags, options, expected, verbatim))
+
+
+def request_for(
+    path: Path,
+    flags: Flags,
+    options: FileOptions,
+    expected: Collection[str] = (),
+    verbatim: Collection[str] = (),
+) -> Request:
     """The columns that flags name are both expected and wanted verbatim."""
     named = [name for name in flags.values() if name is not None]
     texts = (*options.keep, *options.types, *options.embed)
     listed = [part for text in texts for part in (text, *text.split(","))]
-    request = Request(source_name(path), options, [*named, *expected], [*named, *listed, *verbatim])
-    return read_table(read_bytes(path), request)
+    return Request(source_name(path), options, [*named, *expected], [*named, *listed, *verbatim])
 
 
 @dataclass(frozen=True)
@@ -114,7 +123,7 @@ def _carried(cells: pl.Series, as_it_is: bool) -> pl.Series:
     if cells.dtype not in (pl.String, pl.Float64):
         return cells
     text = text_of(cells)
-    if not as_it_is and text.count() and text.str.contains(_PLAIN_NUMBER).all():
+    if not as_it_is and text.count() and text.str.contains(PLAIN_NUMBER).all():
         fractions = text.filter(text.str.contains(".", literal=True))
         if fractions.is_empty():
             return text.cast(pl.Int64)

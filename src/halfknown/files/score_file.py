@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -48,6 +49,10 @@ def _write_csv(scores: pl.DataFrame, content: io.BytesIO) -> None:
     pl.DataFrame([[name] for name in _disarmed(pl.Series(scores.columns))]).write_csv(
         content, include_header=False
     )
+    write_csv_rows(scores, content)
+
+
+def write_csv_rows(scores: pl.DataFrame, content: IO[bytes]) -> None:
     cells = {str(j): _disarmed(column.alias("")) for j, column in enumerate(scores)}
     pl.DataFrame(cells).write_csv(content, include_header=False)
 

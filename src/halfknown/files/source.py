@@ -7,8 +7,10 @@ import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from halfknown.files.limits import check_unpacked
@@ -56,6 +58,25 @@ def unpack(data: bytes, source: str) -> bytes:
             members = ZipFile(io.BytesIO(data)).infolist()
             check_unpacked(source, sum(member.file_size for member in members), packed)
     return data
+
+
+@contextmanager
+def streaming(path: Path, source: str) -> Iterator[BufferedIOBase]:
+    """The same as `unpack` gives, to be read bit by bit."""
+    with ExitStack() as stack:
+        try:
+            file: Any = stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise _cannot_read(path, error) from None
+        with unpacking(source):
+            if (mark := file.peek(4)).startswith(_GZIP):
+                file = stack.enter_context(gzip.GzipFile(fileobj=file))
+            elif mark.startswith(ZIP) and not _is_workbook(archive := ZipFile(file)):
+                member = _only_member(archive, source, path.stat().st_size)
+                file = stack.enter_context(archive.open(member))
+            elif mark.startswith(ZIP):
+                file.seek(0)
+        yield file
 
 
 @contextmanager

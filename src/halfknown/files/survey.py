@@ -62,7 +62,7 @@ def _guess(name: str, cells: pl.Series) -> Survey:
         numbers = trial if len(sample) == len(cells) else _as_numbers(cells)
         if not numbers.cells.count():
             return Survey("text" if text_of(cells).n_unique() > 1 else None, cells)
-        if _is_code(numbers):
+        if is_code(numbers):
             return Survey("category", cells)
         values = numbers.readings[numbers.fitting[0]]
         share = _share_read(numbers)
@@ -133,7 +133,7 @@ def _share_read(found: Survey, *, any_way: bool = False) -> float:
     return values.count() / found.cells.count() if found.cells.count() else 1.0
 
 
-def _is_code(numbers: Survey) -> bool:
+def is_code(numbers: Survey) -> bool:
     """Digits alone, with leading zeros or more of them than a float holds."""
     cells = numbers.cells
     if cells.dtype.is_integer():

@@ -29,12 +29,29 @@ def read_table(data: bytes, request: Request) -> Table:
     else:
         table = _read_text(data, request)
     if not len(table):
-        raise InputError(f"{source} has no rows of data; give a header line with rows below it.")
+        raise no_rows(source)
     if len(data) > LONGEST_CELL or table.about["format"] != "text":
-        for name, cells in table.columns.items():
-            if cells.dtype == pl.String and (cells.str.len_bytes() > LONGEST_CELL).any():
-                raise cell_too_long(source, f"column {name!r}")
+        check_cells(table)
     return table
+
+
+def check_cells(table: Table) -> None:
+    for name, cells in table.columns.items():
+        if cells.dtype == pl.String and (cells.str.len_bytes() > LONGEST_CELL).any():
+            raise cell_too_long(table.source, f"column {name!r}")
+
+
+def is_delimited(top: bytes, request: Request) -> bool:
+    """Going by the first bytes of a file, unpacked."""
+    if top.startswith((ZIP, _OLD_EXCEL)) or is_columnar(top):
+        return False
+    text = top.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")  # whatever the encoding
+    others = records.START, svmlight.START, _MARKUP
+    return request.options.separator is not None or not any(o.match(text) for o in others)
+
+
+def no_rows(source: str) -> InputError:
+    return InputError(f"{source} has no rows of data; give a header line with rows below it.")
 
 
 def _read_text(data: bytes, request: Request) -> Table:

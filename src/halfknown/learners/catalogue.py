@@ -34,7 +34,10 @@ class Learner(NamedTuple):
     def suits(self, evidence: Evidence) -> bool:
         if self.against == "negatives":
             return evidence.effective(evidence.negative) >= _LEAST_NEGATIVES
-        return self.view != "neighbours" or len(evidence) <= _MOST_GRAPH_ROWS
+        return self.can_score(len(evidence))
+
+    def can_score(self, n_rows: int) -> bool:
+        return self.view != "neighbours" or n_rows <= _MOST_GRAPH_ROWS
 
 
 _forest = partial(fit_forest, least_others=50)

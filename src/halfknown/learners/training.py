@@ -28,6 +28,7 @@ class Trained:
     ensemble: Ensemble
     held_out: Floats  # each row's score by the models that did not train on it
     learners: list[dict[str, Any]]  # each one's name, weight and held-out AUC
+    folds: Ints  # the fold whose models did not train on each row
 
 
 def cross_fit(
@@ -61,7 +62,7 @@ def cross_fit(
         {"name": member.name, "weight": float(w), "auc": Histogram.of(z, course.evidence).auc}
         for member, w, z in zip(course.members, weights, course.held_out().T, strict=True)
     ]
-    return Trained(ensemble, held_out, report)
+    return Trained(ensemble, held_out, report, folds)
 
 
 def _training_rows(evidence: Evidence, rng: np.random.Generator) -> Ints:

@@ -2,11 +2,14 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 
 _PACKAGE = str(Path(__file__).parent.parent)
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 class HalfknownError(Exception):
@@ -27,10 +30,24 @@ class HalfknownWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn, pointing at the first caller outside this package."""
+    if (notes := _notes.get()) is not None:
+        notes.append(message)
+        return
     level, frame = 1, sys._getframe()
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, HalfknownWarning, stacklevel=level)
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Warnings go into the list. Unlike `warnings.catch_warnings`, this is safe among threads."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

@@ -40,13 +40,13 @@ def score_shares(ranking: Ranking) -> tuple[Floats, Floats]:
 
 def natural_length(ranking: Ranking, cutoff: Cutoff | None) -> int:
     """How far to read: to the cut-off, or else as many rows as there are positives."""
-    length = len(cutoff.rows) if cutoff else round(ranking.proba.size * _rate(ranking))
-    return int(np.clip(length, 1, len(ranking.rows)))
+    length = cutoff.n_flagged if cutoff else round(ranking.length * _rate(ranking))
+    return int(np.clip(length, 1, ranking.length))
 
 
 def reading_down(ranking: Ranking, cutoff: Cutoff | None) -> tuple[Ints, Estimate]:
     """Round numbers of rows, the natural one and all of them, with the positives in each."""
-    n_rows = len(ranking.rows)
+    n_rows = ranking.length
     powers = 10.0 ** np.arange(len(str(n_rows)))
     rounds = np.outer(powers, [1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9]).ravel()
     rounds = rounds[(rounds < n_rows) & (rounds == rounds.round())].astype(int)

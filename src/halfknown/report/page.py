@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from scipy.special import expit
 
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.ranking import Ranking
@@ -30,11 +31,10 @@ def find_page(
         sweep = Sweep.of(ranking, int(lengths[start]), summary["prior_upper_bound"])
         plots["reading"] = svg(charts.reading, lengths, finds, lengths[start])
         plots["prior"] = svg(charts.prior, sweep)
+        chances = expit(ranking.log_odds_at(lengths))
         stops = [
-            wording.list_stop(
-                length, ranking.proba[length - 1], Estimate(*found), finds.estimate[-1]
-            )
-            for length, *found in zip(lengths, *finds, strict=True)
+            wording.list_stop(length, least, Estimate(*found), finds.estimate[-1])
+            for length, least, *found in zip(lengths, chances, *finds, strict=True)
         ]
     return _render("find.html", summary, plots, training, top=top, stops=stops, start=start)
 

@@ -75,6 +75,7 @@ _DEFAULT: dict[str, Kind] = {
     "_reads_source": among(False),
     "_assessment": a(Assessment),
     "_ensemble": a(Ensemble),
+    "sample_": or_absent(ints("N")),
     "learners_": _report,
 }
 

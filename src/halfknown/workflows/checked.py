@@ -11,6 +11,7 @@ import numpy as np
 from halfknown.files.answers import ANSWER, Answer, read_answers
 from halfknown.files.id_list import loosely
 from halfknown.files.source import checksum
+from halfknown.problem.arrays import Ints
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows.search import Search
 from halfknown.workflows.sheet import RECORD, read_json
@@ -22,17 +23,18 @@ def with_checked(search: Search, sheets: Sequence[Path]) -> Search:
     if not sheets:
         return search
     yes, no = np.zeros((2, len(search.known)), dtype=bool)
+    numbers = np.arange(len(search.known)) if search.places is None else search.places
     for sheet in sheets:
         answers = read_answers(sheet, None if search.ids is None else search.ids.name)
         if not answers:
             raise InputError(f"{sheet} has no answers; write yes or no in its column {ANSWER!r}.")
-        for row, positive in _matched(answers, search, sheet):
-            (yes if positive else no)[row] = True
+        for row, positive in _matched(answers, search, sheet, numbers):
+            (yes if positive else no)[numbers.searchsorted(row)] = True
     known, negative = search.known | yes, search.negative | no
     if (both := known & negative | no & search.twins).any():
         raise InputError(
-            f"Row {both.argmax()} (counting from 0) is positive by one sheet or label, and not by "
-            "another; correct one of them."
+            f"Row {numbers[both.argmax()]} (counting from 0) is positive by one sheet or label, "
+            "and not by another; correct one of them."
         )
     checked = yes | no
     after = replace(
@@ -43,12 +45,14 @@ def with_checked(search: Search, sheets: Sequence[Path]) -> Search:
     return after
 
 
-def _matched(answers: list[Answer], search: Search, sheet: Path) -> list[tuple[int, bool]]:
+def _matched(
+    answers: list[Answer], search: Search, sheet: Path, numbers: Ints
+) -> list[tuple[int, bool]]:
     """By id where there is one, as the data may have changed since the sheet was drawn."""
     ids = [] if search.ids is None else [loosely(id_ or "") for id_ in search.ids]
     wanted = {loosely(answer.id) for answer in answers if answer.id}
     places: dict[str, list[int]] = {}
-    for row, id_ in enumerate(ids):
+    for row, id_ in zip(numbers.tolist(), ids, strict=False):
         if id_ in wanted:
             places.setdefault(id_, []).append(row)
     same_file, matched, strays, by_position = _is_same_file(answers, search, sheet), [], [], 0
@@ -58,7 +62,7 @@ def _matched(answers: list[Answer], search: Search, sheet: Path) -> list[tuple[i
             matched.append((rows[0], answer.positive))
         elif answer.row is None or (answer.id and not rows and not _ROUNDED.fullmatch(answer.id)):
             strays.append(answer.id)
-        elif same_file is False or answer.row not in (rows or range(len(search.known))):
+        elif same_file is False or answer.row not in (rows or range(search.count())):
             raise InputError(
                 f"The data has changed since {sheet} was drawn, and no id says which row is now "
                 f"its row {answer.row:,}; give the data as it was, or use an --id that is "
@@ -87,7 +91,8 @@ def _is_same_file(answers: list[Answer], search: Search, sheet: Path) -> bool | 
     """Whether the sheet was drawn from this very file. None unless its record lies beside it."""
     with suppress(InputError, KeyError, TypeError):
         sample = read_json(sheet.parent / RECORD)["sample"]
-        now = checksum(Path(search.summary["files"][0]["name"]))
+        about = search.summary["files"][0]
+        now = about.get("crc32") or checksum(Path(about["name"]))
         if {a.row for a in answers} <= set(sample["rows"]) and None not in (now, sample["crc32"]):
             return bool(now == sample["crc32"])
     return None

@@ -9,16 +9,17 @@ import polars as pl
 
 from halfknown.embeddings.record import Embedding
 from halfknown.features.columns import FREE_TEXT
-from halfknown.files.cells import Table
+from halfknown.files.cells import Table, text_of
 from halfknown.files.columns import ColumnFormat, Formats, read_columns
 from halfknown.files.names import Names
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
 from halfknown.files.source import is_folder
+from halfknown.files.survey import survey
 from halfknown.problem.arrays import Matrix
 from halfknown.problem.errors import InputError, listing, warn
 from halfknown.workflows import useless
-from halfknown.workflows.embedded import embed_again, embed_columns, embeddings_in
+from halfknown.workflows.embedded import MODEL_DECIDES, embed_again, embed_columns, embeddings_in
 from halfknown.workflows.folders import Contents, Preview, learn_folders, read_folder_like
 
 SPARSE = "(svmlight)"  # the one entry in the formats of such a file
@@ -31,7 +32,7 @@ class Dataset:
     kept: list[pl.Series]
     formats: Formats  # plain JSON data, for `read_like`
     summary: dict[str, Any]  # each guess, under the keys of summary.json
-    identifiers: list[pl.Series] = field(default_factory=list)  # set aside, but they tell twins
+    identifiers: dict[str, pl.Series] = field(default_factory=dict)  # set aside; they tell twins
     preview: Preview | None = None  # for a folder
     checksums: pl.Series | None = None  # of a folder's files
 
@@ -39,6 +40,11 @@ class Dataset:
     def embedded(self) -> dict[str, list[str]]:
         """For each embedded column, the features that are its dimensions."""
         return {name: record.names(name) for name, record in embeddings_in(self.formats).items()}
+
+    @property
+    def together(self) -> pl.Series | None:
+        """Rows with the same value are held out together."""
+        return self.named.get("--group", self.named.get("--id"))
 
     @classmethod
     def read(cls, path: Path, flags: Flags, options: FileOptions = GUESS) -> Self:
@@ -49,11 +55,18 @@ class Dataset:
         """Files whose features come out under the first one's names, and of the same types."""
         if any(map(is_folder, paths)):
             return cls._of_folders(*learn_folders(paths, flags, options))
-        if options.embedding_model and not options.embed:
-            raise InputError("--embedding-model has nothing to read; name a column with --embed.")
+        options.check_embedding()
         tables = [open_table(paths[0], flags, options)]
         tables += [open_table(path, flags, options, tables[0].columns) for path in paths[1:]]
-        tables[1:] = [_renamed(table, list(tables[0].columns)) for table in tables[1:]]
+        return cls.of_tables(tables, flags, options)
+
+    @classmethod
+    def of_tables(
+        cls, tables: list[Table], flags: Flags, options: FileOptions, tops: Sequence[Table] = ()
+    ) -> list[Self]:
+        """If the tables are samples, `tops` has the first rows of each."""
+        tables = [_renamed(table, list(tables[0].columns)) for table in tables]
+        tops = [_renamed(table, list(tables[0].columns)) for table in tops]
         everything = {name: cells for table in tables for name, cells in table.columns.items()}
         roles = Roles.of(replace(tables[0], columns=everything), flags, options)
         own = [Roles.of(table, flags, options, strict=False) for table in tables]
@@ -69,7 +82,7 @@ class Dataset:
             column = [columns[name] for columns in read]
             reason = useless.is_blank_or_constant(column)
             if reason is None and name not in roles.types:
-                reason = useless.names_rows(name, column)
+                reason = useless.names_rows(name, _tops(name, tops, formats[name]) or column)
                 identifiers += [name] if reason and column[0].dtype == pl.String else []
                 reason = reason or useless.tells_files_apart(column)
             if reason is not None:
@@ -87,12 +100,12 @@ class Dataset:
         summary = _summary(tables, uses)
         return [
             cls(
-                _joined(_frame(columns, formats, roles), extra),
+                _joined(typed_frame(columns, formats, roles), extra),
                 role.named_cells(table),
                 role.kept_cells(table),
                 formats,
                 summary,
-                [columns[name] for name in identifiers],
+                {name: columns[name] for name in identifiers},
             )
             for table, role, columns, extra in zip(tables, own, read, dimensions, strict=True)
         ]
@@ -111,7 +124,7 @@ class Dataset:
         `usual_id` is taken for the id if the file has such a column, and no flag names another.
         """
         if options.embed or (options.embedding_model and not embeddings_in(formats)):
-            warn("The model decides what is embedded, so the flags for that do nothing here.")
+            warn(MODEL_DECIDES)
             options = replace(options, embed=())
         if is_folder(path):
             return cls._of_folders(*read_folder_like(path, formats, flags, options))[0]
@@ -119,25 +132,31 @@ class Dataset:
             raise InputError(
                 f"The model learnt from images; give it a folder, which {path} is not."
             )
-        texts = [name for name, form in formats.items() if form["type"] != "number"]
-        table = open_table(path, flags, options, formats, [*texts, *filter(None, [usual_id])])
+        texts = [*text_columns(formats), *filter(None, [usual_id])]
+        table = open_table(path, flags, options, formats, texts)
+        return cls.like(table, formats, flags, options, usual_id)
+
+    @classmethod
+    def like(
+        cls,
+        table: Table,
+        formats: Formats,
+        flags: Flags,
+        options: FileOptions,
+        usual_id: str | None,
+    ) -> Self:
         if usual_id and not flags.get("--id"):
             flags = {**flags, "--id": Names(table.columns).get(usual_id)}
         if SPARSE in formats:
             return cls._sparse(table, Roles.of(table, flags, options), formats[SPARSE]["width"])
         roles = Roles.of(table, flags, options)
-        alike = _renamed(table, list(formats))
-        if missing := [name for name in formats if name not in alike.columns]:
-            raise InputError(
-                f"{table.source} lacks {listing(missing)}; give it every column that the model "
-                "learnt from, even if its cells are blank or null."
-            )
+        alike = with_columns(table, formats)
         types = {name: form["type"] for name, form in formats.items()}
         [columns], read = read_columns([alike], types, options, like=formats)
         uses = {name: _shown(form, columns[name], None) for name, form in read.items()}
         summary = _summary([table], uses)
         dimensions = embed_again(columns, formats, options.embedding_model)
-        features = _joined(_frame(columns, read, roles), dimensions)
+        features = _joined(typed_frame(columns, read, roles), dimensions)
         return cls(features, roles.named_cells(table), roles.kept_cells(table), read, summary)
 
     @classmethod
@@ -186,6 +205,28 @@ class Dataset:
         return cls(matrix, roles.named_cells(table), roles.kept_cells(table), formats, summary)
 
 
+def text_columns(formats: Formats) -> list[str]:
+    return [name for name, form in formats.items() if form["type"] != "number"]
+
+
+def with_columns(table: Table, formats: Formats) -> Table:
+    """Under the names that a model knows."""
+    alike = _renamed(table, list(formats))
+    if missing := [name for name in formats if name not in alike.columns]:
+        raise InputError(
+            f"{table.source} lacks {listing(missing)}; give it every column that the model "
+            "learnt from, even if its cells are blank or null."
+        )
+    return alike
+
+
+def _tops(name: str, tops: Sequence[Table], form: ColumnFormat) -> list[pl.Series]:
+    if form["type"] not in ("number", "date"):
+        return [text_of(top.columns[name]) for top in tops]
+    surveys = [survey(name, top.columns[name], form["type"]) for top in tops]
+    return [found.readings[found.fitting[0]] for found in surveys]
+
+
 def _renamed(table: Table, names: list[str]) -> Table:
     """With `names` in place of those that differ from them only in case or spacing."""
     own = Names(table.columns)
@@ -206,7 +247,7 @@ def _without_values(tables: list[Table], names: list[str]) -> dict[str, str]:
     return {name: why for name in names if (why := useless.is_blank_or_constant(columns[name]))}
 
 
-def _frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.DataFrame:
+def typed_frame(columns: dict[str, pl.Series], formats: Formats, roles: Roles) -> pl.DataFrame:
     """In the types that leave the estimator nothing to guess otherwise."""
 
     def typed(name: str) -> pl.Series:

@@ -13,6 +13,7 @@ from halfknown.files.folder import names_files
 from halfknown.problem.errors import InputError
 
 Columns = dict[str, pl.Series]
+MODEL_DECIDES = "The model decides what is embedded, so the flags for that do nothing here."
 
 
 def embeddings_in(formats: Formats) -> dict[str, Embedding]:

@@ -21,6 +21,7 @@ from halfknown.files.options import ScoreFormat
 from halfknown.files.output import check_folder
 from halfknown.files.score_file import check_fits_excel
 from halfknown.files.source import checksum
+from halfknown.problem.arrays import Ints
 from halfknown.problem.census import Census
 from halfknown.problem.errors import InputError, warn
 from halfknown.problem.settings import is_auto
@@ -51,20 +52,12 @@ def find(
         )
     with collecting_warnings() as warnings:
         search = with_checked(read(), sheets)
-        if also == "xlsx":
-            check_fits_excel(len(search.listed))
-        if wish and wish.recall:
-            check_enough(int(search.known.sum()), wish.recall)
+        check_search(search, also, wish)
         results, ranking = rank(search, model, wish)
         reading = Reading.of(model, search.features, search.embedded)
-        apart = len(search.summary["files"]) > 1 or model.sampling == "case-control"
-        for message in (
-            *data_doubts(reading, ranking, apart=apart),
-            *estimate_doubts(model, ranking),
-        ):
-            warn(message)
+        doubt(search, model, reading, ranking)
         top = ranking.rows[:TOP_ROWS]
-        more = _judged(ranking, model.cutoff_) | explained(model, reading, top)
+        more = judged(ranking, model.cutoff_) | explained(model, reading, top)
     results.summary.update(more, **search.summary, warnings=warnings)
     for about in results.summary["files"]:
         about["crc32"] = checksum(Path(about["name"]))
@@ -83,27 +76,56 @@ def find(
     return results
 
 
+def check_search(search: Search, also: ScoreFormat, wish: Wish | None) -> None:
+    """Before the long work."""
+    if also == "xlsx":
+        check_fits_excel(search.count(search.listed))
+    if wish and wish.recall:
+        check_enough(int(search.known.sum()), wish.recall)
+
+
+def doubt(
+    search: Search, model: Model, reading: Reading, ranking: Ranking, copies: Ints | None = None
+) -> None:
+    apart = len(search.summary["files"]) > 1 or model.sampling == "case-control"
+    for message in (
+        *data_doubts(reading, ranking, apart=apart, copies=copies),
+        *estimate_doubts(model, ranking),
+    ):
+        warn(message)
+
+
 def rank(search: Search, model: Model, wish: Wish | None = None) -> tuple[Results, Ranking]:
     """Fit the model, and list the unlabeled rows, likeliest positive first."""
     checked = {} if search.checked is None else {"checked": search.checked}
     labels = {"known_negative": search.negative, "groups": search.groups, **checked}
-    ranking = Ranking.of(model.fit(search.features, search.known, **labels))
-    if search.twins.any():
-        if not is_auto(model.prior):
-            Census(int(search.twins.sum()), len(search.listed)).check_prior(model.prior)
-        ranking = ranking.without(search.twins)
-    scored, hidden = ranking.scored, ranking.hidden.rounded()
-    columns: dict[str, Any] = {"probability": expit(scored.log_odds)}
+    ranking = fitted_ranking(search, model.fit(search.features, search.known, **labels))
+    columns: dict[str, Any] = {"probability": expit(ranking.scored.log_odds)}
     if wish is not None:
         model.cutoff_ = cut(ranking, wish)
         columns["flagged"] = np.isin(np.arange(len(search.known)), model.cutoff_.rows)
-    summary = {
-        "n_rows": len(search.known),
-        "n_labeled": int(scored.evidence.known.sum()),
-        "n_known_negative": int(scored.evidence.negative.sum()),
+    scores = score_table(ranking.rows, search.ids, search.kept, **columns)
+    return Results(scores, summarise(search, model, ranking)), ranking
+
+
+def fitted_ranking(search: Search, model: Model) -> Ranking:
+    ranking = Ranking.of(model)
+    if not search.twins.any():
+        return ranking
+    if not is_auto(model.prior):
+        Census(search.count(search.twins), search.count(search.listed)).check_prior(model.prior)
+    return ranking.without(search.twins)
+
+
+def summarise(search: Search, model: Model, ranking: Ranking) -> dict[str, Any]:
+    scored, hidden = ranking.scored, ranking.hidden.rounded()
+    return {
+        "n_rows": search.count(),
+        "n_labeled": search.count(scored.evidence.known),
+        "n_known_negative": search.count(scored.evidence.negative),
         "n_checked": 0 if search.checked is None else int(search.checked.sum()),
         "n_confirmed": int(scored.found.sum()),
-        "n_unlabeled": len(ranking.rows),
+        "n_unlabeled": ranking.length,
         "positive": search.positive_value,
         "id": None if search.ids is None else search.ids.name,
         "method": getattr(model, "method", "auto"),
@@ -118,10 +140,9 @@ def rank(search: Search, model: Model, wish: Wish | None = None) -> tuple[Result
         "hidden_positives_interval": [hidden.low, hidden.high],
         "learners": getattr(model, "learners_", []),
     }
-    return Results(score_table(ranking.rows, search.ids, search.kept, **columns), summary), ranking
 
 
-def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
+def judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
     if not ranking.scored.can_judge:
         warn(
             "There were too few known positives for the network to hold any out, so nothing can "
@@ -136,7 +157,7 @@ def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
         and {
             "rule": cutoff.rule,
             "threshold": cutoff.threshold,
-            "n_flagged": len(cutoff.rows),
+            "n_flagged": cutoff.n_flagged,
             "true_finds": cutoff.true_finds.rounded()._asdict(),
             "false_alarms": cutoff.false_alarms.rounded()._asdict(),
         },

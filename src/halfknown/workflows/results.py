@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,22 +46,31 @@ class Results:
         also: ScoreFormat,
         page: Callable[[dict[str, Any]], str],
     ) -> None:
-        """The model keeps how each column was read and which was the id, for `score`.
-
-        `page` makes the report from the summary.
-        """
-        try:
-            extras = {"formats": formats, "id": None if ids is None else ids.name}
-            saved = {MODEL: model_bytes(model, extras)}
-        except InputError as error:  # no reason to lose the scores too
-            saved = {}
-            self.summary["warnings"].append(f"{MODEL} was not written, or replaced. {error}")
-        texts = {
-            SUMMARY: json_bytes(self.summary),
-            REPORT: page(self.summary).encode(errors="replace"),
-        }
         scores = {name: encode_scores(self.scores, name) for name in score_files(also)}
-        write_files(folder, {**scores, **saved, **texts})
+        write_results(folder, scores, self.summary, model, formats, ids, page)
+
+
+def write_results(
+    folder: Path,
+    scores: Mapping[str, bytes | Path],
+    summary: dict[str, Any],
+    model: Any,
+    formats: Formats,
+    ids: pl.Series | None,
+    page: Callable[[dict[str, Any]], str],
+) -> None:
+    """The model keeps how each column was read and which was the id, for `score`.
+
+    `page` makes the report from the summary.
+    """
+    try:
+        extras = {"formats": formats, "id": None if ids is None else ids.name}
+        saved = {MODEL: model_bytes(model, extras)}
+    except InputError as error:  # no reason to lose the scores too
+        saved = {}
+        summary["warnings"].append(f"{MODEL} was not written, or replaced. {error}")
+    texts = {SUMMARY: json_bytes(summary), REPORT: page(summary).encode(errors="replace")}
+    write_files(folder, {**scores, **saved, **texts})
 
 
 def json_bytes(content: dict[str, Any]) -> bytes:

@@ -1,7 +1,9 @@
 """From a saved model and a table to a score for every row."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -11,6 +13,7 @@ from halfknown.evaluation.diagnose import drift
 from halfknown.evaluation.reading import Reading
 from halfknown.features.schema import Features
 from halfknown.files.categories import spelling_of
+from halfknown.files.cells import Table
 from halfknown.files.columns import Formats
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
@@ -22,40 +25,71 @@ from halfknown.workflows.dataset import SPARSE, Dataset
 from halfknown.workflows.results import Results, class_columns, collecting_warnings, score_table
 
 
+@dataclass(frozen=True)
+class Saved:
+    model: Any
+    formats: Formats  # empty for a model that was fitted in Python
+    id: str | None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        model, extras = read_model(path)
+        formats, usual_id = extras.get("formats", {}), extras.get("id")
+        if not (_well_formed(formats) and isinstance(usual_id, str | None)):
+            raise InputError(f"{path} is damaged; copy it again, or make the model again.")
+        return cls(model, formats, usual_id)
+
+    def formats_for(self, table: Callable[[], Table], flags: Flags, files: FileOptions) -> Formats:
+        if files.types or (files.ignore and (self.formats or self.model._schema.named)):
+            warn(
+                "The model decides which columns count and how, so --type and --ignore do nothing."
+            )
+        return self.formats or _library_formats(self.model, table, flags, files)
+
+    def summary(self, n_rows: int, n_flagged: int, warnings: list[str]) -> dict[str, Any]:
+        cutoff = getattr(self.model, "cutoff_", None)
+        rule = cutoff and cutoff.rule
+        return {"warnings": warnings, "rule": rule, "n_rows": n_rows, "n_flagged": n_flagged}
+
+
 def score(
     model_file: Path, data: Path, out: Path, id_column: str | None, files: FileOptions
 ) -> Results:
     check_score_file(out, [model_file, data])
-    model, extras = read_model(model_file)
-    formats, usual_id = extras.get("formats", {}), extras.get("id")
-    if not (_well_formed(formats) and isinstance(usual_id, str | None)):
-        raise InputError(f"{model_file} is damaged; copy it again, or make the model again.")
+    saved, flags = Saved.read(model_file), {"--id": id_column}
+
+    def table() -> Table:
+        if data == STANDARD_INPUT:
+            raise InputError("This model knows no column names; give the data as a file.")
+        return open_table(data, flags, files)
+
     with collecting_warnings() as warnings:
-        if files.types or (files.ignore and (formats or model._schema.named)):
-            warn(
-                "The model decides which columns count and how, so --type and --ignore do nothing."
-            )
-        flags = {"--id": id_column}
-        formats = formats or _library_formats(model, data, flags, files)
-        dataset = Dataset.read_like(data, formats, flags, files, usual_id)
+        formats = saved.formats_for(table, flags, files)
+        dataset = Dataset.read_like(data, formats, flags, files, saved.id)
         X: Any = dataset.features
-        if SPARSE in formats and "formats" not in extras and not X[:, :1].count_nonzero():
+        if SPARSE in formats and not saved.formats and not X[:, :1].count_nonzero():
             warn(
                 f"No row of {data} has feature 0, the first column of the matrix that the model "
                 "was fitted on; if the file counts from 1, write it again with zero_based=True."
             )
-        reading = Reading.of(model, X, dataset.embedded, quiet=False)
-        columns = _columns(model, reading.features)
-        proba = columns["probability"] if isinstance(model, BinaryClassifier) else None
-        for message in drift(model, reading, proba):
-            warn(message)
+        columns = checked_columns(saved.model, dataset)
     scores = score_table(np.arange(X.shape[0]), dataset.named.get("--id"), dataset.kept, **columns)
     write_score_file(out, scores)
-    cutoff = getattr(model, "cutoff_", None)
-    return Results(scores, {"warnings": warnings, "rule": cutoff and cutoff.rule})
+    n_flagged = int(np.sum(columns.get("flagged", 0)))
+    return Results(scores, saved.summary(len(scores), n_flagged, warnings))
 
 
-def _columns(model: Any, features: Features) -> dict[str, Any]:
+def checked_columns(model: Any, dataset: Dataset) -> dict[str, Any]:
+    """As `score_columns`, with a warning if the data has drifted."""
+    reading = Reading.of(model, dataset.features, dataset.embedded, quiet=False)
+    columns = score_columns(model, reading.features)
+    proba = columns["probability"] if isinstance(model, BinaryClassifier) else None
+    for message in drift(model, reading, proba):
+        warn(message)
+    return columns
+
+
+def score_columns(model: Any, features: Features) -> dict[str, Any]:
     if not isinstance(model, BinaryClassifier):
         return class_columns(model.classes_, softmax(model._scores_by_class(features), axis=1))
     log_odds = model._log_odds(features, None)
@@ -63,22 +97,22 @@ def _columns(model: Any, features: Features) -> dict[str, Any]:
     return {"probability": expit(log_odds), **flagged}
 
 
-def _library_formats(model: Any, data: Path, flags: Flags, files: FileOptions) -> Formats:
+def _library_formats(
+    model: Any, opened: Callable[[], Table], flags: Flags, files: FileOptions
+) -> Formats:
     """For a model that was fitted in Python. One that saw no names takes the columns in order."""
     schema = model._schema
     if not schema.columns:
         return {SPARSE: {"type": "number", "width": schema.width}}
     names = list(schema.columns)
     if not schema.named:
-        if data == STANDARD_INPUT:
-            raise InputError("This model knows no column names; give the data as a file.")
-        table = open_table(data, flags, files)
+        table = opened()
         roles = Roles.of(table, flags, files)
         names = [n for n in table.columns if n not in (*roles.named.values(), *roles.ignore)]
         if len(names) != schema.width:
             raise InputError(
-                f"The model was fitted on {schema.width} columns without names, and {data} has "
-                f"{len(names)}; leave the others out with --ignore."
+                f"The model was fitted on {schema.width} columns without names, and {table.source} "
+                f"has {len(names)}; leave the others out with --ignore."
             )
     formats: dict[str, Any] = {}
     for name, column in zip(names, schema.columns.values(), strict=True):

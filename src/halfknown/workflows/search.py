@@ -15,12 +15,12 @@ from halfknown.files.id_list import as_paths_in, marks_of, match_ids, read_id_li
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.source import is_folder, source_name
 from halfknown.files.subfolders import marked_subfolders
-from halfknown.problem.arrays import Ints, Mask, Matrix
+from halfknown.problem.arrays import Floats, Ints, Mask, Matrix
 from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
 from halfknown.workflows.dataset import Dataset
 from halfknown.workflows.folders import Preview
-from halfknown.workflows.twins import find_copies, find_twin_files, find_twins
+from halfknown.workflows.twins import Equal, find_copies, find_twin_files, find_twins
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,13 @@ class Search:
     embedded: dict[str, list[str]] = field(default_factory=dict)  # the features that each became
     preview: Preview | None = None  # for folders
     checked: Mask | None = None  # labelled by an audit, and so no random pick
+    weights: Floats | None = None  # if these rows are a sample, how many each stands for
+    places: Ints | None = None  # and the number of each in the file, rising
+
+    def count(self, rows: Mask | Ints | slice = slice(None)) -> int:
+        """How many rows of the data these stand for."""
+        weights = np.ones(len(self.known)) if self.weights is None else self.weights
+        return round(weights[rows].sum())
 
     @property
     def listed(self) -> Ints:
@@ -84,37 +91,37 @@ class Search:
             if label or positive or id_list is None:
                 label = label or SUBFOLDER
                 positive, negative = marked_subfolders(path, positive, negative)
-        if id_list is not None and id_column is None:
-            raise InputError("--positive-ids needs the column of ids; name it with --id.")
-        if label is None and (positive or negative):
-            raise InputError("--positive and --negative are values of a column; give its --label.")
+        check_marking(label, positive, negative, id_column, id_list)
         flags = {"--label": label, "--id": id_column, "--group": group}
         dataset = Dataset.read(path, flags, options)
-        ids, summary = dataset.named.get("--id"), dict(dataset.summary)
+        ids, summary = dataset.named.get("--id"), dataset.summary
         on_list = None
         if id_list is not None and ids is not None:
             wanted = read_id_list(id_list, ids.name, options, whole_lines=folder)
             wanted = as_paths_in(path, ids, wanted) if folder else wanted
             on_list, summary["unmatched_ids"] = match_ids(ids, wanted, source_name(id_list))
         marks = marks_of(dataset.named.get("--label"), positive, negative, on_list)
-        together = dataset.named.get("--group", ids)
-        search = cls(
-            dataset.features,
-            marks.known,
-            marks.negative,
-            np.zeros_like(marks.known),
-            ids,
-            None if together is None else _numbered(together),
-            marks.positive_value,
-            dataset.kept,
-            dataset.formats,
-            summary,
-            dataset.embedded,
-            dataset.preview,
-        )
+        search = cls.of_one(dataset, marks.known, marks.negative, marks.positive_value)
         if dataset.checksums is None:
             return search
         return search.only(~find_copies(dataset.checksums, marks.known | marks.negative))
+
+    @classmethod
+    def of_one(cls, dataset: Dataset, known: Mask, negative: Mask, positive: str | None) -> Self:
+        return cls(
+            dataset.features,
+            known,
+            negative,
+            np.zeros_like(known),
+            dataset.named.get("--id"),
+            None if dataset.together is None else _numbered(dataset.together),
+            positive,
+            dataset.kept,
+            dataset.formats,
+            dataset.summary,
+            dataset.embedded,
+            dataset.preview,
+        )
 
     @classmethod
     def in_two_files(
@@ -129,12 +136,17 @@ class Search:
     ) -> Self:
         flags = {"--id": id_column, "--group": group}
         u, p = Dataset.read_together([unlabeled, positives], flags, options)
-        u_cells, p_cells = _comparable(u), _comparable(p)
+        return cls.of_two(u, p, sampling)
+
+    @classmethod
+    def of_two(cls, u: Dataset, p: Dataset, sampling: Sampling, equal: Equal | None = None) -> Self:
+        unlabeled, positives = (about["name"] for about in u.summary["files"])
+        u_cells, p_cells = comparable(u), comparable(p)
         named = {flag: pl.concat([u.named[flag], p.named[flag]]) for flag in u.named}
         if u.checksums is not None and p.checksums is not None:
             twin_of = find_twin_files(u.checksums, p.checksums)
         else:
-            twin_of = find_twins(u_cells, p_cells, u.named.get("--id"), p.named.get("--id"))
+            twin_of = find_twins(u_cells, p_cells, u.named.get("--id"), p.named.get("--id"), equal)
         twins = twin_of >= 0
         if twins.all():
             raise InputError(
@@ -144,9 +156,9 @@ class Search:
         n_rows = len(u_cells) + len(p_cells)
         known = np.arange(n_rows) >= len(u_cells)
         groups: Ints = np.arange(n_rows)
-        if group is not None:
+        if "--group" in named:
             groups = _numbered(named["--group"])
-        elif id_column is not None:  # within each file; between them, only twins belong together
+        elif "--id" in named:  # within each file; between them, only twins belong together
             groups = 2 * _numbered(named["--id"]) + known
         kept = np.ones(n_rows, dtype=bool)
         if sampling == "censoring":  # one table, in which each row counts once
@@ -170,6 +182,19 @@ class Search:
         ).only(kept)
 
 
+def check_marking(
+    label: str | None,
+    positive: str | None,
+    negative: str | None,
+    id_column: str | None,
+    id_list: Path | None,
+) -> None:
+    if id_list is not None and id_column is None:
+        raise InputError("--positive-ids needs the column of ids; name it with --id.")
+    if label is None and (positive or negative):
+        raise InputError("--positive and --negative are values of a column; give its --label.")
+
+
 def _preview_of_both(u: Dataset, p: Dataset) -> Preview | None:
     first, second, n_first = u.preview, p.preview, u.features.shape[0]
     if first is None or second is None:
@@ -177,13 +202,14 @@ def _preview_of_both(u: Dataset, p: Dataset) -> Preview | None:
     return lambda row: first(int(row)) if row < n_first else second(int(row) - n_first)
 
 
-def _comparable(dataset: Dataset) -> pl.DataFrame:
+def comparable(dataset: Dataset) -> pl.DataFrame:
     """What two rows must share to be the same row."""
     if dataset.checksums is not None:
         return dataset.checksums.to_frame()
     if isinstance(dataset.features, pl.DataFrame):
         dimensions = {name for names in dataset.embedded.values() for name in names}
-        columns = [c for c in dataset.features if c.name not in dimensions] + dataset.identifiers
+        columns = [c for c in dataset.features if c.name not in dimensions]
+        columns += dataset.identifiers.values()
         return pl.DataFrame({str(j): cells for j, cells in enumerate(columns)})
     rows = sparse.lil_array(dataset.features)
     return pl.DataFrame({"cells": [str(pair) for pair in zip(rows.rows, rows.data, strict=True)]})

@@ -12,17 +12,21 @@ import polars as pl
 
 from halfknown.evaluation.strata import Strata
 from halfknown.files.answers import ANSWER, ROW
+from halfknown.files.cells import Table
+from halfknown.files.large import LargeTable, table_checksum
 from halfknown.files.options import FileOptions
-from halfknown.files.output import write_files
-from halfknown.files.roles import open_table
+from halfknown.files.output import scratch_in, write_files
+from halfknown.files.roles import open_table, request_for
 from halfknown.files.score_file import encode_scores
-from halfknown.files.source import checksum
+from halfknown.problem.arrays import Ints
 from halfknown.problem.errors import InputError
 from halfknown.problem.settings import check_count, generator
+from halfknown.problem.workers import in_this_process
 from halfknown.workflows.results import SCORES, SUMMARY, json_bytes
 
 RECORD, SHEETS = "audit.json", ("audit.csv", "audit.xlsx")
 _LEAST_SIZE = 10
+_PLACE = " place"  # no column has a name that begins with a space
 
 
 def draw(
@@ -40,11 +44,13 @@ def draw(
     if top is None:
         cutoff = summary["cutoff"]
         top = max(cutoff["n_flagged"] if cutoff else summary["hidden_positives"], 1)
-    top = min(check_count("--top", top), len(scores))
+    top = min(check_count("--top", top), len(proba))
     size = check_count("--size", size, _LEAST_SIZE)
     strata = Strata.draw(proba, top, size, generator(seed))
     # Whoever checks must not see what the model thinks.
-    sheet = scores[strata.places].drop("probability", *["flagged"] * bool(summary["cutoff"]))
+    sheet = _rows_at(scores, strata.places).drop(
+        "probability", *["flagged"] * bool(summary["cutoff"])
+    )
     ids = sheet[:, 1].to_list() if summary["id"] else None
     sample = {
         "ends": strata.ends.tolist(),
@@ -104,16 +110,23 @@ def list_facts(summary: dict[str, Any]) -> dict[str, Any]:
     return {key: summary[key] for key in _FACTS}
 
 
-def _read_list(path: Path, n_rows: int) -> tuple[pl.DataFrame, Any]:
+def _read_list(path: Path, n_rows: int) -> tuple[pl.LazyFrame, Any]:
+    """Of a list that may be long, only the probabilities are held."""
     try:
-        scores = pl.read_csv(path.read_bytes(), infer_schema=False)
+        scores = pl.scan_csv(path, infer_schema=False, glob=False)
         scores = scores.with_columns(pl.col(ROW).cast(pl.Int64))
-        proba = scores["probability"].cast(pl.Float64).to_numpy()
-        if len(proba) == n_rows and (np.diff(proba) <= 0).all() and not scores[ROW].has_nulls():
+        numbered = pl.when(pl.col(ROW).is_not_null()).then(pl.col("probability").cast(pl.Float64))
+        proba = scores.select(numbered).collect(engine="streaming").to_series().to_numpy()
+        if len(proba) == n_rows and (np.diff(proba, prepend=1) <= 0).all():
             return scores, proba
     except (OSError, pl.exceptions.PolarsError):
         pass
     raise InputError(f"{path} is missing, or no longer as `find` wrote it; run `find` again.")
+
+
+def _rows_at(scores: pl.LazyFrame, places: Ints) -> pl.DataFrame:
+    found = scores.with_row_index(_PLACE).filter(pl.col(_PLACE).is_in(places.tolist()))
+    return found.collect(engine="streaming").drop(_PLACE)[np.sort(places).searchsorted(places)]
 
 
 def _columns_of(
@@ -124,8 +137,15 @@ def _columns_of(
     name = Path(about["name"])  # as seen from wherever `find` ran
     paths = [data] if data else [name, *(up / name for up in folder.resolve().parents[:2])]
     path = next(
-        (p for p in paths if about["crc32"] is not None and checksum(p) == about["crc32"]), None
+        (p for p in paths if about["crc32"] is not None and table_checksum(p) == about["crc32"]),
+        None,
     )
+    if path is not None and "n_pieces" in about:
+        with warnings.catch_warnings(action="ignore"), scratch_in(folder) as scratch:
+            request = request_for(path, {}, FileOptions(**about["options"]), uses, uses)
+            large, _ = LargeTable.open(path, request, scratch, in_this_process).counted()
+            table = large.rows(np.array(rows))
+        return _shown(table, np.sort(rows).searchsorted(rows).tolist(), uses)
     if path is not None:
         given = {name: about[name] for name in ("sheet", "separator", "encoding") if name in about}
         guessed, header_row = FileOptions(**given), about.get("header_row") or 0
@@ -134,18 +154,21 @@ def _columns_of(
                 table = open_table(path, {}, options, uses, uses)
                 same = table.about.get("first_data_row") == about.get("first_data_row")
                 if same and max(rows) < len(table):
-                    return [
-                        cells.gather(rows).alias(name)
-                        for name, cells in table.columns.items()
-                        if uses.get(name, {}).get("use") not in ("label", "id")
-                        and table.matrix is None
-                    ]
+                    return _shown(table, rows, uses)
     if data is not None:
         raise InputError(
             f"{data} is not the file that `find` ranked, or has changed since; give --data that "
             "file, or run `find` again."
         )
     return []
+
+
+def _shown(table: Table, rows: list[int], uses: dict[str, Any]) -> list[pl.Series]:
+    return [
+        cells.gather(rows).alias(name)
+        for name, cells in table.columns.items()
+        if uses.get(name, {}).get("use") not in ("label", "id") and table.matrix is None
+    ]
 
 
 def _with_blanks(sheet: pl.DataFrame, more: list[pl.Series], ids: Any) -> pl.DataFrame:

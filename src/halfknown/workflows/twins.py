@@ -1,5 +1,7 @@
 """Noticing rows that stand both among the positives and among the unlabeled."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -10,17 +12,36 @@ _ENOUGH_PAIRS, _LEAST_AGREEMENT = 10, 0.2
 _RARELY = 0.02  # rows that repeat less often than this are told apart by their cells
 
 
+class Equal(NamedTuple):
+    n_rows: int  # of the unlabeled rows that equal a known positive
+    repeats: float  # the share of the unlabeled rows that equal another
+
+    @property
+    def by_chance(self) -> bool:
+        return self.n_rows > 0 and self.repeats > _RARELY
+
+
 def find_twins(
-    u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
+    u: pl.DataFrame,
+    p: pl.DataFrame,
+    u_ids: pl.Series | None,
+    p_ids: pl.Series | None,
+    equal: Equal | None = None,
 ) -> Ints:
-    """For each unlabeled row, the same row among the positives, or -1."""
-    twin_of = None if u_ids is None or p_ids is None else _by_id(u, p, u_ids, p_ids)
+    """For each unlabeled row, the same row among the positives, or -1.
+
+    Where `u` is only a sample, `equal` is of all the rows.
+    """
+    twin_of = twins_by_id(u, p, u_ids, p_ids)
     if twin_of is None:
-        u_keys = _keys(u)
-        twin_of = _matches(u_keys, _keys(p))
-        if (twin_of >= 0).any() and u_keys.is_duplicated().sum() > _RARELY * len(u):
+        u_keys = row_keys(u)
+        twin_of = _matches(u_keys, row_keys(p))
+        equal = equal or Equal(
+            int((twin_of >= 0).sum()), float(u_keys.is_duplicated().sum()) / len(u)
+        )
+        if equal.by_chance:
             warn(
-                f"{(twin_of >= 0).sum():,} unlabeled rows equal a known positive in every column. "
+                f"{equal.n_rows:,} unlabeled rows equal a known positive in every column. "
                 "Rows often repeat in this data, so they were left unlabeled; if they are the "
                 "same cases, name the column that identifies them with --id."
             )
@@ -58,8 +79,12 @@ def _announced(twin_of: Ints) -> Ints:
     return twin_of
 
 
-def _by_id(u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series, p_ids: pl.Series) -> Ints | None:
+def twins_by_id(
+    u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
+) -> Ints | None:
     """None if rows with one id are no more alike than others, as when both files count from 1."""
+    if u_ids is None or p_ids is None:
+        return None
     twin_of = _matches(u_ids.alias("key"), p_ids.alias("key"))
     rows = np.flatnonzero(twin_of >= 0)
     if len(rows) >= _ENOUGH_PAIRS:
@@ -85,7 +110,7 @@ def _values(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _keys(table: pl.DataFrame) -> pl.Series:
+def row_keys(table: pl.DataFrame) -> pl.Series:
     return _values(table).hash_rows().alias("key")
 
 

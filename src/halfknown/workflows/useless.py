@@ -13,7 +13,7 @@ from halfknown.features.text import TextColumn
 _LONGEST_CHANCE_RUN = 10
 _ENOUGH_TO_TELL, _ENOUGH_TO_BE_DENSE = 20, 50  # rows
 _NEARLY_ALL = 0.95
-_SAMPLE = 100_000
+TOP_ROWS = 100_000
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number|#)\.?$|^id[\W_])|[a-z](Id|ID)$")
 
 
@@ -30,10 +30,10 @@ def is_blank_or_constant(column: Sequence[pl.Series]) -> str | None:
 
 def names_rows(name: str, column: Sequence[pl.Series]) -> str | None:
     """Such a column gives the label away whenever the file is sorted by it."""
-    for cells in (cells.head(_SAMPLE) for cells in column):
+    for cells in (cells.head(TOP_ROWS) for cells in column):
         if cells.dtype.is_float() and _numbers_rows(name, cells):
             return "only numbers the rows"
-    cells = max(column, key=len).head(_SAMPLE).drop_nulls()
+    cells = max(column, key=len).head(TOP_ROWS).drop_nulls()
     if cells.dtype != pl.String or len(cells) < _ENOUGH_TO_TELL:
         return None
     if cells.n_unique() >= _NEARLY_ALL * len(cells) and not is_free_text(cells):
@@ -53,7 +53,7 @@ def tells_files_apart(column: Sequence[pl.Series]) -> str | None:
 
 
 def is_free_text(cells: pl.Series) -> bool:
-    text = cells.head(_SAMPLE).drop_nulls()
+    text = cells.head(TOP_ROWS).drop_nulls()
     return bool(len(text)) and TextColumn.suits(text)
 
 

@@ -1,0 +1,158 @@
+"""A CSV or Parquet file as stretches of rows, each of which any process can read by itself."""
+
+import codecs
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from halfknown.files.body import table_of, used_columns
+from halfknown.files.cells import Request, Table
+from halfknown.files.columnar import decoding, flattened
+from halfknown.files.cuts import cuts, whole_rows
+from halfknown.files.delimited import split_cells, with_separator
+from halfknown.files.encoding import encoding_of, utf8_chunks
+from halfknown.files.header import Header
+from halfknown.files.limits import check_shape, check_unpacked
+from halfknown.files.output import new_file
+from halfknown.files.parts import format_of, scan_parquet, stamp_of
+from halfknown.files.source import streaming, unpacking
+from halfknown.files.table import check_cells
+from halfknown.problem.errors import InputError
+
+PIECE = 1 << 25  # bytes; a cell of Parquet counts as 8
+_CHUNK, _TOP = 1 << 24, 1 << 22
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the top of a file says about the rest."""
+
+    names: list[str]
+    about: dict[str, Any]
+    repeated: Collection[str] = ()
+    header: Header | None = None  # of text
+    used: list[int] = field(default_factory=list)  # each name's place among a line's cells
+
+
+@dataclass(frozen=True)
+class Piece:
+    source: str
+    path: Path
+    stamp: tuple[int, int]
+    layout: Layout
+    start: int  # in bytes of text, or rows of Parquet
+    end: int
+    last: bool
+    alone: bool
+    n_above: int = 0  # rows of the file between its header and this piece, data or not
+
+    def read(self, request: Request) -> Table:
+        """Of text, `about` has the number of rows, data or not, and those that were left out."""
+        if stamp_of(self.path) != self.stamp:
+            raise InputError(
+                f"{self.source} changed while it was being read; run this again on a file that "
+                "nothing writes to."
+            )
+        header = self.layout.header
+        table = self._parquet() if header is None else self._text(header, request)
+        check_cells(table)
+        return table
+
+    def _parquet(self) -> Table:
+        with decoding(self.source, "parquet"):
+            rows = scan_parquet(self.path).slice(self.start, self.end - self.start).collect()
+            columns = flattened(rows)
+        if list(columns) != self.layout.names:
+            raise InputError(
+                f"The lists in a column of {self.source} change their length, so its columns are "
+                "unclear; save it without that column, or give --whole."
+            )
+        return Table(self.source, columns, {"n_lines": len(rows), "rows_left_out": []})
+
+    def _text(self, header: Header, request: Request) -> Table:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            data = file.read(self.end - self.start).replace(b"\0", b"")
+        options = request.options if self.last else replace(request.options, footer_rows=0)
+        request = replace(request, source=self.source, options=options)
+        header = replace(header, n_above=header.n_above + self.n_above)
+        body, kept, _ = split_cells(data, self.layout.about["separator"], request, header)
+        body = body if kept.all() else [cells.filter(kept) for cells in body]
+        if late := set(used_columns(body, header)) - set(self.layout.used):
+            raise InputError(
+                f"Column number {min(late) + 1} of {self.source} has no name, and values only far "
+                "down; name it, or remove it."
+            )
+        blank = pl.repeat(None, len(body[0]), dtype=pl.String, eager=True)
+        cells = [(body[j] if j < len(body) else blank).alias("") for j in self.layout.used]
+        about = {"n_lines": len(kept), "rows_left_out": (~kept).arg_true().head(1_000).to_list()}
+        return Table(self.source, dict(zip(self.layout.names, cells, strict=True)), about)
+
+
+def cut_up(path: Path, request: Request, scratch: Path, size: int) -> list[Piece]:
+    """What is packed, or not UTF-8, is first written plainly into `scratch`."""
+    if not path.stat().st_size:  # as some programs leave among their parts
+        return []
+    source, kind = request.source, format_of(path, request)
+    if kind is None:
+        raise InputError(
+            f"{source} is neither CSV nor Parquet, so it cannot be read in pieces; save it as one."
+        )
+    chunks = partial(_chunks, path, source)
+    encoding = encoding_of(chunks, source, request.options.encoding) if kind == "text" else None
+    plain = utf8_chunks(chunks(), source, encoding) if encoding else chunks()
+    with path.open("rb") as file:
+        packed = file.read(4) != next(chunks(), b"")[:4]
+    if packed or codecs.lookup(encoding or "utf-8").name != "utf-8":
+        path = new_file(scratch, ".plain")
+        with path.open("wb") as copy:
+            copy.writelines(plain)
+    elif encoding and (request.options.encoding or next(chunks()).startswith(codecs.BOM_UTF8)):
+        for _ in plain:  # the encoding was taken on trust
+            pass
+    stamp = stamp_of(path)
+    layout, ends = _text(path, request, encoding, size) if encoding else _rows(path, source, size)
+    piece = partial(Piece, source, path, stamp, layout, alone=len(ends) == 2)
+    return [piece(start, end, end == ends[-1]) for start, end in pairwise(ends)]
+
+
+def _chunks(path: Path, source: str) -> Iterator[bytes]:
+    with streaming(path, source) as file, unpacking(source):
+        while chunk := file.read(_CHUNK):
+            if file.tell() > (size := path.stat().st_size):
+                check_unpacked(source, file.tell(), size)
+            yield chunk
+
+
+def _rows(path: Path, source: str, size: int) -> tuple[Layout, list[int]]:
+    with decoding(source, "parquet"):
+        lazy = scan_parquet(path)
+        n_rows = lazy.select(pl.len()).collect().item()
+        names = list(flattened(lazy.head(1_000).collect()))
+    check_shape(source, 0, len(names), 0)
+    height = max(size // (8 * max(len(names), 1)), 1)
+    return Layout(names, {"format": "parquet"}), [*range(0, n_rows, height), n_rows]
+
+
+def _text(path: Path, request: Request, encoding: str, size: int) -> tuple[Layout, list[int]]:
+    with path.open("rb") as file:
+        top = file.read(_TOP)
+        data, separator = with_separator(top.removeprefix(codecs.BOM_UTF8), request)
+        start = len(top) - len(data)
+        if file.read(1):
+            data = data[: whole_rows(data, separator)] or data
+            request = replace(request, options=replace(request.options, footer_rows=0))
+        body, kept, header = split_cells(data.replace(b"\0", b""), separator, request)
+        about = {"format": "text", "encoding": encoding, "separator": separator}
+        table = table_of(body, kept, header, request, about)
+        used = used_columns([cells.filter(kept) for cells in body], header)
+        layout = Layout(list(table.columns), table.about, table.repeated, header, used)
+        if not len(kept):
+            return layout, [start]
+        start += whole_rows(data, separator, header.n_above)
+        return layout, [start, *cuts(file, start, separator, size, request.source)]

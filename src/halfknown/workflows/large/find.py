@@ -1,0 +1,117 @@
+"""`find`, fitted on a sample and applied to every row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from halfknown.estimators.default import PUClassifier
+from halfknown.evaluation.cutoff import Wish, cut
+from halfknown.evaluation.ranking import Ranking
+from halfknown.evaluation.reading import Reading
+from halfknown.files.cells import text_of
+from halfknown.files.options import ScoreFormat
+from halfknown.files.output import check_folder, scratch_in
+from halfknown.problem.arrays import Ints
+from halfknown.problem.draw import evened
+from halfknown.problem.workers import Workers
+from halfknown.report.page import find_page
+from halfknown.workflows.checked import with_checked
+from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows, text_preview
+from halfknown.workflows.find import check_search, doubt, fitted_ranking, judged, summarise
+from halfknown.workflows.large.listing import list_rows
+from halfknown.workflows.large.ranking import LongRanking
+from halfknown.workflows.large.routing import check_outside
+from halfknown.workflows.large.sample import Sample, Setting
+from halfknown.workflows.large.scoring import Reader
+from halfknown.workflows.large.writing import Finish, write_scores
+from halfknown.workflows.results import (
+    collecting_warnings,
+    result_files,
+    score_files,
+    write_results,
+)
+
+
+def find_in_pieces(
+    read: Callable[[Setting], Sample],
+    sources: list[Path],
+    out: Path,
+    model: PUClassifier,
+    also: ScoreFormat,
+    wish: Wish | None,
+    sheets: Sequence[Path],
+    workers: Workers,
+) -> dict[str, Any]:
+    """The summary."""
+    check_folder(out, result_files(also), [*sources, *sheets])
+    check_outside(out, sources)
+    with scratch_in(out) as scratch:
+        with collecting_warnings() as warnings:
+            sample = read(Setting(scratch, workers, model.random_state, sheets))
+            sample = replace(sample, search=(search := with_checked(sample.search, sheets)))
+            check_search(search, also, wish)
+            labels = search.known, search.weights, search.negative, search.groups, search.checked
+            folds = model._fit(search.features, *labels, n_rows=search.count())
+            model._note_sample(np.asarray(search.places), search.count())
+            short = fitted_ranking(search, model)
+            reading = Reading.of(model, search.features)
+            listed = list_rows(sample, model, short, reading.features, folds, scratch, wish)
+            listed.totals.report(", or give it another --type")
+            ranking = LongRanking(**_fields(short), listing=listed.listing)
+            model.cutoff_ = wish and cut(ranking, wish)
+            doubt(search, model, reading, ranking, listed.copies)
+            more = judged(ranking, model.cutoff_)
+            reasons, top = _top(sample, model, ranking, listed.totals.reader)
+        summary = summarise(search, model, ranking) | more | reasons | search.summary
+        summary |= {"n_sampled": len(search.known), "warnings": warnings}
+        for name, found in listed.totals.findings.items():
+            summary["columns"][name]["n_missing"] = found.n_missing
+        finish = Finish(listed.totals.kept_types(), model.cutoff_ and model.cutoff_.n_flagged)
+        stretches = listed.listing.stretches()
+        scores = {n: write_scores(stretches, finish, n, workers) for n in score_files(also)}
+
+        def page(summary: dict[str, Any]) -> str:
+            return find_page(summary, ranking=ranking, top=top, training=None)
+
+        write_results(out, scores, summary, model, search.formats, search.ids, page)
+    return summary
+
+
+def _fields(ranking: Ranking) -> dict[str, Any]:
+    return {each.name: getattr(ranking, each.name) for each in fields(ranking)}
+
+
+def _top(
+    sample: Sample, model: PUClassifier, ranking: LongRanking, reader: Reader
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The reasons and the report's rows, for which the top of the list is read again."""
+    search, top = sample.search, ranking.listing.top(TOP_ROWS)
+    assert isinstance(search.features, pl.DataFrame)
+    places = np.asarray(search.places)
+    table = sample.ranked.rows(top)
+    others = evened(np.asarray(search.weights), np.ones(len(places), dtype=bool)) & ~np.isin(
+        places, top
+    )
+    places = np.append(places[others], np.asarray(table.places))
+    features = pl.concat([search.features.filter(others), reader.features(table)[0]])
+    reading = Reading.of(model, features[np.argsort(places)])
+    rows: Ints = np.sort(places).searchsorted(top)
+    reasons = explained(model, reading, rows)
+    numbers = dict(zip(rows.tolist(), top.tolist(), strict=True))
+    for reason in reasons["reasons"]:
+        reason["row"] = numbers[reason["row"]]
+    name = sample.roles.named.get("--id")
+    ids = text_of(table.columns[name])[np.sort(top).searchsorted(top)] if name else None
+    preview = text_preview(reading)
+    shown = shown_rows(
+        np.arange(len(top)),
+        ids,
+        preview and (lambda j: preview(int(rows[j]))),
+        probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))),
+    )
+    return reasons, [row | {"row": place} for row, place in zip(shown, top.tolist(), strict=True)]

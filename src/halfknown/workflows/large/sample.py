@@ -1,0 +1,154 @@
+"""The rows of a large table that a model is fitted on, each weighted to stand for others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from halfknown.files.cells import Table
+from halfknown.files.id_list import loosely, read_id_list
+from halfknown.files.large import LargeTable
+from halfknown.files.options import FileOptions
+from halfknown.files.parts import is_large, parts_in
+from halfknown.files.roles import Flags, Roles, open_table, request_for
+from halfknown.files.source import checksum, source_name
+from halfknown.problem.arrays import Floats, Ints
+from halfknown.problem.draw import KINDS, KNOWN, OPEN, REFUTED, Draw, weights_of
+from halfknown.problem.errors import InputError, noting
+from halfknown.problem.sampling import Sampling
+from halfknown.problem.workers import Workers
+from halfknown.workflows import useless
+from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.large.labels import MOST_CERTAIN, Certain, Choice, Labels, Marking
+from halfknown.workflows.large.twins import equal_rows
+from halfknown.workflows.search import Search, check_marking, comparable
+from halfknown.workflows.twins import twins_by_id
+
+
+@dataclass(frozen=True)
+class Setting:
+    scratch: Path
+    workers: Workers
+    seed: Any = 0
+    sheets: Sequence[Path] = ()
+
+    def open(self, path: Path, flags: Flags, options: FileOptions, *names: Any) -> LargeTable:
+        request = request_for(path, flags, options, *names)
+        return LargeTable.open(path, request, self.scratch, self.workers)
+
+    def positives(self, path: Path, flags: Flags, options: FileOptions, like: LargeTable) -> Table:
+        """All of them, since each is looked for among the unlabeled rows."""
+        names = list(like.blank().columns)
+        if parts_in(path) or is_large(path, request_for(path, flags, options)):
+            table, _ = self.open(path, flags, options, names).counted()
+            if len(table) <= MOST_CERTAIN:
+                return replace(table.rows(np.arange(len(table))), places=None)
+        elif len(whole := open_table(path, flags, options, names)) <= MOST_CERTAIN:
+            return replace(whole, about=whole.about | {"crc32": checksum(path)})
+        raise InputError(
+            f"{path} has more than {MOST_CERTAIN:,} positives; give all rows as one table or "
+            "folder, with a --label column."
+        )
+
+
+@dataclass(frozen=True)
+class Sample:
+    search: Search
+    ranked: LargeTable
+    marking: Marking
+    roles: Roles
+    groups: pl.Series | None  # of the sampled rows of `ranked`
+
+    @classmethod
+    def in_one_file(
+        cls,
+        setting: Setting,
+        path: Path,
+        *,
+        label: str | None,
+        positive: str | None,
+        negative: str | None,
+        id_column: str | None,
+        group: str | None,
+        id_list: Path | None,
+        options: FileOptions,
+    ) -> Self:
+        check_marking(label, positive, negative, id_column, id_list)
+        flags = {"--label": label, "--id": id_column, "--group": group}
+        table = setting.open(path, flags, options)
+        roles = Roles.of(table.blank(), flags, options)
+        marking = Marking(roles.named.get("--label"), roles.named.get("--id"))
+        listed = None
+        if id_list is not None:
+            listed = source_name(id_list), read_id_list(id_list, str(marking.id), options)
+        labels = Labels.of(table, marking, positive, negative, listed)
+        rows, weights = _drawn(labels, Certain.checked(setting.sheets, marking.id), setting)
+        [dataset] = Dataset.of_tables([rows], flags, options, [_top(labels.table)])
+        kinds = labels.marking.kinds(marking.cells(rows))
+        search = Search.of_one(dataset, kinds == KNOWN, kinds == REFUTED, labels.positive_value)
+        if labels.unmatched_ids is not None:
+            search.summary["unmatched_ids"] = labels.unmatched_ids
+        search = replace(search, weights=weights, places=rows.places)
+        return cls(search, labels.table, labels.marking, roles, dataset.together)
+
+    @classmethod
+    def in_two_files(
+        cls,
+        setting: Setting,
+        positives: Path,
+        unlabeled: Path,
+        *,
+        sampling: Sampling,
+        id_column: str | None,
+        group: str | None,
+        options: FileOptions,
+    ) -> Self:
+        flags = {"--id": id_column, "--group": group}
+        table = setting.open(unlabeled, flags, options)
+        roles = Roles.of(table.blank(), flags, options, strict=False)
+        marking = Marking(id=roles.named.get("--id"))
+        known = setting.positives(positives, flags, options, table)
+        table, sizes = table.counted()
+        labels = Labels(table, marking, np.outer(sizes, np.equal(KINDS, OPEN)))
+        certain, tops = Certain.checked(setting.sheets, marking.id), [_top(table), known]
+        with noting():
+            if id_column:
+                ids = Roles.of(known, flags, options, strict=False).named_cells(known)["--id"]
+                loose = map(loosely, ids.drop_nulls())
+                certain = replace(certain, loose_ids=certain.loose_ids.union(loose))
+            rows, weights = _drawn(labels, certain, setting)
+            u, p = Dataset.of_tables([rows, known], flags, options, tops)
+            pairs = comparable(u), comparable(p), u.named.get("--id"), p.named.get("--id")
+            equal = None if twins_by_id(*pairs) is not None else equal_rows(table, p, roles)
+        if equal is not None and len(equal.places):
+            certain = replace(certain, places=(*certain.places, *equal.places.tolist()))
+            rows, weights = _drawn(labels, certain, setting)
+        u, p = Dataset.of_tables([rows, known], flags, options, tops)
+        search = Search.of_two(u, p, sampling, equal.counts if equal else None)
+        n_more = len(search.known) - len(rows)
+        places = np.append(np.asarray(rows.places), len(table) + np.arange(n_more))
+        search = replace(search, weights=np.append(weights, np.ones(n_more)), places=places)
+        return cls(search, table, marking, roles, u.together)
+
+
+def _drawn(labels: Labels, certain: Certain, setting: Setting) -> tuple[Table, Floats]:
+    marking = labels.marking
+    draws = Draw.for_pieces(labels.counts, np.random.default_rng(setting.seed))
+    rows = labels.table.gather(Choice(marking, certain), dict(enumerate(draws)))
+    sure = certain.rows(rows, marking.id)
+    if sure.sum() > MOST_CERTAIN:
+        raise InputError(
+            f"{sure.sum():,} rows of {rows.source} match a known positive or a checked row, and "
+            f"the limit is {MOST_CERTAIN:,}; mark the positives in a --label column, and give an "
+            "--id that is different in every row."
+        )
+    return rows, weights_of(marking.kinds(marking.cells(rows)), labels.counts.sum(axis=0), sure)
+
+
+def _top(table: LargeTable) -> Table:
+    """Only rows in sequence show that a column numbers them."""
+    places: Ints = np.arange(min(len(table), useless.TOP_ROWS))
+    return table.rows(places)

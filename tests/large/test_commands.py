@@ -1,0 +1,212 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
+
+from halfknown import choose_cutoff, load
+from halfknown.problem.workers import in_this_process
+from halfknown.workflows.large.sorting import Dividers, Listing
+
+SAMPLED = (100, 100, 800)
+
+
+def assert_same(found, expected):
+    (scores, summary), (whole_scores, whole) = found, expected
+    assert summary["files"][0].pop("n_pieces") > 1
+    assert "n_pieces" not in whole["files"][0]
+    assert_frame_equal(scores, whole_scores)
+    assert sorted(summary["warnings"]) == sorted(whole["warnings"])
+    for key in whole.keys() - {"files", "warnings"}:
+        assert summary[key] == whole[key], key
+    assert [about["crc32"] for about in summary["files"]] == [a["crc32"] for a in whole["files"]]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "a.csv --label y --id id --keep town,z,n --top 900 --format parquet",
+        "a.parquet --label y --group n --keep day,z --recall 0.8 --prior 0.2",
+        "a.csv --positive-ids ids.txt --id id --ignore y --miss-cost 3 --false-alarm-cost 1",
+        "--positives p.csv --unlabeled a.csv --ignore y,n",
+        "--positives p.csv --unlabeled a.csv --ignore y,n --id id --sampling censoring",
+    ],
+)
+def test_where_the_sample_is_every_row_the_results_are_those_of_the_whole_file(bench, flags):
+    frame, _ = bench.table()
+    frame.write_parquet("a.parquet")
+    flawed = pl.when(pl.col("n") % 900 == 899).then(pl.lit("oops")).otherwise("z").alias("z")
+    frame.with_columns(flawed).write_csv("a.csv")
+    frame.filter(y=1).write_csv("p.csv")
+    Path("ids.txt").write_text("\n".join([*frame.filter(y=1)["id"].str.to_uppercase(), "gone"]))
+    assert_same(bench.find(flags), bench.find(f"{flags} --whole", "whole"))
+    if "--format" in flags:
+        assert_frame_equal(*(pl.read_parquet(f"{out}/scores.parquet") for out in ("out", "whole")))
+
+
+def test_a_sample_gives_the_counts_and_probabilities_of_the_whole_table(bench):
+    frame, truth = bench.table(30_000, prior=0.1)
+    frame.write_csv("a.csv")
+    bench.sizes(200_000, (400, 400, 3_000))
+    scores, summary = bench.find("a.csv --label y --id id --top 1000")
+    n_known, hits = frame["y"].sum(), truth[scores["row"]]
+    assert sorted(scores["row"]) == list(range(n_known, 30_000))
+    assert scores["id"].equals(frame["id"][scores["row"]])
+    assert scores["probability"].is_sorted(descending=True)
+    assert scores["flagged"].to_list() == [True] * 1_000 + [False] * (len(scores) - 1_000)
+    counts = [summary[f"n_{name}"] for name in ("rows", "labeled", "unlabeled", "sampled")]
+    assert counts == [30_000, n_known, len(scores), 3_400]
+    assert summary["warnings"] == ["Column 'n' only numbers the rows, so it was not learnt from."]
+    assert summary["prior"] == pytest.approx(truth.mean(), rel=0.15)
+    assert scores["probability"].sum() == pytest.approx(hits.sum(), rel=0.15)
+    assert roc_auc_score(hits, scores["probability"]) > 0.99
+    curve = summary["reading_down"]
+    at = curve["rows"].index(2_500)
+    assert curve["low"][at] < hits[:2_500].sum() < curve["high"][at]
+    assert curve["estimate"][at] == pytest.approx(scores["probability"][:2_500].sum(), abs=0.1)
+    assert summary["cutoff"]["n_flagged"] == 1_000
+    assert {reason["row"] for reason in summary["reasons"]} == set(scores["row"][:20])
+    assert all(r["value"] == frame[r["row"], "x"] for r in summary["reasons"] if r["column"] == "x")
+    assert scores["id"][0] in Path("out/report.html").read_text()
+
+    model = load("out/model.halfknown")
+    assert len(model.hidden_proba_) == len(model.sample_) == 3_400
+    with pytest.raises(ValueError, match="only a sample"):
+        choose_cutoff(model, top=5)
+    frame.sample(3_000, seed=0).write_csv("new.csv")
+    assert "Warning" not in bench.run("score out/model.halfknown new.csv --out new_scores.csv")
+
+
+def test_how_the_table_is_cut_makes_no_difference(bench):
+    frame, _ = bench.table()
+    frame.write_csv("a.csv")
+    Path("parts").mkdir()
+    for j, part in enumerate(frame.iter_slices(450)):
+        part.write_parquet(f"parts/{j}.parquet")
+    bench.sizes(most=SAMPLED)
+    (one, _), (other, _) = (bench.find(f"{data} --label y") for data in ("a.csv", "parts"))
+    assert_frame_equal(one.sort("row"), other.sort("row"), abs_tol=1e-5)
+
+
+def test_equal_scores_keep_their_order_across_pieces_and_buckets(bench):
+    log_odds = np.random.default_rng(0).integers(3, size=5_000).astype(float)
+    order = np.argsort(-log_odds, kind="stable")
+    dividers = Dividers.of(log_odds[order[::10]], order[::10], 5_000)
+    pieces = [order[order // 1_000 == j] for j in range(5)]
+    runs = [dividers.store(pl.DataFrame({"row": r}), log_odds[r], Path.cwd()) for r in pieces]
+    listing = Listing.merged(runs, 5_000, in_this_process)
+    assert max(bucket.n_rows for bucket in listing.buckets) == 700
+    assert listing.top(5_000).tolist() == order.tolist()
+
+
+def test_rows_outside_the_sample_are_held_out_with_their_group(bench):
+    frame, _ = bench.table(60, prior=0.5, labeled=0.5)
+    pl.concat([frame] * 50).write_csv("a.csv")
+    bench.sizes(most=(300, 300, 600))
+    scores, _ = bench.find("a.csv --label y --id id")
+    assert scores.group_by("id").agg(pl.col("probability").std())["probability"].max() < 1e-6
+
+
+def test_warnings_count_every_row_and_not_just_the_sample(bench):
+    frame, _ = bench.table(10_000)
+    known = frame.filter(y=1)
+    frame = pl.concat([frame, known.with_columns(y=pl.lit(0, pl.Int64))]).drop("id", "n")
+    late = pl.when(pl.int_range(pl.len()).is_in([7_000, 9_000])).then(pl.lit("oops"))
+    frame.with_columns(late.otherwise("z").alias("z")).write_csv("a.csv")
+    bench.sizes(100_000, (10**6, 10**6, 500))
+    _, summary = bench.find("a.csv --label y")
+    said = " ".join(summary["warnings"])
+    assert "'oops' in column 'z' of a.csv, row 7000 (counting from 0)" in said
+    assert "(2 such in all)" in said
+    assert summary["columns"]["z"]["n_missing"] == 2
+    assert f"{len(known)} of the {len(known)} known positives equal an unlabeled row" in said
+    assert "give the label away" not in said
+
+
+@pytest.mark.parametrize("flags", ["", "--id id"])
+def test_positives_that_also_stand_among_the_unlabeled_are_all_found(bench, flags):
+    frame, _ = bench.table(5_000)
+    frame.drop("y", "n").write_csv("u.csv")
+    frame.filter(y=1).drop("y", "n").write_csv("p.csv")
+    bench.sizes(most=SAMPLED)
+    scores, summary = bench.find(f"--positives p.csv --unlabeled u.csv {flags}")
+    assert sorted(scores["row"]) == list(range(frame["y"].sum(), 5_000))
+    assert summary["n_confirmed"] == summary["n_labeled"] == frame["y"].sum()
+    assert summary["prior"] == pytest.approx(0.2, abs=0.04)
+
+
+@pytest.mark.parametrize("flags", ["", "--id id"])
+def test_an_audit_shows_its_rows_and_the_next_fit_learns_from_them(bench, flags):
+    frame, truth = bench.table()
+    Path("parts").mkdir()
+    for j, part in enumerate(frame.iter_slices(800)):
+        part.write_csv(f"parts/{j}.csv")
+    bench.sizes(most=SAMPLED)
+    before, _ = bench.find(f"parts --label y {flags}")
+    bench.run("audit out")
+    sheet = pl.read_csv("out/audit.csv")
+    assert sheet["x"].equals(frame["x"][sheet["row"]])
+    sheet.with_columns(positive=truth[sheet["row"]]).write_csv("out/audit.csv")
+    bench.run("audit out --checked out/audit.csv")
+    assert json.loads(Path("out/audit.json").read_text())["n_checked"] == 100
+    after, summary = bench.find(f"parts --label y {flags} --checked out/audit.csv", "next")
+    assert set(before["row"]) - set(after["row"]) == set(sheet["row"])
+    assert (summary["n_checked"], summary["n_unlabeled"]) == (100, len(after))
+    assert summary["n_confirmed"] == truth[sheet["row"]].sum()
+    assert not any("row number" in warning for warning in summary["warnings"])
+
+
+@pytest.mark.parametrize("command", ["find a.csv --top 50", "classify a.csv"])
+def test_score_gives_what_it_gives_for_the_whole_file(bench, command):
+    frame, truth = bench.table(200)
+    kinds = np.where(np.arange(200) % 4, None, np.where(truth, "cat", "dog")).tolist()
+    (frame if "find" in command else frame.with_columns(y=pl.Series(kinds))).write_csv("a.csv")
+    more = "--whole" if "find" in command else "--method supervised"
+    bench.run(f"{command} {more} --label y --id id --out out")
+    new = bench.table(seed=1)[0].with_columns(pl.col("z") + 3).rename({"x": "X"})
+    new.write_csv("new.csv", separator=";", decimal_comma=True)
+    line = "score out/model.halfknown new.csv --keep n,town --out"
+    said, whole = bench.run(f"{line} a/s.csv"), bench.run(f"{line} b/s.csv --whole")
+    assert "drifted" in said
+    assert said == whole.replace("b/s.csv", "a/s.csv")
+    assert_frame_equal(pl.read_csv("a/s.csv"), pl.read_csv("b/s.csv"))
+    bench.run(f"{line} a/s.xlsx")
+    assert pl.read_excel("a/s.xlsx")["id"].equals(new["id"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("a.csv --label y --method nnpu", "--method nnpu needs all of a.csv in memory"),
+        ("a.csv --label y --embed town", "--embed needs all of a.csv in memory"),
+        ("a.csv --label why", "There is no column 'why'"),
+        (
+            "infinite.csv --label y",
+            "column 'z' of infinite.csv, row 1999 (counting from 0), is inf",
+        ),
+        ("code.csv --label y", "column 'z' of code.csv have leading zeros"),
+    ],
+)
+def test_what_cannot_be_done_in_pieces_is_refused(bench, flags, cause):
+    frame = bench.table()[0].with_columns(z=(pl.col("z").abs() * 9).cast(int).cast(str))
+    bench.sizes(most=(50, 50, 100))
+    for name, cell in {"a": "1", "infinite": "inf", "code": "007"}.items():
+        frame[1_999, "z"] = cell
+        frame.write_csv(f"{name}.csv")
+    assert cause in bench.refusal(f"find {flags}")
+
+
+def test_a_failure_late_in_the_work_leaves_earlier_results_alone(bench, monkeypatch):
+    bench.table()[0].write_csv("a.csv")
+    bench.find("a.csv --label y")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("halfknown.workflows.large.writing._join", full)
+    assert "No space left" in bench.run("find a.csv --label y --seed 1 --out out", status=1)
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before

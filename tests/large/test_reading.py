@@ -1,0 +1,149 @@
+"""A file means the same whether it is read whole or in pieces."""
+
+import csv
+import gzip
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from halfknown.files.cells import text_of
+from halfknown.files.cuts import cuts
+from halfknown.files.large import LargeTable
+from halfknown.files.options import GUESS, FileOptions
+from halfknown.files.parts import parts_in
+from halfknown.files.pinned import Digits, carried_type, read_pinned
+from halfknown.files.roles import open_table, request_for
+from halfknown.problem.errors import InputError, noting
+from halfknown.problem.workers import in_this_process
+
+FORMS = {
+    "plain": lambda text: text.encode(),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "cp1252": lambda text: text.encode("cp1252"),
+    "late accent": lambda text: "é".join(text.replace("ö", "o").rsplit("K", 1)).encode("cp1252"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "title": lambda text: f'sep=,\n"A title\nin two lines"\n\n{text}\nSource: us\n'.encode(),
+    "total": lambda text: f"{text}Total,1,2,3,,,4\n".encode(),
+    "blank rows": lambda text: text.replace(",0\nc0001", ",0\n\n,,,\nc0001").encode(),
+    "header again": lambda text: (text + text).encode(),
+    "stray quote": lambda text: text.replace("Köln", '5" pipe').encode(),
+    "short row": lambda text: (text + "c9,1,2.5\n" + text.partition("\n")[2]).encode(),
+    "no last line end": lambda text: text.rstrip().encode(),
+}
+
+
+def in_pieces(path, options=GUESS):
+    request = request_for(Path(path), {}, options)
+    large, _ = LargeTable.open(Path(path), request, Path.cwd(), in_this_process).counted()
+    return large.rows(np.arange(len(large)))
+
+
+def texts(table):
+    return {name: text_of(cells).to_list() for name, cells in table.columns.items()}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_cells_warnings_and_guesses_are_those_of_the_whole_file(bench, form):
+    bench.sizes(piece=3_000)
+    Path("a.csv").write_bytes(FORMS[form](bench.table(400)[0].write_csv()))
+    with noting() as expected:
+        whole = open_table(Path("a.csv"), {}, GUESS)
+    with noting() as notes:
+        table = in_pieces("a.csv")
+    assert table.about["n_pieces"] > 5
+    assert texts(table) == texts(whole)
+    assert sorted(notes) == sorted(expected)
+    assert {key: table.about[key] for key in whole.about} == whole.about
+
+
+def test_no_cut_falls_inside_quotes_as_the_csv_module_reads_them():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        text = "".join(rng.choice([*'aa,,"" \n\n', "\r\n"], 60))
+        ends = [0, *cuts(io.BytesIO(text.encode()), 0, ",", 8, "")]
+        parts = [text[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+        rows = [
+            list(csv.reader(io.StringIO(t, None), skipinitialspace=True)) for t in (text, *parts)
+        ]
+        assert rows[0] == [row for part in rows[1:] for row in part]
+
+
+def test_a_late_fault_is_named_by_its_row_in_the_file(bench, monkeypatch):
+    monkeypatch.setattr("halfknown.files.pieces._TOP", 5_000)
+    lines = bench.table()[0].drop("town").write_csv().splitlines()
+    lines[1_800] += ",1"
+    Path("a.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match=r"Row 1801 of a\.csv has more cells"):
+        in_pieces("a.csv")
+
+
+def test_sums_without_a_word_are_asked_about(bench):
+    bench.sizes(piece=5_000)
+    numbers = bench.table()[0].select("n", "x", "y")
+    pl.concat([numbers, numbers.sum()]).write_csv("a.csv")
+    with noting(), pytest.raises(InputError, match="may be totals; give --footer-rows"):
+        in_pieces("a.csv")
+    with noting():
+        assert len(in_pieces("a.csv", FileOptions(footer_rows=1))) == len(numbers)
+
+
+def test_parts_are_joined_by_name_and_in_counting_order(bench):
+    frame = bench.table(120)[0].drop("day", "y")
+    for j, part in enumerate(frame.iter_slices(10)):
+        Path(f"all/year={j // 6}").mkdir(parents=True, exist_ok=True)
+        if j % 2:
+            part[:, ::-1].rename(str.upper).write_parquet(f"all/year={j // 6}/part-{j}.parquet")
+        else:
+            part.write_csv(f"all/year={j // 6}/part-{j}.csv", separator=";")
+    frame.head(0).write_csv("all/year=1/part-98.csv")
+    for name in ("year=1/part-99.csv", "_SUCCESS", "README.md"):
+        Path("all", name).touch()
+    table = in_pieces("all")
+    assert table.columns["x"].cast(float).to_list() == frame["x"].to_list()
+    assert texts(table)["town"] == frame["town"].to_list()
+    assert texts(table)["year"] == ["0"] * 60 + ["1"] * 60
+    frame.drop("z").write_csv("all/year=1/part-50.csv")
+    with pytest.raises(InputError, match=r"part-50\.csv lacks 'z', unlike"):
+        in_pieces("all")
+
+
+def test_a_folder_of_texts_with_a_table_in_it_is_no_folder_of_parts(tmp_path):
+    for name in ("a.txt", "b.txt", "labels.csv"):
+        (tmp_path / name).write_text("a")
+    assert parts_in(tmp_path) is None
+
+
+def test_a_file_that_changes_meanwhile_is_refused(bench):
+    bench.table()[0].write_csv("a.csv")
+    request = request_for(Path("a.csv"), {}, GUESS)
+    large = LargeTable.open(Path("a.csv"), request, Path.cwd(), in_this_process)
+    bench.table(100)[0].write_csv("a.csv")
+    with pytest.raises(InputError, match="changed while"):
+        large.counted()
+
+
+def test_a_piece_does_not_settle_a_decimal_mark_or_date_order_anew(bench):
+    Path("a.csv").write_text("v;d\n1.234;01/02/2024\n1.5;01/13/2024\n2.000;03/04/2024\n")
+    formats = {"v": {"type": "number", "written": ","}, "d": {"type": "date", "written": "dmy"}}
+    columns, findings = read_pinned(open_table(Path("a.csv"), {}, GUESS), formats, GUESS)
+    assert columns["v"].to_list() == [1234, None, 2000]
+    assert columns["d"].dt.month().to_list() == [2, None, 4]
+    assert [found.unread.first for found in findings.values()] == [(1, "1.5"), (1, "01/13/2024")]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "dtype"),
+    [
+        ("1", "2", pl.Int64),
+        ("1", "2.5", pl.Float64),
+        ("1.1", "1.10", pl.String),
+        ("1", "07", pl.String),
+    ],
+)
+def test_a_kept_column_has_one_type_in_all_pieces(one, other, dtype):
+    assert carried_type(Digits.of(pl.Series([cell, None])) for cell in (one, other)) == dtype
