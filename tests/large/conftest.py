@@ -61,7 +61,7 @@ class Bench:
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    """With one quick learner, few draws and no plots, as none of them has to do with the size of the table."""
+    """With one quick learner, few draws and no plots: the table's size has no bearing on them."""
     monkeypatch.chdir(tmp_path)
     splines = [learner for learner in BUILT_IN if learner.name == "splines"]
     monkeypatch.setattr("halfknown.estimators.default.BUILT_IN", splines)

@@ -12,7 +12,6 @@ from halfknown.cli.console import show_warnings, working
 from halfknown.cli.file_flags import with_file_flags
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.problem.errors import InputError
-from halfknown.problem.workers import in_this_process
 
 _ONE, _TWO = "One file or folder", "Two files or folders"
 
@@ -102,6 +101,7 @@ def find(
     ] = None,
     seed: options.Seed = 0,
     also: options.Format = "csv",
+    scheduler: options.Scheduler = None,
     whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
@@ -112,6 +112,7 @@ def find(
         from halfknown.evaluation.cutoff import Wish
         from halfknown.files.parts import parts_in
         from halfknown.files.source import is_folder
+        from halfknown.problem.cluster import workers_at
         from halfknown.workflows.find import find as run
         from halfknown.workflows.large.find import find_in_pieces
         from halfknown.workflows.large.routing import in_pieces, refuse
@@ -149,16 +150,19 @@ def find(
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
         ways = top, recall, miss_cost, false_alarm_cost
         wish = None if all(way is None for way in ways) else Wish(*ways)
-        large = in_pieces(ranked, files, whole=whole, cluster=False, beside=positives)
+        large = in_pieces(
+            ranked, files, whole=whole, cluster=scheduler is not None, beside=positives
+        )
         if not large:
             summary = run(read, sources, out, model, also, wish, checked or []).summary
         elif files.embed or not isinstance(model, PUClassifier):
             raise refuse("--embed" if files.embed else f"--method {method}", ranked)
         else:
             files.check_embedding()
-            summary = find_in_pieces(
-                draw, sources, out, model, also, wish, checked or [], in_this_process
-            )
+            with workers_at(scheduler) as workers:
+                summary = find_in_pieces(
+                    draw, sources, out, model, also, wish, checked or [], workers
+                )
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
     typer.echo(

@@ -26,6 +26,14 @@ Id = Annotated[
 Out = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder for the scores, the summary and the model.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help="Read, score and write on this Dask cluster, such as tcp://10.0.0.1:8786.",
+        rich_help_panel="Large tables",
+    ),
+]
 Whole = Annotated[
     bool,
     typer.Option(

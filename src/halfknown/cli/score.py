@@ -9,7 +9,6 @@ from halfknown.cli import options
 from halfknown.cli.console import show_warnings, working
 from halfknown.cli.file_flags import with_file_flags
 from halfknown.files.options import GUESS, FileOptions
-from halfknown.problem.workers import in_this_process
 
 
 @with_file_flags
@@ -22,17 +21,20 @@ def score(
         Path, typer.Option(metavar="FILE", help="Where to write: a .csv, .parquet or .xlsx file.")
     ],
     id_column: options.Id = None,
+    scheduler: options.Scheduler = None,
     whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
+        from halfknown.problem.cluster import workers_at
         from halfknown.workflows.large.routing import in_pieces
         from halfknown.workflows.large.score import score_in_pieces
         from halfknown.workflows.score import score as run
 
-        if in_pieces(data, files, whole=whole, cluster=False):
-            summary = score_in_pieces(model, data, out, id_column, files, in_this_process)
+        if in_pieces(data, files, whole=whole, cluster=scheduler is not None):
+            with workers_at(scheduler) as workers:
+                summary = score_in_pieces(model, data, out, id_column, files, workers)
         else:
             summary = run(model, data, out, id_column, files).summary
     show_warnings(summary["warnings"])

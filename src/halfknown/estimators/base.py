@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from halfknown.estimators.partitioned import check_in_memory
 from halfknown.features.schema import Features, Schema
 from halfknown.problem.evidence import check_lengths
 from halfknown.problem.sampling import Sampling, check_sampling
@@ -18,6 +19,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _learn_features(self, X: Any, n_labels: int) -> Features:
         check_sampling(self.sampling)
+        check_in_memory(X)
         self._schema, features = Schema.learn(X, self.categorical_features)
         check_lengths(len(features), n_labels)
         self.n_features_in_ = self._schema.width
@@ -29,6 +31,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _read_features(self, X: Any) -> Features:
         check_is_fitted(self, "classes_")
+        check_in_memory(X)
         return self._schema.read(self._table(X), type(self).__name__)
 
     def _table(self, X: Any) -> Any:

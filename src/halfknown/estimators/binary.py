@@ -1,5 +1,6 @@
 """What the binary estimators share: their labels, their prior, and what they do with a score."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.estimators.base import Classifier
+from halfknown.estimators.partitioned import check_in_memory, for_each_partition, is_partitioned
 from halfknown.features.copies import group_copies
 from halfknown.features.profile import Profile
 from halfknown.features.schema import Features
@@ -109,8 +112,15 @@ class BinaryClassifier(Classifier):
             count, low, high = left.clip(0, taught.total(taught.unlabeled)).tolist()
             self.hidden_positives_, self.hidden_positives_interval_ = count, (low, high)
 
+    def _lazily(self, method: str, X: Any, like: Any) -> Any:
+        """With a copy, so that a later fit or cut-off does not change what is still to come."""
+        check_is_fitted(self, "classes_")
+        return for_each_partition(getattr(copy(self), method), X, like)
+
     def decision_function(self, X: Any) -> Floats:
         """Each row's log-odds of being `classes_[1]`."""
+        if is_partitioned(X):
+            return self._lazily("decision_function", X, np.empty(0))
         log_odds = self._log_odds(self._read_features(X), X)
         return log_odds if self._positive else -log_odds
 
@@ -118,12 +128,17 @@ class BinaryClassifier(Classifier):
         """Each row's chance of each of `classes_`, judged by its features alone.
 
         For the rows that the model was fitted on, `hidden_proba_` also uses their labels.
+        For a Dask frame it gives a lazy Dask array.
         """
+        if is_partitioned(X):
+            return self._lazily("predict_proba", X, np.empty((0, 2)))
         decision = self.decision_function(X)
         return np.column_stack([expit(-decision), expit(decision)])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likelier class, or else whether it passes the cut-off of `choose_cutoff`."""
+        if is_partitioned(X):
+            return self._lazily("predict", X, getattr(self, "classes_", [])[:0])
         decision = self.decision_function(X)
         second = decision > 0
         if self.cutoff_ is not None:
@@ -137,6 +152,7 @@ class BinaryClassifier(Classifier):
         The estimate is unbiased given `prior_`, so on few rows it can pass 1. It compares
         models fairly only if they have the same prior.
         """
+        check_in_memory(X)
         positive = self.classes_[self._positive]
         flagged = self.predict(X) == positive
         known = rows_equal_to(positive, *split_missing(y))

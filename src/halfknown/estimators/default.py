@@ -9,6 +9,7 @@ from scipy import sparse
 
 from halfknown.diagnostics.disagreement import overruled
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.partitioned import Drawn, is_partitioned
 from halfknown.features.schema import Features
 from halfknown.learners.catalogue import BUILT_IN
 from halfknown.learners.own import own_learner
@@ -16,7 +17,7 @@ from halfknown.learners.training import N_FOLDS, cross_fit
 from halfknown.prior.assessment import Assessment, assess
 from halfknown.prior.checked import Answers
 from halfknown.problem.arrays import Floats, Ints
-from halfknown.problem.errors import warn
+from halfknown.problem.errors import InputError, warn
 from halfknown.problem.sampling import Sampling
 from halfknown.problem.settings import generator, is_auto
 
@@ -112,6 +113,9 @@ class PUClassifier(BinaryClassifier):
     ) -> Self:
         """Train on `X`, where `y` marks the known positives and all other rows are unlabeled.
 
+        Of a Dask frame, with `y`, `known_negative` and `groups` from the same frame, only a
+        weighted sample is fetched: see `sample_`.
+
         Parameters
         ----------
         sample_weight : array-like of shape (n_rows,), optional
@@ -126,7 +130,18 @@ class PUClassifier(BinaryClassifier):
             picked at random, as in an audit or in reading down a list. They are learnt from, but
             would distort the prior, so that is estimated by a first fit without their labels.
         """
-        self._fit(X, y, sample_weight, known_negative, groups, checked)
+        if not is_partitioned(X):
+            self._fit(X, y, sample_weight, known_negative, groups, checked)
+            return self
+        if sample_weight is not None or checked is not None:
+            raise InputError(
+                "A Dask frame takes neither sample_weight nor checked; leave them out, or fit on a "
+                "sample of your own."
+            )
+        rng = generator(self.random_state)
+        d = Drawn.of(X, y, known_negative, groups, self.pos_label, rng)
+        self._fit(d.X, d.y, d.weights, d.negative, d.groups, None, d.n_rows)
+        self._note_sample(d.places, d.n_rows)
         return self
 
     def _fit(

@@ -23,7 +23,7 @@ class Evidence:
     def read(
         cls, known: Mask, known_negative: Any = None, sample_weight: Any = None, groups: Any = None
     ) -> Self:
-        negative = _read_negatives(known_negative, known)
+        negative = read_negatives(known_negative, known)
         evidence = cls(
             np.select([known, negative], [POSITIVE, NEGATIVE], UNLABELED),
             _read_weights(sample_weight, len(known)),
@@ -138,7 +138,7 @@ def _read_mask(mask: Any, n_rows: int, name: str) -> Mask:
     return rows
 
 
-def _read_negatives(mask: Any, known: Mask) -> Mask:
+def read_negatives(mask: Any, known: Mask) -> Mask:
     negative = _read_mask(mask, len(known), "known_negative")
     if (both := negative & known).any():
         raise InputError(

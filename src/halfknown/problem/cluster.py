@@ -1,0 +1,117 @@
+"""The workers of a Dask cluster, which come with the `dask` extra."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from halfknown.problem import progress
+from halfknown.problem.errors import HalfknownError, InputError
+from halfknown.problem.workers import Item, Result, Shared, Workers, in_this_process
+
+_PATIENCE = 30  # seconds
+_ALIKE = ("halfknown", "polars", "scikit-learn", "lightgbm")  # whose objects are sent about
+
+
+@contextmanager
+def workers_at(address: str | None) -> Iterator[Workers]:
+    """Without an address, this process does the work."""
+    if address is None:
+        yield in_this_process
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask; install halfknown with its extra, as in pip install '.[dask]'."
+        ) from None
+    try:
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {address}; start one with `dask scheduler`, and give "
+            "the address that it prints."
+        ) from None
+    with client:
+        _check_workers(client, address)
+        yield Cluster(client)
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+
+    def __call__(
+        self,
+        stage: str,
+        task: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+    ) -> Iterator[Result]:
+        from distributed import KilledWorker
+
+        # Scattered data would die with its worker. The result of a task is worked out again.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            held = self.client.submit(_Sealed(shared), pure=False)
+            sealed = [_Sealed(item) for item in items]
+            futures = deque(self.client.map(_run, sealed, task=task, shared=held, pure=False))
+        try:
+            for done in range(len(items)):
+                progress.report(stage, done, len(items))
+                if isinstance(result := futures.popleft().result(), _Raised):
+                    raise result.error
+                yield result
+        except KilledWorker:
+            raise HalfknownError(
+                "Several workers died on the same piece, most likely for lack of memory; give each "
+                "thread 2 GB, and run this again."
+            ) from None
+        except CancelledError:
+            raise HalfknownError(
+                "The scheduler was lost, or dropped the work; start it, and run this again."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """Keeps Dask from looking for tasks and keys inside a value."""
+
+    value: Any
+
+    def __call__(self) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True)
+class _Raised:
+    """A fault in the user's input is no failure for the cluster's logs."""
+
+    error: HalfknownError
+
+
+def _run(item: _Sealed, task: Callable[[Any, Any], Any], shared: Any) -> Any:
+    try:
+        return task(shared, item.value)
+    except HalfknownError as error:
+        return _Raised(error)
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError:
+        raise InputError(
+            f"The scheduler has no workers; start some with `dask worker {address}`."
+        ) from None
+    for package in _ALIKE:
+        for worker, found in client.run(version, package, on_error="return").items():
+            if found != version(package) and not isinstance(found, OSError):
+                raise InputError(
+                    f"The worker at {worker} lacks {package} {version(package)}; install the same "
+                    "versions on every machine."
+                )
