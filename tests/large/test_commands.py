@@ -126,6 +126,14 @@ def test_warnings_count_every_row_and_not_just_the_sample(bench):
     assert "give the label away" not in said
 
 
+def test_a_sample_with_hardly_a_hidden_positive_brings_a_warning(bench):
+    bench.table(prior=0.05, labeled=0.5)[0].write_csv("a.csv")
+    bench.sizes(most=(100, 100, 200))
+    said = bench.run("find a.csv --label y --out out")
+    assert "rest on a sample of 200 unlabeled rows" in said
+    assert "Learnt from a weighted sample of 2" in said
+
+
 @pytest.mark.parametrize("flags", ["", "--id id"])
 def test_positives_that_also_stand_among_the_unlabeled_are_all_found(bench, flags):
     frame, _ = bench.table(5_000)

@@ -190,6 +190,8 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
         f"{_counted(summary['n_labeled'], 'known positive')}{marked}"
         + (f" and {_counted(n_negative, 'known negative')}." if n_negative else ".")
     )
+    if summary.get("n_sampled", summary["n_rows"]) < summary["n_rows"]:
+        yield f"Learnt from a weighted sample of {summary['n_sampled']:,}, and ranked them all."
     if summary["n_checked"]:
         checked = _counted(summary["n_checked"], "checked row")
         yield f"Learnt from {checked} too, and left those out of the list."

@@ -15,6 +15,8 @@ from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.survey import MOST_OF, Survey, survey
 from halfknown.problem.errors import InputError, warn
 
+_HOPELESS = 50  # cells
+
 
 class ColumnFormat(Spelling, Scale):
     """How a column was read, as plain JSON data. It can be handed back to read another file."""
@@ -170,6 +172,9 @@ def _values(found: Survey, way: str, place: str, table: Table, cure: str) -> pl.
         check_units([] if found.plain else mixed_units(found.cells), place)
     else:
         check_finite(values, table, place)
+        unread = Unread.of(found.cells, values, table)
+        if unread.count > _HOPELESS + 2 * (1 - MOST_OF) * unread.n_filled:  # no need to wait
+            unread.report(found.type, place, cure, f"among {len(table):,} sampled rows")
     return values
 
 
@@ -194,13 +199,13 @@ class Unread:
         sizes = self.n_rows + later.n_rows, self.n_filled + later.n_filled
         return type(self)(*sizes, self.count + later.count, self.first or later.first)
 
-    def report(self, kind: str | None, place: str, cure: str) -> None:
+    def report(self, kind: str | None, place: str, cure: str, where: str = "in all") -> None:
         """A few become gaps, with a warning. Many are an error."""
         if self.first is None:
             return
         fault = (
             f"{self.first[1]!r} in {place}, row {self.first[0]} (counting from 0), is not a {kind} "
-            f"written like the others ({self.count:,} such in all)"
+            f"written like the others ({self.count:,} such {where})"
         )
         if self.count > max(1 if self.n_rows > 1 else 0, (1 - MOST_OF) * self.n_filled + 1e-9):
             raise InputError(f"{fault}; correct the column{cure}.")

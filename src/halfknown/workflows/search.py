@@ -42,6 +42,7 @@ class Search:
     checked: Mask | None = None  # labelled by an audit, and so no random pick
     weights: Floats | None = None  # if these rows are a sample, how many each stands for
     places: Ints | None = None  # and the number of each in the file, rising
+    together: pl.Series | None = None  # the cells that `groups` comes from
 
     def count(self, rows: Mask | Ints | slice = slice(None)) -> int:
         """How many rows of the data these stand for."""
@@ -67,6 +68,7 @@ class Search:
             twins=self.twins[rows],
             ids=None if self.ids is None else self.ids.filter(rows),
             groups=None if self.groups is None else self.groups[rows],
+            together=None if self.together is None else self.together.filter(rows),
             kept=[cells.filter(rows[: len(cells)]) for cells in self.kept],
             preview=preview and (lambda row: preview(places[row])),
         )
@@ -121,6 +123,7 @@ class Search:
             dataset.summary,
             dataset.embedded,
             dataset.preview,
+            together=dataset.together,
         )
 
     @classmethod
@@ -179,6 +182,7 @@ class Search:
             summary=u.summary,
             embedded=u.embedded,
             preview=_preview_of_both(u, p),
+            together=named.get("--group", named.get("--id")),
         ).only(kept)
 
 

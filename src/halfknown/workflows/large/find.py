@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from halfknown.diagnostics.thin_sample import thin_sample
 from halfknown.estimators.default import PUClassifier
 from halfknown.evaluation.cutoff import Wish, cut
 from halfknown.evaluation.ranking import Ranking
@@ -18,6 +19,7 @@ from halfknown.files.options import ScoreFormat
 from halfknown.files.output import check_folder, scratch_in
 from halfknown.problem.arrays import Ints
 from halfknown.problem.draw import evened
+from halfknown.problem.errors import warn
 from halfknown.problem.workers import Workers
 from halfknown.report.page import find_page
 from halfknown.workflows.checked import with_checked
@@ -65,6 +67,8 @@ def find_in_pieces(
             ranking = LongRanking(**_fields(short), listing=listed.listing)
             model.cutoff_ = wish and cut(ranking, wish)
             doubt(search, model, reading, ranking, listed.copies)
+            for message in thin_sample(ranking.share.estimate, len(ranking.rows), ranking.length):
+                warn(message)
             more = judged(ranking, model.cutoff_)
             reasons, top = _top(sample, model, ranking, listed.totals.reader)
         summary = summarise(search, model, ranking) | more | reasons | search.summary

@@ -76,8 +76,8 @@ def list_rows(
     places, rows = np.asarray(search.places), ranking.rows
     hashes, patterns = np.unique(row_hashes(features), return_inverse=True)
     groups = None
-    if sample.groups is not None:
-        groups = pl.DataFrame({"group": sample.groups, "fold": folds[: len(sample.groups)]})
+    if search.together is not None:
+        groups = pl.DataFrame({"group": search.together, "fold": folds})
         groups = groups.drop_nulls().unique("group", keep="first")
     job = _Job(
         reader,

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from halfknown.files.cells import Table
 from halfknown.files.id_list import loosely, read_id_list
@@ -60,7 +59,6 @@ class Sample:
     ranked: LargeTable
     marking: Marking
     roles: Roles
-    groups: pl.Series | None  # of the sampled rows of `ranked`
 
     @classmethod
     def in_one_file(
@@ -92,7 +90,7 @@ class Sample:
         if labels.unmatched_ids is not None:
             search.summary["unmatched_ids"] = labels.unmatched_ids
         search = replace(search, weights=weights, places=rows.places)
-        return cls(search, labels.table, labels.marking, roles, dataset.together)
+        return cls(search, labels.table, labels.marking, roles)
 
     @classmethod
     def in_two_files(
@@ -131,7 +129,7 @@ class Sample:
         n_more = len(search.known) - len(rows)
         places = np.append(np.asarray(rows.places), len(table) + np.arange(n_more))
         search = replace(search, weights=np.append(weights, np.ones(n_more)), places=places)
-        return cls(search, table, marking, roles, u.together)
+        return cls(search, table, marking, roles)
 
 
 def _drawn(labels: Labels, certain: Certain, setting: Setting) -> tuple[Table, Floats]:
