@@ -65,6 +65,7 @@ def test_two_folders_of_images_and_then_a_third(shell, write):
     assert "Skipped 'broken.jpg' in rest" in output
     assert list(summary["columns"]) == ["path", "image"]
     assert summary["columns"]["image"]["embedding"]["dimensions"] == 8
+    assert (shell.out / "report.html").read_text("utf-8").count("data:image/jpeg;base64,/9j/") == 20
 
     save(shell)
     write("new/a", "blue", 1)
@@ -79,7 +80,8 @@ def test_two_folders_of_images_and_then_a_third(shell, write):
     settings.write_text(settings.read_text().replace("0.5", "0.4"))
     changed = shell.run("score saved new --embedding-model moved --out new.csv")
     assert "not those of the embedding model of training" in changed.stderr
-    assert "learnt from images" in shell.run("score saved new.csv --out other.csv").stderr
+    for other in ("new.csv", "text"):
+        assert "learnt from images" in shell.run(f"score saved {other} --out other.csv").stderr
 
 
 def test_subfolders_of_texts_as_classes(shell, write):
@@ -87,8 +89,10 @@ def test_subfolders_of_texts_as_classes(shell, write):
         write(f"posts/{topic}/", topic, 6)
         write(f"posts/unlabeled/{topic}", topic, 15)
     write("posts/pets", "pets", 1)
+    write("posts/scans/", "red", 1)
     scores, summary, _ = shell.results(f"classify posts {BY_TEXT}")
     assert len(scores) == 31
+    assert any("No file in 'scans' could be used" in warning for warning in summary["warnings"])
     assert scores["predicted"].equals(scores["path"].str.extract("(pets|money)")[0])
     assert not [warning for warning in summary["warnings"] if "unlabeled'" in warning]
     save(shell)
@@ -179,6 +183,9 @@ def test_previews_follow_the_rows_of_two_folders(write):
         ("classify flat", "No image in flat has a label; move"),
         ("find sorted", "name the one with the known positives with --positive"),
         ("find sorted --positive rde", "no subfolder 'rde' for --positive; did you mean 'red'?"),
+        ("find sorted --positive blue/red", "blue/red does not lie directly in sorted"),
+        ("find sorted --positive sorted/red --negative blue", "Every file in sorted is labelled"),
+        ("find checked", "has the subfolders 'negative'; name the one with the known positives"),
         ("classify sorted", "put the others in a subfolder called unlabeled"),
         ("find --positives flat --unlabeled a.csv", "either two folders or two tables"),
         ("find --positives flat --unlabeled empty", "holds no file that can be used"),
@@ -191,11 +198,18 @@ def test_previews_follow_the_rows_of_two_folders(write):
     ],
 )
 def test_refusals(shell, write, line, message):
-    for stem in ("flat/", "sorted/red/", "sorted/blue/"):
+    for stem in ("flat/", "sorted/red/", "sorted/blue/", "checked/negative/", "checked/"):
         write(stem, "red", 2)
     Path("empty").mkdir()
     Path("a.csv").write_text("photo,y\na.jpg,1\nb.jpg,0\nc.jpg,0\n")
     assert message in shell.refusal(line)
+
+
+def test_broken_positives_are_named_as_the_cause(shell, write):
+    write("photos/", "red", 2)
+    Path("photos/red").mkdir()
+    Path("photos/red/a.png").touch()
+    assert "as 'red/a.png' is damaged" in shell.refusal(f"find photos {BY_IMAGE}")
 
 
 def test_a_missing_extra_gets_its_command(shell, write, monkeypatch):

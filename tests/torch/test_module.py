@@ -13,7 +13,7 @@ import torch
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from torch import nn
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from halfknown import MulticlassPUClassifier, NeuralPUClassifier, load, save
 from halfknown.network.backend import NumpyBackend, Recipe
@@ -61,13 +61,19 @@ class Tokens(nn.Module):
         self.words = nn.Embedding(9, 1)
 
     def forward(self, input_ids, attention_mask):
-        return (self.words(input_ids)[..., 0] * attention_mask).sum(dim=1)
+        return {"logits": (self.words(input_ids)[..., 0] * attention_mask).sum(dim=1)}
+
+
+class Squashed(nn.Linear):
+    def forward(self, images):
+        return super().forward(images.flatten(1)).sigmoid().squeeze(1)
 
 
 def test_it_finds_the_hidden_positives(fitted):
     assert np.mean(fitted.predict(IMAGES) == TRUTH) > 0.95
     assert TRUTH[fitted.selected_[:12]].all()
     assert not fitted.module_.training
+    assert fitted.module_[1].running_mean.all()
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
@@ -130,6 +136,7 @@ def test_every_form_of_the_same_rows_gives_the_same_model(tmp_path):
         tensor.clone().requires_grad_(),
         TensorDataset(tensor, torch.tensor(TRUTH)),
         list(zip(tensor, KINDS, strict=True)),
+        Subset(IMAGES.tolist(), range(240)),
     ]:
         assert (model.fit(X, torch.tensor(Y)).hidden_proba_ == expected).all()
 
@@ -152,11 +159,17 @@ def test_lazy_layers_bytes_and_other_precisions():
         assert np.mean(model.predict(pixels) == TRUTH) > 0.9
 
 
+def test_it_learns_inside_autocast():
+    with torch.autocast("cpu", torch.bfloat16):
+        model = classifier(method="nnpu").fit(IMAGES, Y)
+    assert np.mean(model.predict(IMAGES) == TRUTH) > 0.9
+
+
 def test_frozen_layers_stay_as_they_are():
     module = network()
-    module[0].requires_grad_(False)
+    module[:2].requires_grad_(False)
     trained = classifier(module=module, method="nnpu").fit(IMAGES, Y).module_
-    assert torch.equal(trained[0].weight, module[0].weight)
+    torch.testing.assert_close(trained[:2].state_dict(), module[:2].state_dict(), rtol=0, atol=0)
     assert not torch.equal(trained[-1].weight, module[-1].weight)
 
 
@@ -239,7 +252,9 @@ GAP = np.where(np.arange(240)[:, None, None, None] == 17, np.nan, IMAGES)
         ({"module": Tokens}, IMAGES, "give an instance"),
         ({"module": network(2)}, IMAGES, "a model with one output"),
         ({"module": nn.Sequential(network(), nn.Sigmoid())}, IMAGES, "ends in Sigmoid"),
+        ({"module": Squashed(36, 1)}, IMAGES, "ends in Sigmoid"),
         ({"module": network().requires_grad_(False)}, IMAGES, "frozen"),
+        ({"module": network().half()}, IMAGES, r"give module\.float"),
         ({"module": None}, IMAGES, "flatten its rows"),
         ({"module": nn.BatchNorm3d(1)}, IMAGES, "It says: expected 5D input"),
         ({"module": nn.Flatten()}, IMAGES, "no parameters"),

@@ -13,6 +13,7 @@ from halfknown.problem.errors import InputError
 from halfknown.torch.devices import seeded, to_numpy
 from halfknown.torch.inputs import Inputs
 from halfknown.torch.scorer import Scorer
+from halfknown.torch.shapes import check_raw
 
 _SOLVERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
 
@@ -28,6 +29,12 @@ class TorchBackend:
         self.trained = [p for p in self.scorer.module.parameters() if p.requires_grad]
         if not self.trained:
             raise InputError("The whole module is frozen; set requires_grad on some parameters.")
+        if recipe.solver == "adam" and any(p.dtype == torch.float16 for p in self.trained):
+            raise InputError(
+                "The module's weights are float16, in which Adam divides by zero; give "
+                "module.float(), and for speed fit inside torch.autocast with bfloat16."
+            )
+        self.frozen_norms = list(filter(_is_frozen_norm, self.scorer.module.modules()))
         # Both solvers add weight_decay * theta to the gradient, which is that of the penalty.
         self.optimizer = _SOLVERS[recipe.solver](
             self.trained, lr=recipe.learning_rate, weight_decay=2 * recipe.alpha
@@ -39,8 +46,11 @@ class TorchBackend:
         """P, U and S go through together, so that batch normalisation sees them on one scale."""
         self.seed += 1
         self.scorer.module.train()
+        for layer in self.frozen_norms:
+            layer.eval()
         with seeded(self.seed, self.scorer.device), torch.enable_grad():
             scores = self.scorer(self.inputs.take(self.used[rows]))
+            check_raw(scores)
             gradient = torch.from_numpy(score_gradient(to_numpy(scores))).to(scores)
             torch.autograd.backward(scores, gradient)
         self.optimizer.step()
@@ -71,3 +81,9 @@ class TorchBackend:
     def model(self) -> Scorer:
         self.scorer.module.eval()
         return self.scorer
+
+
+def _is_frozen_norm(layer: torch.nn.Module) -> bool:
+    """Its running statistics are as much a part of a pretrained network as its weights."""
+    trained = [parameter.requires_grad for parameter in layer.parameters()]
+    return getattr(layer, "track_running_stats", False) and bool(trained) and not any(trained)

@@ -1,6 +1,7 @@
 """A user's module as a function from rows to scores."""
 
 import re
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,8 +18,6 @@ from halfknown.problem.errors import InputError, warn
 from halfknown.torch.devices import device_named, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes
 from halfknown.torch.shapes import as_columns
-
-_SQUASHING = nn.Sigmoid, nn.LogSigmoid, nn.Softmax, nn.LogSoftmax
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,12 @@ class Scorer:
             for key, part in batch.items()
         }
         named = {key: part for key, part in moved.items() if key is not None}
+        # Inside autocast, torch would go on using its casts of the weights from before a step.
+        torch.clear_autocast_cache()
         output = self.module(**named) if named else self.module(moved[None])
         n_rows = len(next(iter(moved.values())))
+        if isinstance(output, Mapping):
+            output = output.get("logits", output)
         return as_columns(getattr(output, "logits", output), n_rows, self.n_outputs)
 
     def scores(self, inputs: Inputs, rows: Ints | None = None) -> Floats:
@@ -126,14 +129,6 @@ def check_module(module: Any) -> None:
         raise InputError(f"module is {module!r}; give an instance of torch.nn.Module, as Net().")
     if not any(parameter.is_floating_point() for parameter in module.parameters()):
         raise InputError("The module has no parameters; give one with weights to train.")
-    last = module
-    while isinstance(last, nn.Sequential) and len(last):
-        last = last[-1]
-    if isinstance(last, _SQUASHING):
-        raise InputError(
-            f"The module ends in {type(last).__name__}, but the risks take raw scores; "
-            "leave that layer out."
-        )
 
 
 def _layers(module: nn.Module) -> tuple[str, ...]:
