@@ -143,7 +143,7 @@ class Search:
 
     @classmethod
     def of_two(cls, u: Dataset, p: Dataset, sampling: Sampling, equal: Equal | None = None) -> Self:
-        unlabeled, positives = (about["name"] for about in u.summary["files"])
+        unlabeled, positives = u.summary["files"][0]["name"], p.summary["files"][-1]["name"]
         u_cells, p_cells = comparable(u), comparable(p)
         named = {flag: pl.concat([u.named[flag], p.named[flag]]) for flag in u.named}
         if u.checksums is not None and p.checksums is not None:
