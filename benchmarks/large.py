@@ -1,0 +1,128 @@
+"""Time and memory of `find` on a large table, and of `score` on one Dask worker and on two.
+
+python benchmarks/large.py FOLDER find --rows 1000000
+python benchmarks/large.py FOLDER score --rows 600000
+
+The synthetic tables are written into FOLDER, and used again if they are there.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+COLUMNS, PRIOR, LABELED = 50, 0.05, 0.1
+AT_ONCE = 100_000
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+
+
+def truth_of(start):
+    return np.random.default_rng([start, 0]).random(AT_ONCE) < PRIOR
+
+
+def table(folder, n_rows):
+    """Normal columns, ten of which are one unit higher for the positives."""
+    path = folder / f"table-{n_rows}.csv"
+    if not path.exists():
+        with (draft := path.with_suffix(".draft")).open("wb") as file:
+            for start in range(0, n_rows, AT_ONCE):
+                rng, truth = np.random.default_rng([start, 1]), truth_of(start)
+                X = rng.standard_normal((AT_ONCE, COLUMNS), dtype=np.float32)
+                X[truth, :10] += 1
+                frame = pl.DataFrame(X, schema=[f"x{j}" for j in range(COLUMNS)]).with_columns(
+                    id="c" + pl.int_range(start, start + AT_ONCE).cast(pl.String),
+                    y=(truth & (rng.random(AT_ONCE) < LABELED)).astype(int),
+                )
+                frame.head(n_rows - start).write_csv(
+                    file, include_header=not start, float_precision=4
+                )
+        draft.rename(path)
+    return path
+
+
+def measured(*words):
+    """Runs a command in a process of its own, which then prints its costs."""
+    command = [sys.executable, __file__, "--run", *map(str, words)]
+    start = time.perf_counter()
+    said = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD)
+    return {"wall": time.perf_counter() - start, **json.loads(said.stdout.splitlines()[-1])}
+
+
+def run_here(words):
+    from halfknown.cli import console
+    from halfknown.cli.app import app
+
+    stages, last = defaultdict(float), ["Starting", 0.0]
+
+    def note(stage, *_):
+        stages[last[0]] += time.process_time() - last[1]
+        fitting = stage.startswith("Training") or last[0] == "Fitting" and _[1] > 1000  # noqa: RUF021
+        last[:] = "Fitting" if fitting else stage, time.process_time()
+
+    reporting_to = console.reporting_to
+    console.reporting_to = lambda _: reporting_to(note)
+    app(words, standalone_mode=False)
+    note("", 0, 0)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # as Linux counts
+    print(json.dumps({"cpu": time.process_time(), "peak": peak, "stages": stages}))
+
+
+def find(folder, n_rows):
+    from sklearn.metrics import roc_auc_score
+
+    data, out = table(folder, n_rows), folder / f"found-{n_rows}"
+    cost = measured("find", data, "--label", "y", "--id", "id", "--out", out)
+    print(f"{n_rows:,} rows, {data.stat().st_size / 1e9:.2f} GB: {cost['wall']:.0f} s, ", end="")
+    print(f"{cost['cpu']:.0f} s of CPU, {cost['peak'] / 1e9:.2f} GB at the peak")
+    print("CPU seconds:", ", ".join(f"{k} {s:.1f}" for k, s in cost["stages"].items()))
+    summary = json.loads((out / "summary.json").read_text())
+    scores = pl.read_csv(out / "scores.csv", columns=["row", "probability"])
+    truth = np.concatenate([truth_of(start) for start in range(0, n_rows, AT_ONCE)])
+    hits = truth[scores["row"].to_numpy()]
+    print(f"AUC {roc_auc_score(hits, scores['probability']):.4f}; {hits.sum():,} hidden, ", end="")
+    print(f"estimated {summary['hidden_positives']:,} {summary['hidden_positives_interval']}")
+    print(f"Model: {(out / 'model.halfknown').stat().st_size / 1e6:.1f} MB", summary["warnings"])
+
+
+def score(folder, n_rows):
+    """With the model that `find` left for a million rows."""
+    from distributed import Client, LocalCluster
+
+    data, model = table(folder, n_rows), folder / "found-1000000" / "model.halfknown"
+    if not model.exists():
+        find(folder, 1_000_000)
+    os.environ.update(ONE_THREAD)
+    walls = []
+    for n_workers in (1, 2):
+        settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        with LocalCluster(n_workers=n_workers, **settings) as cluster, Client(cluster) as client:
+            client.run(__import__, "halfknown.workflows.large.score", on_error="raise")
+            before, address = client.run(time.process_time), cluster.scheduler_address
+            cost = measured("score", model, data, "--scheduler", address, "--out", folder / "s.csv")
+            spent = [f"{now - before[w]:.1f}" for w, now in client.run(time.process_time).items()]
+        walls.append(cost["wall"])
+        print(f"{n_workers} workers: {cost['wall']:.1f} s. CPU seconds: {cost['cpu']:.1f} ", end="")
+        print(f"in the command, {' and '.join(spent)} in the workers")
+    print(f"Two are {walls[0] / walls[1]:.2f} times as fast")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--run"]:
+        run_here(sys.argv[2:])
+    else:
+        parser = argparse.ArgumentParser(description=__doc__)
+        parser.add_argument("folder", type=Path)
+        parser.add_argument("what", choices=["find", "score"])
+        parser.add_argument("--rows", type=int, default=1_000_000)
+        given = parser.parse_args()
+        given.folder.mkdir(parents=True, exist_ok=True)
+        {"find": find, "score": score}[given.what](given.folder, given.rows)
