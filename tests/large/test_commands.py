@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
-from halfknown import choose_cutoff, load
+from halfknown import PUClassifier, choose_cutoff, load, save
 from halfknown.problem.workers import in_this_process
 from halfknown.workflows.large.sorting import Dividers, Listing
 
@@ -18,7 +18,7 @@ def assert_same(found, expected):
     (scores, summary), (whole_scores, whole) = found, expected
     assert summary["files"][0].pop("n_pieces") > 1
     assert "n_pieces" not in whole["files"][0]
-    assert_frame_equal(scores, whole_scores)
+    assert (scores.columns, scores.rows()) == (whole_scores.columns, whole_scores.rows())
     assert sorted(summary["warnings"]) == sorted(whole["warnings"])
     for key in whole.keys() - {"files", "warnings"}:
         assert summary[key] == whole[key], key
@@ -45,6 +45,37 @@ def test_where_the_sample_is_every_row_the_results_are_those_of_the_whole_file(b
     assert_same(bench.find(flags), bench.find(f"{flags} --whole", "whole"))
     if "--format" in flags:
         assert_frame_equal(*(pl.read_parquet(f"{out}/scores.parquet") for out in ("out", "whole")))
+
+
+@pytest.mark.parametrize("data", ["a.parquet", "a.csv"])
+def test_odd_names_and_types_come_through_as_from_the_whole_file(bench, data):
+    frame, truth = bench.table(900)
+    words = np.random.default_rng(0).choice(["late", "paid", "moved", "new", "old"], (900, 6))
+    marks = np.select([frame["y"] == 1, ~truth & (np.arange(900) % 9 == 0)], ["yes", "no"], "")
+    frame = frame.with_columns(
+        pl.col("town").cast(pl.Categorical),
+        y=marks,
+        flagged=pl.Series([" ".join(row) for row in words]),
+        row=(pl.col("n") % 7).cast(float),
+        v=pl.concat_list("x", "z") if "parquet" in data else pl.lit("=1+1"),
+    ).rename({"z": "^z$", "id": "probability"})
+    frame.write_parquet(data) if "parquet" in data else frame.write_csv(data)
+    flags = f"{data} --label y --negative no --id probability --keep ^z$,row,flagged,town --top 5"
+    flags += " --format parquet"
+    assert_same(bench.find(flags), bench.find(f"{flags} --whole", "whole"))
+    one, other = (pl.read_parquet(f"{out}/scores.parquet") for out in ("out", "whole"))
+    assert (one.schema, one.rows()) == (other.schema, other.rows())
+
+
+def test_score_takes_a_model_that_knows_no_column_names(bench):
+    frame, _ = bench.table()
+    X = frame.select("x", "z")
+    save(model := PUClassifier(random_state=0).fit(X.to_numpy(), frame["y"]), "m.halfknown")
+    bench.sizes(piece=5_000)
+    X.write_csv("a.csv", include_header=False)
+    bench.run("score m.halfknown a.csv --header-row 0 --out s.parquet")
+    found = pl.read_parquet("s.parquet")["probability"].to_numpy()
+    assert found == pytest.approx(model.predict_proba(X.to_numpy())[:, 1], abs=1e-5)
 
 
 def test_a_sample_gives_the_counts_and_probabilities_of_the_whole_table(bench):
@@ -195,12 +226,16 @@ def test_score_gives_what_it_gives_for_the_whole_file(bench, command):
             "infinite.csv --label y",
             "column 'z' of infinite.csv, row 1999 (counting from 0), is inf",
         ),
+        ("--positives a.csv --unlabeled a.csv --whole --scheduler x", "leave out it or"),
+        ("--positives texts --unlabeled a.csv", "two folders or two tables"),
         ("code.csv --label y", "column 'z' of code.csv have leading zeros"),
     ],
 )
 def test_what_cannot_be_done_in_pieces_is_refused(bench, flags, cause):
     frame = bench.table()[0].with_columns(z=(pl.col("z").abs() * 9).cast(int).cast(str))
     bench.sizes(most=(50, 50, 100))
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text("a")
     for name, cell in {"a": "1", "infinite": "inf", "code": "007"}.items():
         frame[1_999, "z"] = cell
         frame.write_csv(f"{name}.csv")

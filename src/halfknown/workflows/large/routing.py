@@ -16,6 +16,8 @@ def in_pieces(
     """`beside` holds the known positives, if they come separately."""
     if whole and cluster:
         raise InputError("--whole keeps the table from the workers; leave out it or --scheduler.")
+    if beside and any(is_folder(p) and not parts_in(p) for p in (path, beside)) and not cluster:
+        return False  # images or texts, which go with nothing but their like
     if parts_in(path) or (beside and parts_in(beside)):
         if whole:
             raise InputError("A folder of parts is always read in pieces; leave out --whole.")

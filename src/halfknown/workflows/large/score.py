@@ -59,10 +59,9 @@ def score_in_pieces(
         if SPARSE in formats:
             raise InputError(f"The model takes svmlight, which {data} is not; save it as that.")
         with_columns(table.blank(), formats)
-        table, _ = table.counted()
+        table, _ = replace(table, request=table.wanting(text_columns(formats))).counted()
         if out.suffix.lower() == ".xlsx":
             check_fits_excel(len(table))
-        table = replace(table, request=table.wanting(text_columns(formats)))
         drawn = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE), False)
         sample = Dataset.like(table.rows(drawn), formats, flags, files, saved.id)
         checked_columns(saved.model, sample)

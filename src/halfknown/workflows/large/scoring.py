@@ -48,14 +48,15 @@ class Reader:
         return typed_frame(columns, self.formats, self.roles), findings
 
     def kept(self, table: Table) -> list[pl.Series]:
-        columns = [as_type(table.columns[n], self.types[n]).alias(n) for n in self.roles.keep]
+        columns = [as_type(table.columns[n], self.types[n]) for n in self.roles.keep]
         return [text_of(cells) if cells.dtype == pl.String else cells for cells in columns]
 
     def scores(self, table: Table, rows: Ints, **columns: Any) -> pl.DataFrame:
         """As `score_table` gives them, but with kept columns still as the piece has them."""
         name = self.roles.named.get("--id")
         ids = text_of(table.columns[name]).alias(name) if name else None
-        scores = score_table(rows, ids, self.kept(table), **columns)
+        kept = [cells.alias(n) for cells, n in zip(self.kept(table), self.roles.keep, strict=True)]
+        scores = score_table(rows, ids, kept, **columns)
         return scores.replace_column(0, pl.Series("row", np.asarray(table.places)[rows]))
 
     def digits(self, table: Table) -> list[Digits | None]:
