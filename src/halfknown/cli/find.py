@@ -106,6 +106,8 @@ def find(
         typer.Option(metavar="SECONDS", help="Leave out the learners that would train for longer."),
     ] = None,
     also: options.Format = "csv",
+    scheduler: options.Scheduler = None,
+    whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive."""
@@ -113,8 +115,13 @@ def find(
         from halfknown.estimators.default import PUClassifier
         from halfknown.estimators.neural import NeuralPUClassifier
         from halfknown.evaluation.cutoff import Wish
+        from halfknown.files.parts import parts_in
         from halfknown.files.source import is_folder
+        from halfknown.problem.cluster import workers_at
         from halfknown.workflows.find import find as run
+        from halfknown.workflows.large.find import find_in_pieces
+        from halfknown.workflows.large.routing import in_pieces, refuse
+        from halfknown.workflows.large.sample import Sample
         from halfknown.workflows.results import REPORT, score_files
         from halfknown.workflows.search import Search
 
@@ -124,13 +131,19 @@ def find(
             "negative": negative,
             "id_list": positive_ids,
         }
-        marked = label is not None or positive_ids or (data and is_folder(data))
+        marked = (
+            label is not None or positive_ids or (data and is_folder(data) and not parts_in(data))
+        )
         if data and marked and not (positives or unlabeled):
             sources, sampling = [data, *filter(None, [positive_ids])], sampling or "censoring"
-            read = partial(Search.in_one_file, data, label=label, **marks, **columns)
+            ranked, columns = data, columns | marks | {"label": label}
+            read = partial(Search.in_one_file, data, **columns)
+            draw = partial(Sample.in_one_file, path=data, **columns)
         elif positives and unlabeled and not (data or label or any(marks.values())):
             sources, sampling = [positives, unlabeled], sampling or "case-control"
-            read = partial(Search.in_two_files, positives, unlabeled, sampling=sampling, **columns)
+            ranked, columns = unlabeled, columns | {"sampling": sampling}
+            read = partial(Search.in_two_files, positives, unlabeled, **columns)
+            draw = partial(Sample.in_two_files, positives=positives, unlabeled=unlabeled, **columns)
         else:
             raise InputError(
                 "It is unclear where the known positives are; give either DATA with --label or "
@@ -145,7 +158,19 @@ def find(
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
         ways = top, recall, miss_cost, false_alarm_cost
         wish = None if all(way is None for way in ways) else Wish(*ways)
-        summary = run(read, sources, out, model, also, wish, checked or []).summary
+        large = in_pieces(
+            ranked, files, whole=whole, cluster=scheduler is not None, beside=positives
+        )
+        if not large:
+            summary = run(read, sources, out, model, also, wish, checked or []).summary
+        elif files.embed or not isinstance(model, PUClassifier):
+            raise refuse("--embed" if files.embed else f"--method {method}", ranked)
+        else:
+            files.check_embedding()
+            with workers_at(scheduler) as workers:
+                summary = find_in_pieces(
+                    draw, sources, out, model, also, wish, checked or [], workers
+                )
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
     typer.echo(
@@ -173,6 +198,8 @@ def _describe(summary: dict[str, Any], label: str | None, *, estimated: bool) ->
         f"{_counted(summary['n_labeled'], 'known positive')}{marked}"
         + (f" and {_counted(n_negative, 'known negative')}." if n_negative else ".")
     )
+    if summary.get("n_sampled", summary["n_rows"]) < summary["n_rows"]:
+        yield f"Learnt from a weighted sample of {summary['n_sampled']:,}, and ranked them all."
     if summary["n_checked"]:
         checked = _counted(summary["n_checked"], "checked row")
         yield f"Learnt from {checked} too, and left those out of the list."

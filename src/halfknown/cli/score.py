@@ -22,15 +22,24 @@ def score(
     ],
     id_column: options.Id = None,
     jobs: options.Jobs = -1,
+    scheduler: options.Scheduler = None,
+    whole: options.Whole = False,
     files: FileOptions = GUESS,
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
+        from halfknown.problem.cluster import workers_at
+        from halfknown.workflows.large.routing import in_pieces
+        from halfknown.workflows.large.score import score_in_pieces
         from halfknown.workflows.score import score as run
 
-        results = run(model, data, out, id_column, files, jobs)
-    show_warnings(results.summary["warnings"])
-    typer.echo(f"Rows scored: {len(results.scores):,}. They are in {out}, in their order.")
-    if rule := results.summary["rule"]:
-        n_flagged = results.scores["flagged"].sum()
+        if in_pieces(data, files, whole=whole, cluster=scheduler is not None):
+            with workers_at(scheduler) as workers:
+                summary = score_in_pieces(model, data, out, id_column, files, jobs, workers)
+        else:
+            summary = run(model, data, out, id_column, files, jobs).summary
+    show_warnings(summary["warnings"])
+    typer.echo(f"Rows scored: {summary['n_rows']:,}. They are in {out}, in their order.")
+    if rule := summary["rule"]:
+        n_flagged = summary["n_flagged"]
         typer.echo(f"{n_flagged:,} of them pass the model's cut-off, which was chosen for {rule}.")

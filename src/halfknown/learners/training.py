@@ -32,6 +32,7 @@ class Trained:
     held_out: Floats  # each row's score by the models that did not train on it
     learners: list[dict[str, Any]]  # each one's name, weight and held-out AUC
     left_out: list[str]  # for lack of time
+    folds: Ints  # the fold whose models did not train on each row
 
 
 def cross_fit(
@@ -70,7 +71,8 @@ def cross_fit(
         {"name": member.name, "weight": float(w), "auc": Histogram.of(z, course.evidence).auc}
         for member, w, z in zip(course.members, weights, course.held_out().T, strict=True)
     ]
-    return Trained(ensemble, held_out, report, [left.name for left in learners[len(report) :]])
+    left_out = [left.name for left in learners[len(report) :]]
+    return Trained(ensemble, held_out, report, left_out, folds)
 
 
 def _training_rows(evidence: Evidence, rng: np.random.Generator) -> Ints:
