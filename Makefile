@@ -1,12 +1,22 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+else
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
-BIN := .venv/bin
+SCRIPTS := bin
+endif
+BIN := .venv/$(SCRIPTS)
+LOWEST := build/lowest
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4
+# The tests start many processes, which would each compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 BASE := .venv/base-installed
 INSTALLED := .venv/installed
 # Left out of the lock: a build of torch that needs these names them itself.
 GPU_PACKAGES := cuda-bindings cuda-toolkit nvidia-cudnn-cu13 nvidia-cusparselt-cu13 \
 	nvidia-nccl-cu13 nvidia-nvshmem-cu13 triton
 
-.PHONY: install demo browser test derivation lock
+.PHONY: install demo browser test test-lowest docs dist derivation lock
 
 install: $(INSTALLED)
 
@@ -27,12 +37,24 @@ browser:
 	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] || \
 		(apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null)
 
-test: $(INSTALLED) browser
+test: $(INSTALLED) browser docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+
+test-lowest: browser
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) tests/lowest.py > $(LOWEST).txt
+	$(LOWEST)/$(SCRIPTS)/python -m pip install --quiet --no-compile --requirement $(LOWEST).txt --editable .
+	OMP_NUM_THREADS=1 $(LOWEST)/$(SCRIPTS)/python $(PYTEST)
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build
+
+dist: $(INSTALLED)
+	$(BIN)/python -m build
 
 derivation: $(INSTALLED)
 	$(BIN)/python docs/build_derivation.py

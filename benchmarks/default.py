@@ -1,19 +1,18 @@
 """Figures for the default that the scoreboard's own command does not give."""
 
-import argparse
-import warnings
 from functools import partial
-from importlib import import_module
 from unittest.mock import patch
 
 import pandas as pd
-from scoreboard import binary_task, tasks
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import options
+from benchmarks.scoreboard import entrants, score, tasks
+from benchmarks.scoreboard.tasks import binary_task
 from halfknown import PUClassifier, estimate_prior, hide_labels
 from halfknown.learners.catalogue import BUILT_IN
 
-measure = partial(import_module("score").measure, import_module("entrants").halfknown_binary)
+measure = partial(score.measure, entrants.halfknown_binary)
 
 
 def many_labels(seed: int):
@@ -52,31 +51,27 @@ def priors(seed: int, suite: str):
             found = estimate_prior(
                 task.X, task.y, method=method, sampling=task.sampling, random_state=0
             )
-            low, high = found.interval
+            low, high = found.prior_interval
             yield {
                 "row": method,
                 "prior_error": abs(found.prior - task.prior),
                 "coverage": low <= task.prior <= high,
                 "width": high - low,
-                "bound_holds": task.prior <= found.upper_bound,
-                "bound_excess": found.upper_bound - task.prior,
+                "bound_holds": task.prior <= found.prior_upper_bound,
+                "bound_excess": found.prior_upper_bound - task.prior,
             }
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options.parser(__doc__)
     parser.add_argument("table", choices=["many-labels", "learners", "negatives", "priors"])
     parser.add_argument("--suite", choices=["tabular", "scarce", "case-control"], default="tabular")
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
+    args = options.parse(parser)
     table = {
         "many-labels": many_labels,
         "learners": partial(learners, suite=args.suite),
         "negatives": negatives,
         "priors": partial(priors, suite=args.suite),
     }[args.table]
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
-    results = pd.DataFrame(row for seed in seeds for row in table(seed))
+    results = pd.DataFrame(row for seed in args.seeds for row in table(seed))
     print(results.groupby("row", sort=False).mean().round(4).to_string())

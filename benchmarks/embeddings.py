@@ -3,14 +3,13 @@
 Each text is embedded once and then found in the cache, so a run that is stopped loses little.
 """
 
-import argparse
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from scoreboard import tasks
 
+from benchmarks import options
+from benchmarks.scoreboard import entrants, score, tasks
 from halfknown import hide_labels
 from halfknown.embeddings.pretrained import DEFAULTS, Pretrained
 from halfknown.embeddings.vectors import embed_texts
@@ -33,17 +32,15 @@ def forms(task, model):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options.parser(__doc__)
     parser.add_argument("--model", default=DEFAULTS["text"])
     parser.add_argument("--known", type=int, help="this many known positives, in place of 15%%")
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
-    args = parser.parse_args()
+    args = options.parse(parser)
     model = Pretrained.find(args.model)
-    measure, default = import_module("score").measure, import_module("entrants").halfknown_binary
+    measure, default = score.measure, entrants.halfknown_binary
     results = pd.DataFrame(
         {"seed": seed, "task": task.name, "features": name, **measure(default, form)}
-        for seed in range(args.first_seed, args.first_seed + args.seeds)
+        for seed in args.seeds
         for task in text_tasks(seed, args.known)
         for name, form in forms(task, model)
     )

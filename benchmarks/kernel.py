@@ -1,17 +1,18 @@
 """KernelPUClassifier: its solver beside Clarabel and SVC, its memory, and its accuracy."""
 
-import argparse
 import resource
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
-from qp import optimum
-from scoreboard import binary_task, tasks
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
+from benchmarks import options
+from benchmarks.qp import optimum
+from benchmarks.scoreboard import tasks
+from benchmarks.scoreboard.tasks import binary_task
 from halfknown import KernelPUClassifier, hide_labels
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
@@ -99,7 +100,7 @@ def accuracy(seed: int = 10):
 
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (qp, svc, large, accuracy)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options.parser(__doc__)
     parser.add_argument("table", choices=tables)
-    results = pd.DataFrame(tables[parser.parse_args().table]())
+    results = pd.DataFrame(tables[options.parse(parser).table]())
     print(results.to_string(index=False, float_format="{:.3g}".format))

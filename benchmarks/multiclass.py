@@ -1,17 +1,15 @@
 """Figures for several classes that the scoreboard's own command does not give."""
 
-import argparse
 import time
-import warnings
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
-from scoreboard import tasks
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import options
+from benchmarks.scoreboard import entrants, tasks
 from halfknown import MulticlassPUClassifier, hide_labels
 
 DIGITS = ("pendigits", "optdigits")
@@ -53,7 +51,7 @@ def networks(seed: int):
 def shares(seed: int):
     """Classes thinned at rates from a tenth to one, in a random order."""
     for name in DIGITS:
-        X, target = tasks._table(name)
+        X, target = tasks.table(name)
         rng = np.random.default_rng(seed)
         kept = rng.random(len(X)) < rng.permutation(np.geomspace(0.1, 1, 10))[target]
         task = tasks.few_labels(name, X[kept], target[kept], seed)
@@ -69,7 +67,7 @@ def shares(seed: int):
 def other(seed: int):
     """Two random digits lose all their labels."""
     for name in DIGITS:
-        task = tasks.few_labels(name, *tasks._table(name), seed)
+        task = tasks.few_labels(name, *tasks.table(name), seed)
         unseen = np.isin(task.truth, np.random.default_rng(seed).choice(10, 2, replace=False))
         y = np.where(unseen, -1, task.y)
         model = MulticlassPUClassifier(other_label=10, random_state=seed).fit(task.X, y)
@@ -102,8 +100,8 @@ def scaling(seed: int):
 
 def curve(seed: int):
     """Test accuracy on optdigits against the labels of each class."""
-    spreading = import_module("entrants").label_spreading
-    full = tasks.few_labels("optdigits", *tasks._table("optdigits"), seed)
+    spreading = entrants.label_spreading
+    full = tasks.few_labels("optdigits", *tasks.table("optdigits"), seed)
     names = {"supervised": "Equation 2", "upu": "Equation 8", "nnpu": "Non-negative form"}
     for count in (1, 3, 10, 30, 100):
         y = hide_labels(full.truth, count, per_class=True, random_state=seed)
@@ -126,15 +124,11 @@ def plot(means: pd.DataFrame, path: str) -> None:
 
 if __name__ == "__main__":
     tables = {f.__name__: f for f in (mnist, networks, shares, other, calibration, scaling, curve)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options.parser(__doc__)
     parser.add_argument("table", choices=tables)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--plot", metavar="PNG", help="for curve; needs matplotlib")
-    args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
-    results = pd.DataFrame(row for seed in seeds for row in tables[args.table](seed))
+    args = options.parse(parser)
+    results = pd.DataFrame(row for seed in args.seeds for row in tables[args.table](seed))
     means = results.groupby("row", sort=False).mean()
     print(means.round(3).to_string())
     if args.plot:

@@ -1,6 +1,5 @@
 """The papers' methods on real data, with default settings and the true prior."""
 
-import argparse
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +7,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from scoreboard import binary_task, tasks
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import options
+from benchmarks.scoreboard import tasks
+from benchmarks.scoreboard.tasks import binary_task
 from halfknown import NeuralPUClassifier
 
 
@@ -42,7 +43,7 @@ def targets(seed: int) -> dict[str, float]:
     auc = roc_auc_score(adult.truth[found["row"]], found["probability"])
     figures["adult through find: aaPU AUC on the unlabeled rows"] = auc
 
-    digits = tasks.few_labels("optdigits", *tasks._table("optdigits"), seed)
+    digits = tasks.few_labels("optdigits", *tasks.table("optdigits"), seed)
     for method, name in [("upu", "equation 8"), ("supervised", "equation 2"), ("auto", "default")]:
         flags = "--method", method, "--seed", seed
         found = run_command("classify", digits.X.assign(label=digits.y), *flags)
@@ -52,9 +53,7 @@ def targets(seed: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=0)
-    args = parser.parse_args()
-    seeds = range(args.first_seed, args.first_seed + 3)
-    results = pd.DataFrame({f"seed {seed}": targets(seed) for seed in seeds})
+    parser = options.parser(__doc__)
+    args = options.parse(parser)
+    results = pd.DataFrame({f"seed {seed}": targets(seed) for seed in args.seeds})
     print(results.assign(mean=results.mean(axis=1)).round(4).to_string())

@@ -1,6 +1,5 @@
 """Time, peak memory and accuracy together, with the peers in the same run on the same threads."""
 
-import argparse
 import resource
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -19,6 +17,8 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 import halfknown
+from benchmarks import options
+from benchmarks.scoreboard import entrants, score, tasks
 
 PEER = "pulearn bagging"
 COLUMNS, CLASSES, LABELS_PER_CLASS = 50, 5, 20
@@ -41,12 +41,12 @@ def timed(work):
 
 
 def entrant_figures(name: str, args) -> dict:
-    tasks = import_module("scoreboard").tasks
-    entrant = import_module("entrants").ENTRANTS[args.suite][name]
-    measure = partial(import_module("score").measure, entrant)
-    pulearn = import_module("pulearn")
-    import_module("lightgbm")  # no entrant's imports are timed
-    seeds = range(args.first_seed, args.first_seed + args.seeds)
+    import lightgbm  # noqa: F401  (no entrant's imports are timed)
+    import pulearn
+
+    tasks.DATA = args.data
+    entrant = entrants.ENTRANTS[args.suite][name]
+    measure = partial(score.measure, entrant)
     with (
         threadpool_limits(args.jobs),
         patch.object(halfknown, "PUClassifier", partial(halfknown.PUClassifier, n_jobs=args.jobs)),
@@ -55,7 +55,9 @@ def entrant_figures(name: str, args) -> dict:
         ),
     ):
         runs = [
-            timed(partial(measure, t)) for seed in seeds for t in tasks.SUITES[args.suite](seed)
+            timed(partial(measure, t))
+            for seed in args.seeds
+            for t in tasks.SUITES[args.suite](seed)
         ]
     means = pd.DataFrame(figures | times for figures, times in runs).mean()
     return {"row": name, **means, "peak MB": peak_megabytes()}
@@ -141,13 +143,11 @@ def start(args):
 
 if __name__ == "__main__":
     tables = {table.__name__: table for table in (peers, classify, scoring, start)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = options.parser(__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--suite", choices=["tabular", "scarce", "case-control"], default="tabular")
     parser.add_argument("--also", nargs="*", default=[], help="more of the scoreboard's entrants")
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
-    args = parser.parse_args()
+    args = options.parse(parser)
     print(pd.DataFrame(tables[args.table](args)).set_index("row").round(4).to_string())

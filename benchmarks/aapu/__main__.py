@@ -4,8 +4,9 @@ Each fit is saved as it ends, so the same command goes on where it was stopped. 
 the library or to a setting, delete the experiment's folder under RESULTS.
 """
 
-import argparse
 from pathlib import Path
+
+from benchmarks import options
 
 from . import experiments, figures, summaries
 from .problems import Sources
@@ -17,17 +18,14 @@ _ALL += _SIZED
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.aapu", description=__doc__)
-    parser.add_argument("data", type=Path, help="holds images/mnist.npz and images/cifar10_*")
+    parser = options.parser(__doc__)
     parser.add_argument("results", type=Path, help="where features and results are kept")
     parser.add_argument("--only", nargs="+", choices=_ALL, default=_ALL, metavar="EXPERIMENT")
     parser.add_argument("--fashion", type=Path, default="/usr/share/datasets/fashion-mnist")
     parser.add_argument("--figures", type=Path, metavar="FOLDER", help="where to write the PNGs")
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--full-size", action="store_true", help="CIFAR-10's pixels, for a GPU")
-    args = parser.parse_args()
-    store = Store(args.results, range(args.first_seed, args.first_seed + args.seeds))
+    args = options.parse(parser)
+    store = Store(args.results, args.seeds)
     sources = Sources(args.data, args.fashion, store)
     for name in args.only:
         results = getattr(experiments, name)(sources, *[args.full_size] * (name in _SIZED))

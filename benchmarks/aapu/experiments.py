@@ -1,12 +1,12 @@
 """Each experiment gives a table with one row for each case and seed."""
 
 from functools import partial
-from importlib import import_module
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.scoreboard import tasks
 from halfknown import NeuralPUClassifier, PUClassifier
 
 from .problems import Sources, synthetic
@@ -100,10 +100,7 @@ def cifar_features(sources: Sources) -> pd.DataFrame:
 
 
 def cifar_pixels(sources: Sources, full_size: bool) -> pd.DataFrame:
-    from .convolution import (
-        FULL,
-        SMALL,
-    )  # late, to keep torch apart from LightGBM
+    from .convolution import FULL, SMALL  # late, to keep torch apart from LightGBM
 
     size = FULL if full_size else SMALL
     task_of = partial(sources.task, "cifar", n_rows=size.n_rows)
@@ -148,12 +145,10 @@ def targets(sources: Sources) -> pd.DataFrame:
 
 
 def tables(sources: Sources) -> pd.DataFrame:
-    scoreboard = import_module("benchmarks.scoreboard")  # late, as only this one needs it
-
     def measure(data: str, form: str, seed: int) -> dict:
-        task = scoreboard.binary_task(data, seed)
+        task = tasks.binary_task(data, seed)
         model = NeuralPUClassifier(task.prior, random_state=seed, **_FORMS[form])
         return outcome(model.fit(task.X, task.y), task)
 
-    cases = _cases(data=scoreboard.tasks.POSITIVE_CLASSES, form=_FORMS)
+    cases = _cases(data=tasks.POSITIVE_CLASSES, form=_FORMS)
     return sources.store.results("tables", measure, cases)

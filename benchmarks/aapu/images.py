@@ -10,10 +10,7 @@ import pandas as pd
 from PIL import Image
 from sklearn.decomposition import PCA
 
-from halfknown.embeddings.vectors import embed_pixels
-
 N_TEST = 10_000
-_ENCODERS = {"facebook/dinov2-small": 84, "microsoft/resnet-18": 96}  # with the side in pixels
 _COMPONENTS, _COMPONENT_ROWS = 64, 20_000
 _DIRECTIONS, _CELL = 12, 4
 
@@ -49,12 +46,6 @@ def cifar(data: Path) -> Images:
     table = pd.concat(pd.read_parquet(data / "images" / f"cifar10_{p}.parquet") for p in parts)
     pixels = np.stack([Image.open(io.BytesIO(image)).convert("RGB") for image in table["image"]])
     return Images(pixels, ~table["label"].isin([0, 1, 8, 9]).to_numpy())
-
-
-def pretrained(pixels: np.ndarray) -> np.ndarray:
-    """The vectors of two small models side by side, each with the same total variance."""
-    parts = (embed_pixels(pixels, model, side) for model, side in _ENCODERS.items())
-    return np.hstack([part / np.sqrt(part[:-N_TEST].var(axis=0).sum()) for part in parts])
 
 
 def edges(pixels: np.ndarray) -> np.ndarray:

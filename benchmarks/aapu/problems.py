@@ -61,6 +61,10 @@ def _load(sources: Sources, name: str) -> tuple[np.ndarray, np.ndarray]:
         if not before:
             return getattr(images, last)(sources.fashion if last == "fashion" else sources.data)
         X, positive = _load(sources, before)
+        if last == "pretrained":
+            from .pretrained import features  # late, as it loads torch
+
+            return features(X, sources.store), positive
         return getattr(images, last)(X), positive
 
     return sources.store.arrays(name.replace(" ", "-"), make)

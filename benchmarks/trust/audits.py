@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from benchmarks.trust.fits import fitted
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.strata import Strata
 from halfknown.report.facts import reading_down
 from halfknown.workflows.audit import assess_sample
-from trust.fits import fitted
 
 DRAWS, SIZE = 60, 100
 

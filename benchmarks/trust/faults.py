@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from benchmarks.trust.fits import fit, fitted, held_out_log_odds
 from halfknown import diagnose
-from trust.fits import fit, fitted, held_out_log_odds
 
 MARKS = {
     "no signal": "Found nothing",

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 from lightgbm import LGBMClassifier
-from scoreboard import tasks
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks.scoreboard import tasks
+from benchmarks.scoreboard.entrants import matrices
 from halfknown import PUClassifier
 
-matrices = import_module("entrants")._matrices
 EASIER = 5
 
 

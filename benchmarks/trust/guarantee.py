@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from benchmarks.trust.fits import fitted
 from halfknown import choose_cutoff
 from halfknown.evaluation.guarantee import recall_threshold
 from halfknown.problem.evidence import Evidence
-from trust.fits import fitted
 
 RUNS, KNOWN, HIDDEN = 5000, 300, 1700
 SHAPES = [stats.norm(), stats.expon(), stats.cauchy(), stats.beta(0.5, 0.5)]

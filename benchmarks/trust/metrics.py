@@ -11,8 +11,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.scoreboard.entrants import matrices
+from benchmarks.trust.fits import fitted, held_out_log_odds
 from halfknown import evaluate
-from trust.fits import fitted, held_out_log_odds, matrices
 
 
 def true_metrics(truth, proba):

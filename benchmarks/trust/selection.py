@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
 from pulearn.metrics import make_pu_scorer
-from scoreboard import tasks
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -13,8 +12,9 @@ from sklearn.model_selection import cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.scoreboard import tasks
+from benchmarks.scoreboard.entrants import matrices
 from halfknown import PUClassifier, make_scorer
-from trust.fits import matrices
 
 
 def candidates():

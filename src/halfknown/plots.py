@@ -9,7 +9,7 @@ Examples
 >>> from halfknown import PUClassifier, hide_labels, plots
 >>> X, benign = load_breast_cancer(return_X_y=True)
 >>> y = hide_labels(benign, keep=0.3, pos_label=0, random_state=0)
->>> figure = plots.reading(PUClassifier(random_state=0).fit(X, y))
+>>> figure = plots.reading_down(PUClassifier(random_state=0).fit(X, y))
 >>> figure.axes[0].get_ylabel()
 'Positives found'
 """
@@ -28,12 +28,12 @@ from halfknown.report import charts, facts
 from halfknown.report.figures import new_plot
 
 __all__ = [
-    "columns",
     "confidence",
-    "losses",
+    "important_columns",
+    "loss_histogram",
     "precision_recall",
     "prior",
-    "reading",
+    "reading_down",
     "roc",
     "scores",
     "training",
@@ -45,7 +45,7 @@ def scores(model: Any, *, ax: Axes | None = None) -> Any:
     return _drawn(ax, charts.scores, *facts.score_shares(Ranking.of(model)))
 
 
-def reading(model: Any, *, ax: Axes | None = None) -> Any:
+def reading_down(model: Any, *, ax: Axes | None = None) -> Any:
     """How many positives are found by checking so many rows of a binary model's list."""
     ranking = Ranking.of(model)
     natural = facts.natural_length(ranking, model.cutoff_)
@@ -69,11 +69,11 @@ def precision_recall(evaluation: Any, *, ax: Axes | None = None) -> Any:
     return _drawn(ax, charts.precision_recall, _curves(evaluation))
 
 
-def columns(explanation: Explanation, *, ax: Axes | None = None) -> Any:
+def important_columns(explanation: Explanation, *, ax: Axes | None = None) -> Any:
     """The columns that matter most, from a result of `explain`."""
     if not isinstance(explanation, Explanation):
         raise InputError("This plots an explanation; give it explain(model, X).")
-    return _drawn(ax, charts.columns, explanation.columns)
+    return _drawn(ax, charts.columns, explanation.important_columns)
 
 
 def confidence(model: Any, X: Any, *, ax: Axes | None = None) -> Any:
@@ -86,7 +86,7 @@ def training(model: Any, *, ax: Axes | None = None) -> Any:
     return _drawn(ax, charts.training, _training(model))
 
 
-def losses(model: Any, *, ax: Axes | None = None) -> Any:
+def loss_histogram(model: Any, *, ax: Axes | None = None) -> Any:
     """For each of a network's epochs, the histogram of the unlabeled rows' losses."""
     return _drawn(ax, charts.losses, _training(model))
 

@@ -84,11 +84,13 @@ def test_a_spreadsheet_may_sort_it_and_save_it_its_own_way(shell, sheet):
 
 
 def test_half_a_sheet_gives_wider_intervals(shell, sheet):
-    whole = read_back(shell, sheet)
     half = read_back(shell, sheet.assign(positive=sheet.positive.head(50)))
     assert (half["n_checked"], half["warnings"]) == (50, [])
-    widths = [record["precision"]["high"] - record["precision"]["low"] for record in (whole, half)]
-    assert widths[1] > 1.2 * widths[0]
+    # A width also depends on the answers, so all are the same here.
+    sheets = [sheet.assign(positive=np.where(sheet.index < n, "yes", "")) for n in (100, 50)]
+    found = [read_back(shell, each)["precision"] for each in sheets]
+    widths = [precision["high"] - precision["low"] for precision in found]
+    assert widths[1] > 1.5 * widths[0]
     patchy = read_back(shell, sheet.assign(positive=sheet.positive.mask(sheet.index % 3 == 0, "?")))
     assert ["unsure" in patchy["warnings"][0], "skipped" in patchy["warnings"][1]] == [True, True]
 

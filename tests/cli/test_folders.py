@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from halfknown.files.options import FileOptions
+from halfknown.workflows.job import OneFile, TwoFiles
 from halfknown.workflows.search import Search
 
 COLOURS = {"red": (200, 40, 40), "blue": (40, 40, 200)}
@@ -123,8 +124,7 @@ def test_a_text_column_is_embedded_only_when_asked(shell, write):
 
 
 def one(path, **given):
-    unset = dict.fromkeys(["label", "positive", "negative", "id_column", "group"])
-    return Search.in_one_file(Path(path), **unset | {"options": reading("text")} | given)
+    return Search.read(OneFile(Path(path), **{"options": reading("text")} | given))
 
 
 def reading(model, **more):
@@ -160,15 +160,9 @@ def test_previews_follow_the_rows_of_two_folders(write):
     write("rest/c", "red", 1)
     shutil.copy("known/a0.png", "rest/d.png")
     Path("rest/a.png").touch()
+    two = TwoFiles(Path("rest"), Path("known"), "censoring", options=reading("image"))
     with pytest.warns(UserWarning, match="Skipped|also stand"):
-        search = Search.in_two_files(
-            Path("known"),
-            Path("rest"),
-            sampling="censoring",
-            id_column=None,
-            group=None,
-            options=reading("image"),
-        )
+        search = Search.read(two)
     assert search.ids.to_list() == ["c0.png", "d.png", "b0.png"]
     assert search.known.tolist() == [0, 1, 1]
     seen = [np.mean(Image.open(io.BytesIO(search.preview(row))), axis=(0, 1)) for row in range(3)]
@@ -223,9 +217,9 @@ def test_torch_stays_out_of_the_process_that_trains(write):
     write("posts/pets/", "pets", 2)
     write("posts/", "money", 2)
     program = (
-        "import sys, pathlib, halfknown.workflows.find as w, halfknown.files.options as o;"
-        "data = w.Search.in_one_file(pathlib.Path('posts'), label=None, positive=None, "
-        "negative=None, id_column=None, group=None, options=o.FileOptions(embedding_model='text'));"
+        "import sys, pathlib, halfknown.workflows.search as w, halfknown.files.options as o;"
+        "options = o.FileOptions(embedding_model='text');"
+        "data = w.Search.read(w.OneFile(pathlib.Path('posts'), options=options));"
         "print(data.features.shape, 'torch' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from halfknown.embeddings import worker
 from halfknown.embeddings.pretrained import Pretrained
-from halfknown.embeddings.vectors import embed_pixels, embed_texts
+from halfknown.embeddings.vectors import embed, embed_texts
 from halfknown.problem.errors import HalfknownWarning, InputError
 from halfknown.problem.progress import reporting_to
 
@@ -32,6 +33,11 @@ def encoded(monkeypatch):
     items, encode = [], worker.encode
     monkeypatch.setattr(worker, "encode", lambda *task: items.extend(task[-1]) or encode(*task))
     return items
+
+
+def images_by(folder):
+    keys, model = [image.tobytes() for image in PIXELS], Pretrained.find(str(folder))
+    return embed(keys, lambda row: Image.fromarray(PIXELS[row]), model, "image")
 
 
 def texts_by(folder, texts=TEXTS):
@@ -77,13 +83,7 @@ def test_a_classifier_without_pooler_gives_its_class_token(tiny):
     network = transformers.ViTForImageClassification.from_pretrained(tiny / "image").vit
     states = network(torch.tensor(PIXELS).permute(0, 3, 1, 2) / 127.5 - 1)[0]
     expected = [unit(tokens[0]) for tokens in states]
-    np.testing.assert_allclose(embed_pixels(PIXELS, str(tiny / "image")), expected, atol=1e-5)
-
-
-def test_another_input_size_gives_other_vectors_and_grey_images_are_taken(tiny):
-    usual, larger = (embed_pixels(PIXELS[..., 0], str(tiny / "image"), s) for s in (None, 32))
-    assert usual.shape == larger.shape == (3, 8)
-    assert not np.allclose(usual, larger, atol=1e-3)
+    np.testing.assert_allclose(images_by(tiny / "image"), expected, atol=1e-5)
 
 
 def test_each_text_is_embedded_once_for_each_model(own, encoded):
@@ -121,7 +121,7 @@ def test_a_model_for_the_other_medium_is_refused(tiny):
     with pytest.raises(InputError, match=r"cannot embed texts \(a vit model takes no input_ids\)"):
         texts_by(tiny / "image")
     with pytest.raises(InputError, match="cannot embed images"):
-        embed_pixels(PIXELS, str(tiny / "text"))
+        images_by(tiny / "text")
 
 
 def test_missing_weights_are_not_made_up(own):

@@ -182,8 +182,8 @@ def test_estimate_prior(gaussians, sampling, method):
     X, y, _ = gaussians(gap=5).sample(3000, sampling, labeled=0.5)
     estimate = estimate_prior(X, y, method=method, sampling=sampling, random_state=0)
     assert float(estimate) == pytest.approx(0.3, abs=0.04)
-    assert estimate.interval[0] <= estimate.prior <= estimate.interval[1]
-    assert 0.3 < estimate.upper_bound < 0.4
+    assert estimate.prior_interval[0] <= estimate.prior <= estimate.prior_interval[1]
+    assert 0.3 < estimate.prior_upper_bound < 0.4
 
 
 def test_the_network_estimates_its_prior_too(gaussians, sampling):

@@ -35,8 +35,8 @@ def test_each_row_gets_its_own_reason():
     causes["size"] &= X["size"].to_numpy() > 1.8
     rows = {name: np.flatnonzero(cause & (count == 1))[:4] for name, cause in causes.items()}
     why = explain(model, X, np.concatenate(list(rows.values())))
-    assert set(list(why.columns)[:3]) == set(causes)
-    assert sum(why.columns.values()) == pytest.approx(1)
+    assert set(list(why.important_columns)[:3]) == set(causes)
+    assert sum(why.important_columns.values()) == pytest.approx(1)
     for name, own in rows.items():
         for row in own:
             column, value, _ = why.reasons[row][0]
@@ -67,5 +67,5 @@ def test_several_classes_get_reasons_for_the_predicted_one():
     X = np.random.default_rng(0).normal(size=(300, 4)) + 5 * np.eye(4)[truth]
     y = hide_labels(truth, 10, per_class=True, random_state=0)
     why = explain(MulticlassPUClassifier(random_state=0).fit(X, y), X, range(30))
-    assert list(why.columns)[-1] == "3"
+    assert list(why.important_columns)[-1] == "3"
     assert np.mean([why.reasons[row][0].column == str(truth[row]) for row in range(30)]) > 0.8

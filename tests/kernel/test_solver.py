@@ -2,9 +2,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from qp import optimum
 from scipy import sparse
 
+from benchmarks.qp import optimum
 from halfknown.kernel import solver
 from halfknown.kernel.kernels import Kernel, Points
 from halfknown.kernel.objective import Objective

@@ -11,10 +11,11 @@ import pytest
 
 from halfknown.files.cells import text_of
 from halfknown.files.cuts import cuts
+from halfknown.files.kept import Digits, carried_type
 from halfknown.files.large import LargeTable
 from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.parts import parts_in
-from halfknown.files.pinned import Digits, carried_type, read_pinned
+from halfknown.files.pinned import read_pinned
 from halfknown.files.roles import open_table, request_for
 from halfknown.problem.errors import InputError, noting
 from halfknown.problem.workers import in_this_process

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
-from halfknown.learners.bases import Nystroem
+from halfknown.learners.bases import Landmarks
 from halfknown.learners.blend import blend_weights
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.linear import fit_linear
@@ -32,11 +32,10 @@ def test_a_sample_stands_for_the_whole_lesson():
     assert sample.weights.sum() == pytest.approx(lesson.weights.sum(), rel=0.05)
 
 
-def test_nystroem_features_keep_the_kernels_distances():
+def test_landmarks_give_the_gaussian_kernel():
     points = np.random.default_rng(0).normal(size=(600, 3))
-    basis = Nystroem.fit(points)
-    features = basis(points) + basis.means
-    assert np.abs(features @ features.T - rbf_kernel(points, gamma=basis.gamma)).mean() < 0.002
+    basis = Landmarks.fit(points)
+    assert basis(points) == pytest.approx(rbf_kernel(points, basis.points, gamma=basis.gamma))
 
 
 def test_the_blend_weighs_learners_by_their_worth(gaussians):

@@ -15,7 +15,7 @@ def fitted(gaussians):
 @pytest.mark.parametrize("name", plots.__all__)
 def test_a_notebook_can_show_each_plot(fitted, name):
     model, X = fitted
-    what = {"confidence": lambda: (model, X), "columns": lambda: [explain(model, X)]}
+    what = {"confidence": lambda: (model, X), "important_columns": lambda: [explain(model, X)]}
     figure = getattr(plots, name)(*what.get(name, lambda: [model])())
     assert figure.axes[0].has_data()
     assert figure._repr_svg_().startswith("<svg")
@@ -26,7 +26,7 @@ def test_plots_show_the_model_s_own_figures_on_given_axes(fitted):
     axes, curves = figure.subplots(3), evaluate(model).curves
     assert plots.roc(evaluate(model), ax=axes[0]) is figure
     assert list(axes[0].lines[0].get_ydata()[1:]) == list(curves.recall.estimate)
-    plots.reading(model, ax=axes[1])
+    plots.reading_down(model, ax=axes[1])
     assert axes[1].lines[0].get_ydata()[-1] == pytest.approx(model.hidden_positives_)
     plots.prior(model, ax=axes[2])
     [whole] = [line for line in axes[2].lines if line.get_label() == "In the whole list"]

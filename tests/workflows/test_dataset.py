@@ -9,12 +9,12 @@ from halfknown.features.schema import Schema
 from halfknown.files.options import FileOptions
 from halfknown.problem.errors import HalfknownWarning, InputError
 from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.job import OneFile, TwoFiles
 from halfknown.workflows.search import Search
 
 N = 60
 X = np.random.default_rng(0).normal(size=N).round(2)
 PATH, OTHER = Path("t.csv"), Path("other.csv")
-TWO = {"sampling": "case-control", "id_column": None, "group": None}
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +91,7 @@ def test_nothing_but_the_values_tells_two_files_apart():
     pl.DataFrame(columns).write_csv(PATH, separator=";", decimal_comma=True)
     pl.DataFrame({"VIP": [1, 0] * 30, "From": "lab", "X": X + 10}).write_excel("p.xlsx")
     with pytest.warns(HalfknownWarning, match="one value in each file|was read as 'no'"):
-        search = Search.in_two_files(Path("p.xlsx"), PATH, **TWO)
+        search = Search.read(TwoFiles(PATH, Path("p.xlsx")))
     expected = {"x": pytest.approx([*X, *(X + 10)]), "vip": ["yes", "no"] * 60}
     assert search.features.to_dict(as_series=False) == expected
 
@@ -103,14 +103,13 @@ def test_svmlight_stays_sparse():
     assert dataset.named["--label"].to_list() == ["1", "-1"]
     assert (dataset.features.shape, dataset.features.nnz) == ((2, 901), 3)
     assert Dataset.read_like(OTHER, dataset.formats, {}).features.shape == (1, 901)
-    assert Search.in_two_files(OTHER, PATH, **TWO).features.shape == (3, 901)
+    assert Search.read(TwoFiles(PATH, OTHER)).features.shape == (3, 901)
 
 
 def search_with(listed, label=None, negative=None):
     PATH.write_text("id,x,y\n007,1,yes\nA8,2,\n009,3,\n010,5,no\n011,8,\n")
     OTHER.write_text(listed)
-    marks = {"label": label, "positive": None, "negative": negative}
-    return Search.in_one_file(PATH, **marks, id_column="id", group=None, id_list=OTHER)
+    return Search.read(OneFile(PATH, label, negative=negative, id_list=OTHER, id_column="id"))
 
 
 @pytest.mark.parametrize("listed", ["A8\n009\n", "ID\nA8\n009", "A8, 009", "n;id\n1;009\n2;A8\n"])

@@ -34,6 +34,13 @@ def classify(
             help="Each class's share of all rows. Without it, they are estimated.",
         ),
     ] = None,
+    sampling: Annotated[
+        Literal["censoring", "case-control"],
+        typer.Option(
+            help="censoring: some of the table's rows got labelled. case-control: the labelled "
+            "rows were collected separately, and the priors are shares of the unlabeled ones."
+        ),
+    ] = "censoring",
     method: Annotated[
         Literal["auto", "aapu", "nnpu", "upu", "supervised"],
         typer.Option(help="A blend of several learners, or one of the networks."),
@@ -58,11 +65,14 @@ def classify(
 
         shares = "auto" if priors is None else _parse_priors(priors)
         model = MulticlassPUClassifier(
-            shares, method=method, other_label=other_label, n_jobs=jobs, random_state=seed
+            shares,
+            method=method,
+            other_label=other_label,
+            sampling=sampling,
+            n_jobs=jobs,
+            random_state=seed,
         )
-        summary = run(
-            data, out, model, label=label, id_column=id_column, files=files, also=also
-        ).summary
+        summary = run(data, out, model, label=label, id_column=id_column, files=files, also=also)
     show_warnings(summary["warnings"])
     classes = summary["classes"]
     counts = [f"{name} {about['n_predicted']:,}" for name, about in classes.items()]

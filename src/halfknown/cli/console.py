@@ -1,5 +1,7 @@
 """The progress bar, and how errors and warnings are shown."""
 
+import io
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -7,6 +9,12 @@ import typer
 
 from halfknown.problem.errors import HalfknownError
 from halfknown.problem.progress import reporting_to
+
+
+def print_any_character() -> None:
+    """A name that the terminal's encoding lacks is escaped, and does not end a finished run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

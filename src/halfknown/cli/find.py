@@ -117,40 +117,27 @@ def find(
         from halfknown.evaluation.cutoff import Wish
         from halfknown.files.parts import parts_in
         from halfknown.files.source import is_folder
-        from halfknown.problem.cluster import workers_at
-        from halfknown.workflows.find import find as run
-        from halfknown.workflows.large.find import find_in_pieces
-        from halfknown.workflows.large.routing import in_pieces, refuse
-        from halfknown.workflows.large.sample import Sample
+        from halfknown.workflows.job import Job, OneFile, TwoFiles
         from halfknown.workflows.results import REPORT, score_files
-        from halfknown.workflows.search import Search
+        from halfknown.workflows.routing import run_find
 
-        columns: dict[str, Any] = {"id_column": id_column, "group": group, "options": files}
-        marks: dict[str, Any] = {
-            "positive": positive,
-            "negative": negative,
-            "id_list": positive_ids,
-        }
-        marked = (
-            label is not None or positive_ids or (data and is_folder(data) and not parts_in(data))
-        )
-        if data and marked and not (positives or unlabeled):
-            sources, sampling = [data, *filter(None, [positive_ids])], sampling or "censoring"
-            ranked, columns = data, columns | marks | {"label": label}
-            read = partial(Search.in_one_file, data, **columns)
-            draw = partial(Sample.in_one_file, path=data, **columns)
-        elif positives and unlabeled and not (data or label or any(marks.values())):
-            sources, sampling = [positives, unlabeled], sampling or "case-control"
-            ranked, columns = unlabeled, columns | {"sampling": sampling}
-            read = partial(Search.in_two_files, positives, unlabeled, **columns)
-            draw = partial(Sample.in_two_files, positives=positives, unlabeled=unlabeled, **columns)
+        marks, reading = (label, positive, negative, positive_ids), (id_column, group, files)
+        subfolders = data and is_folder(data) and not parts_in(data)
+        source: OneFile | TwoFiles
+        if (
+            data
+            and (label is not None or positive_ids or subfolders)
+            and not (positives or unlabeled)
+        ):
+            source, sampling = OneFile(data, *marks, *reading), sampling or "censoring"
+        elif positives and unlabeled and not (data or any(marks)):
+            sampling = sampling or "case-control"
+            source = TwoFiles(unlabeled, positives, sampling, *reading)
         else:
             raise InputError(
                 "It is unclear where the known positives are; give either DATA with --label or "
                 "--positive-ids, or --positives with --unlabeled."
             )
-        if sources.count(Path("-")) > 1:
-            raise InputError("Standard input can be read only once; give one file by its path.")
         if time_limit is not None and method != "auto":
             raise InputError("--time-limit is for the blend; leave it out, or leave out --method.")
         blend = partial(PUClassifier, time_limit=time_limit, n_jobs=jobs)
@@ -158,19 +145,8 @@ def find(
         model = kind(_parse_prior(prior), sampling=sampling, random_state=seed)
         ways = top, recall, miss_cost, false_alarm_cost
         wish = None if all(way is None for way in ways) else Wish(*ways)
-        large = in_pieces(
-            ranked, files, whole=whole, cluster=scheduler is not None, beside=positives
-        )
-        if not large:
-            summary = run(read, sources, out, model, also, wish, checked or []).summary
-        elif files.embed or not isinstance(model, PUClassifier):
-            raise refuse("--embed" if files.embed else f"--method {method}", ranked)
-        else:
-            files.check_embedding()
-            with workers_at(scheduler) as workers:
-                summary = find_in_pieces(
-                    draw, sources, out, model, also, wish, checked or [], workers
-                )
+        job = Job(source, out, model, also, wish, checked or ())
+        summary = run_find(job, whole=whole, scheduler=scheduler)
     show_warnings(summary["warnings"])
     typer.echo("\n".join(_describe(summary, label, estimated=prior == "auto")))
     typer.echo(

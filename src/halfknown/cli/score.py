@@ -28,16 +28,11 @@ def score(
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
-        from halfknown.problem.cluster import workers_at
-        from halfknown.workflows.large.routing import in_pieces
-        from halfknown.workflows.large.score import score_in_pieces
-        from halfknown.workflows.score import score as run
+        from halfknown.workflows.routing import run_score
 
-        if in_pieces(data, files, whole=whole, cluster=scheduler is not None):
-            with workers_at(scheduler) as workers:
-                summary = score_in_pieces(model, data, out, id_column, files, jobs, workers)
-        else:
-            summary = run(model, data, out, id_column, files, jobs).summary
+        summary = run_score(
+            model, data, out, id_column, files, jobs=jobs, whole=whole, scheduler=scheduler
+        )
     show_warnings(summary["warnings"])
     typer.echo(f"Rows scored: {summary['n_rows']:,}. They are in {out}, in their order.")
     if rule := summary["rule"]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from halfknown.embeddings import worker
-from halfknown.embeddings.pretrained import DEFAULTS, Pretrained
+from halfknown.embeddings.pretrained import Pretrained
 from halfknown.files.options import Medium
 from halfknown.problem import progress
 from halfknown.problem.arrays import Floats
@@ -30,21 +30,6 @@ def embed_texts(texts: Sequence[str | None], model: Pretrained) -> Floats:
     return embed(keys, starts.__getitem__, model, "text", order=order)
 
 
-def embed_pixels(images: Any, model: str = DEFAULTS["image"], size: int | None = None) -> Floats:
-    """One row for each of the uint8 `images`, each (height, width) or (height, width, 3).
-
-    They are scaled to `size` pixels square, by default the model's own. This starts a process, so
-    a script must call it from under `if __name__ == "__main__":`.
-    """
-    pretrained = Pretrained.find(model)
-    from PIL import Image
-
-    keys = [key_of(f"{image.shape}".encode() + image.tobytes()) for image in images]
-    return embed(
-        keys, lambda row: Image.fromarray(images[row]).convert("RGB"), pretrained, "image", size
-    )
-
-
 def key_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
 
@@ -54,19 +39,18 @@ def embed(
     load: Callable[[int], Any],
     model: Pretrained,
     medium: Medium,
-    size: int | None = None,
     order: Iterable[int] | None = None,
 ) -> Floats:
     """Rows with one key are embedded once. A row is NaN if its key, or what it loads, is None."""
     from halfknown.embeddings.cache import Cache  # some builds of Python lack SQLite
 
-    cache = Cache(f"{medium}{size or ''}-{_RECIPE}-{model.checksum[:32]}")
+    cache = Cache(f"{medium}-{_RECIPE}-{model.checksum[:32]}")
     rows = {key: row for row in order or range(len(keys)) if (key := keys[row])}
     vectors = cache.get(rows)
     loaded = ((key, load(row)) for key, row in rows.items() if key not in vectors)
     sound = (pair for pair in loaded if pair[1] is not None)
     progress.report(f"Embedding {medium}s", len(vectors), len(rows))
-    for batch in _encoded(sound, model, medium, size):
+    for batch in _encoded(sound, model, medium):
         cache.put(batch)
         vectors |= batch
         stage = f"Embedding {medium}s: {len(vectors):,} of {len(rows):,}"
@@ -76,7 +60,7 @@ def embed(
 
 
 def _encoded(
-    items: Iterator[tuple[bytes, Any]], model: Pretrained, medium: Medium, size: int | None
+    items: Iterator[tuple[bytes, Any]], model: Pretrained, medium: Medium
 ) -> Iterator[dict[bytes, Floats]]:
     """The next batch is loaded while the worker has the last."""
     pending: deque[tuple[list[bytes], Future[Floats]]] = deque()
@@ -84,7 +68,7 @@ def _encoded(
     try:
         while (batch := dict(islice(items, _BATCH))) or pending:
             if batch:
-                task = executor.submit(worker.encode, model, medium, size, list(batch.values()))
+                task = executor.submit(worker.encode, model, medium, list(batch.values()))
                 pending.append((list(batch), task))
             if len(pending) > 1 or not batch:
                 keys, task = pending.popleft()

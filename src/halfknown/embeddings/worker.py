@@ -23,9 +23,9 @@ def start() -> Executor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent)
 
 
-def encode(model: Pretrained, medium: Medium, size: int | None, items: list[Any]) -> Floats:
+def encode(model: Pretrained, medium: Medium, items: list[Any]) -> Floats:
     try:
-        return _encoder(model, medium, size)(items)
+        return _encoder(model, medium)(items)
     except Exception as error:  # each architecture fails in its own way
         cause = " ".join(str(error).split()).split(". ")[0][:200].rstrip(".")
         raise InputError(
@@ -35,11 +35,11 @@ def encode(model: Pretrained, medium: Medium, size: int | None, items: list[Any]
 
 
 @lru_cache(maxsize=1)
-def _encoder(model: Pretrained, medium: Medium, size: int | None) -> Any:
+def _encoder(model: Pretrained, medium: Medium) -> Any:
     from halfknown.torch.encoders import ImageEncoder, TextEncoder
 
     if medium == "image":
-        return ImageEncoder(model.folder, model.weights, size)
+        return ImageEncoder(model.folder, model.weights)
     return TextEncoder(model.folder, model.weights)
 
 

@@ -215,7 +215,9 @@ class PUClassifier(BinaryClassifier):
 
     def _held_out_log_odds(self, features: Features, rows: Ints, fold: int) -> Floats:
         """On the scale of `hidden_proba_`, for unlabeled rows that this fold did not train on."""
-        return self._assessment.curve.log_odds(self._ensemble.scores(features, None, rows, [fold]))
+        with self._threads():
+            scores = self._ensemble.scores(features, None, rows, [fold])
+        return self._assessment.curve.log_odds(scores)
 
     def _log_odds(self, features: Features, X: Any) -> Floats:
         rows, folds = np.arange(len(features)), list(range(N_FOLDS))

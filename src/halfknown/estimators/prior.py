@@ -12,9 +12,17 @@ from halfknown.problem.settings import generator
 
 @dataclass(frozen=True)
 class PriorEstimate:
+    """What `estimate_prior` returns. `float()` of it is the prior.
+
+    Attributes
+    ----------
+    prior, prior_interval, prior_upper_bound
+        As `PUClassifier` has them.
+    """
+
     prior: float
-    interval: tuple[float, float]
-    upper_bound: float
+    prior_interval: tuple[float, float]
+    prior_upper_bound: float
     sampling: Sampling = field(default="censoring", repr=False)  # for `evaluate` and scorers
     pos_label: Any = field(default=None, repr=False)
 
@@ -31,6 +39,7 @@ def estimate_prior(
     estimator: Any = None,
     pos_label: Any = None,
     categorical_features: Any = None,
+    n_jobs: int | None = None,
     random_state: Any = None,
     sample_weight: Any = None,
     known_negative: Any = None,
@@ -54,8 +63,8 @@ def estimate_prior(
     Returns
     -------
     PriorEstimate
-        `prior` and its 90% `interval` assume that some region holds positives alone.
-        `upper_bound` holds with 95% confidence without that.
+        `prior` and its 90% `prior_interval` assume that some region holds positives alone.
+        `prior_upper_bound` holds with 95% confidence without that.
 
     Examples
     --------
@@ -72,6 +81,7 @@ def estimate_prior(
         estimator=estimator,
         pos_label=pos_label,
         categorical_features=categorical_features,
+        n_jobs=n_jobs,
         random_state=random_state,
     ).fit(X, y, sample_weight, known_negative=known_negative, groups=groups)
     prior, interval = model.prior_, model.prior_interval_

@@ -16,16 +16,16 @@ class Estimate(NamedTuple):
     low: Any
     high: Any
 
-    @classmethod
-    def of(cls, draws: Floats) -> Self:
-        """The first draw is the estimate, and the others are what else the data allow."""
-        low, high = np.quantile(draws[1:], LEVELS, axis=0)
-        parts = draws[0], np.minimum(low, draws[0]), np.maximum(high, draws[0])
-        return cls(*(part if np.ndim(part) else float(part) for part in parts))
-
     def rounded(self) -> Self:
         """To whole rows."""
         return type(self)(*(round(part) for part in self))
 
     def __float__(self) -> float:
         return float(self.estimate)
+
+
+def from_draws(draws: Floats) -> Estimate:
+    """The first draw is the estimate, and the others are what else the data allow."""
+    low, high = np.quantile(draws[1:], LEVELS, axis=0)
+    parts = draws[0], np.minimum(low, draws[0]), np.maximum(high, draws[0])
+    return Estimate(*(part if np.ndim(part) else float(part) for part in parts))

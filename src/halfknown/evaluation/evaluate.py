@@ -15,7 +15,7 @@ from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.given import Given
 from halfknown.evaluation.outcomes import Outcomes
 from halfknown.evaluation.ranking import Ranking
-from halfknown.evaluation.results import Evaluation
+from halfknown.evaluation.results import Evaluation, evaluation_at
 from halfknown.evaluation.tally import Tally
 from halfknown.prior.assessment import assess, standardised
 from halfknown.problem.arrays import Floats
@@ -100,7 +100,7 @@ def evaluate(
     threshold = _threshold(threshold, values)
     tally = Tally.of(values, evidence, threshold)
     outcomes = Outcomes.drawn(tally, census, _share(given, values, evidence, census))
-    return Evaluation.of(outcomes, tally.place(threshold), tally.thresholds, threshold)
+    return evaluation_at(outcomes, tally.place(threshold), tally.thresholds, threshold)
 
 
 def _of_model(model: Any, threshold: float | None) -> Evaluation:
@@ -113,7 +113,7 @@ def _of_model(model: Any, threshold: float | None) -> Evaluation:
 def evaluate_ranking(ranking: Ranking, log_odds: float = 0.0) -> Evaluation:
     outcomes = ranking.outcomes_at(log_odds)
     tally, threshold = outcomes.tally, float(expit(log_odds))
-    return Evaluation.of(outcomes, tally.place(log_odds), expit(tally.thresholds), threshold)
+    return evaluation_at(outcomes, tally.place(log_odds), expit(tally.thresholds), threshold)
 
 
 def read_scores(scores: Any, labels: BinaryLabels) -> Floats:

@@ -33,7 +33,7 @@ class Given:
             check_is_fitted(prior, "classes_")
             prior = Estimate(prior.prior_, *prior.prior_interval_)
         elif isinstance(prior, PriorEstimate):
-            prior = Estimate(prior.prior, *prior.interval)
+            prior = Estimate(prior.prior, *prior.prior_interval)
         elif prior is None or is_auto(prior):
             prior = None
         elif not isinstance(prior, Estimate):

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from halfknown.estimators.binary import BinaryClassifier
-from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.estimate import Estimate, from_draws
 from halfknown.evaluation.outcomes import Outcomes
 from halfknown.evaluation.tally import Tally
 from halfknown.prior.assessment import REUSE
@@ -174,7 +174,7 @@ class Ranking:
         draws = draws.round().clip(0, lengths)
         # Where every row is held out, the probabilities are calibrated, and steadier at the top.
         draws[0] = self.expected(lengths) if self.scored.held_out.all() else rates[0] * lengths
-        return Estimate.of(draws)
+        return from_draws(draws)
 
     def finds_if(self, shares: Floats, length: int) -> Floats:
         """The same for one number of rows, under each of these hidden shares."""

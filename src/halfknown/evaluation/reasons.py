@@ -37,14 +37,14 @@ class Explanation:
 
     Attributes
     ----------
-    columns : dict
+    important_columns : dict
         Each column's share of the influence on the scores, largest first.
     reasons : dict
         For each row that was asked for, up to three `Reason(column, value, effect)`, strongest
         first. `effect` is in log-odds.
     """
 
-    columns: dict[str, float]
+    important_columns: dict[str, float]
     reasons: dict[int, list[Reason]]
 
 
@@ -71,7 +71,7 @@ def explain(model: Any, X: Any, rows: Any = None) -> Explanation:
     >>> X = np.random.default_rng(0).normal(size=(1000, 4))
     >>> y = hide_labels(X[:, 2] > 1, keep=0.4, random_state=0)
     >>> why = explain(PUClassifier(random_state=0).fit(X, y), X)
-    >>> next(iter(why.columns)), {reasons[0].column for reasons in why.reasons.values()}
+    >>> next(iter(why.important_columns)), {reasons[0].column for reasons in why.reasons.values()}
     ('2', {'2'})
     """
     reading = Reading.of(model, X)

@@ -1,9 +1,8 @@
 """What `evaluate` returns."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
-from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.estimate import Estimate, from_draws
 from halfknown.evaluation.outcomes import Outcomes
 from halfknown.problem.arrays import Floats
 
@@ -25,7 +24,20 @@ class Curves:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Figures for the whole population. Printing it says what each rests on."""
+    """Figures for the whole population. Printing it says what each rests on.
+
+    Attributes
+    ----------
+    precision, recall, f1, accuracy, lift : Estimate
+        At `threshold`.
+    auc, average_precision : Estimate
+        Of the whole order.
+    prior : Estimate
+        The one that the figures rest on. `prior_given` says whether it was given.
+    curves
+        Falling `thresholds`, and `recall`, `precision` and `false_positive_rate` along them, each
+        an `Estimate` of arrays.
+    """
 
     precision: Estimate
     recall: Estimate
@@ -38,19 +50,6 @@ class Evaluation:
     prior_given: bool
     threshold: float
     curves: Curves = field(repr=False)
-
-    @classmethod
-    def of(cls, outcomes: Outcomes, place: int, thresholds: Floats, threshold: float) -> Self:
-        """At one place among the tally's thresholds, which are given here in the user's unit."""
-        along = (getattr(outcomes, name) for name in ("recall", "precision", "false_positive_rate"))
-        return cls(
-            **{name: Estimate.of(getattr(outcomes, name)[:, place]) for name in AT_A_THRESHOLD},
-            **{name: Estimate.of(getattr(outcomes, name)) for name in OF_THE_ORDER},
-            prior=Estimate.of(outcomes.prior[:, 0]),
-            prior_given=bool((outcomes.share == outcomes.share[0]).all()),
-            threshold=threshold,
-            curves=Curves(thresholds[1:], *(Estimate.of(draws[:, 1:]) for draws in along)),
-        )
 
     def __repr__(self) -> str:
         lines = [f"{f'At {self.threshold:.4g}':18} estimate  90% interval    rests on"]
@@ -65,3 +64,18 @@ class Evaluation:
             else "B: Some kind of row is always positive. If none is, these are too high."
         )
         return "\n".join(lines)
+
+
+def evaluation_at(
+    outcomes: Outcomes, place: int, thresholds: Floats, threshold: float
+) -> Evaluation:
+    """At one place among the tally's thresholds, which are given here in the user's unit."""
+    along = (getattr(outcomes, name) for name in ("recall", "precision", "false_positive_rate"))
+    return Evaluation(
+        **{name: from_draws(getattr(outcomes, name)[:, place]) for name in AT_A_THRESHOLD},
+        **{name: from_draws(getattr(outcomes, name)) for name in OF_THE_ORDER},
+        prior=from_draws(outcomes.prior[:, 0]),
+        prior_given=bool((outcomes.share == outcomes.share[0]).all()),
+        threshold=threshold,
+        curves=Curves(thresholds[1:], *(from_draws(draws[:, 1:]) for draws in along)),
+    )

@@ -1,8 +1,7 @@
 """Giving columns their types, alike in all the files that are read together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NotRequired, Self
+from typing import Any, NotRequired
 
 import polars as pl
 
@@ -10,6 +9,7 @@ from halfknown.files.categories import Spelling, learn_spelling, respell
 from halfknown.files.cells import Table, text_of
 from halfknown.files.dates import may_count_days
 from halfknown.files.familiar import Scale, check_filled, check_scale, scale_of
+from halfknown.files.faults import Unread, check_finite, check_units
 from halfknown.files.numbers import mixed_units
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.survey import MOST_OF, Survey, survey
@@ -54,9 +54,10 @@ def read_columns(
         form: ColumnFormat = {"type": kind}
         if kind in ("number", "date"):
             flag = options.decimal if kind == "number" else options.date_order
-            elsewhere, trained = [s.evident for s in found], like.get(name, form).get("written")
+            elsewhere, trained = [s.evident for s in found], like.get(name)
+            usual = trained.get("written") if trained else None
             ways = [
-                choose_way(s, flag, [habit.get(kind), *elsewhere], trained, table, place)
+                choose_way(s, flag, [habit.get(kind), *elsewhere], usual, table, place)
                 for s, habit, table, place in zip(found, habits, tables, places, strict=True)
             ]
             cure = "" if like else ", or give it another --type"
@@ -64,19 +65,11 @@ def read_columns(
                 _values(*each, cure) for each in zip(found, ways, places, tables, strict=True)
             ]
             if kind == "number":
-                scale = scale_of(found[0].cells, values[0])
-                form.update(scale)  # type: ignore[typeddict-item]
-                if name in like and values[0].count():
-                    check_scale(scale, like[name], values[0], places[0])
-            if kind == "number" and types[name] is None and may_count_days(values[0]):
-                warn(
-                    f"The numbers in {places[0]} may be a spreadsheet's dates; if so, give the "
-                    "column the --type date."
-                )
+                form.update(_checked_scale(found[0], values[0], trained, types[name], places[0]))  # type: ignore[typeddict-item]
             if written := next(filter(None, ways), None):
                 form["written"] = written
             # A time of day in one file alone would tell the files apart.
-            if kind == "date" and (like.get(name, form).get("whole_days") or _some_timed(values)):
+            if kind == "date" and ((trained or form).get("whole_days") or _some_timed(values)):
                 values = [moments.dt.truncate("1d") for moments in values]
                 form["whole_days"] = True
         else:
@@ -105,6 +98,20 @@ def _surveys(name: str, tables: Sequence[Table], given: ColumnType | None) -> li
         s if s.type == kind else survey(name, table.columns[name], kind)
         for s, table in zip(found, tables, strict=True)
     ]
+
+
+def _checked_scale(
+    found: Survey, values: pl.Series, trained: Scale | None, given: ColumnType | None, place: str
+) -> Scale:
+    scale = scale_of(found.cells, values)
+    if trained is not None and values.count():
+        check_scale(scale, trained, values, place)
+    if given is None and may_count_days(values):
+        warn(
+            f"The numbers in {place} may be a spreadsheet's dates; if so, give the column the "
+            "--type date."
+        )
+    return scale
 
 
 def _has_zeros(cells: pl.Series) -> bool:
@@ -176,57 +183,6 @@ def _values(found: Survey, way: str, place: str, table: Table, cure: str) -> pl.
         if unread.count > _HOPELESS + 2 * (1 - MOST_OF) * unread.n_filled:  # no need to wait
             unread.report(found.type, place, cure, f"among {len(table):,} sampled rows")
     return values
-
-
-@dataclass(frozen=True)
-class Unread:
-    """The cells of a column that cannot be read. Those of several stretches of rows add up."""
-
-    n_rows: int = 0
-    n_filled: int = 0
-    count: int = 0
-    first: tuple[int, Any] | None = None  # its row, and the cell
-
-    @classmethod
-    def of(cls, cells: pl.Series, values: pl.Series, table: Table) -> Self:
-        first = None
-        if count := cells.count() - values.count():
-            row = (values.is_null() & cells.is_not_null()).arg_true()[0]
-            first = table.place(row), cells[row]
-        return cls(len(cells), cells.count(), count, first)
-
-    def __add__(self, later: Self) -> Self:
-        sizes = self.n_rows + later.n_rows, self.n_filled + later.n_filled
-        return type(self)(*sizes, self.count + later.count, self.first or later.first)
-
-    def report(self, kind: str | None, place: str, cure: str, where: str = "in all") -> None:
-        """A few become gaps, with a warning. Many are an error."""
-        if self.first is None:
-            return
-        fault = (
-            f"{self.first[1]!r} in {place}, row {self.first[0]} (counting from 0), is not a {kind} "
-            f"written like the others ({self.count:,} such {where})"
-        )
-        if self.count > max(1 if self.n_rows > 1 else 0, (1 - MOST_OF) * self.n_filled + 1e-9):
-            raise InputError(f"{fault}; correct the column{cure}.")
-        warn(f"{fault}, and was read as a gap; correct the column{cure}.")
-
-
-def check_units(pair: list[str], place: str) -> None:
-    if pair:
-        warn(
-            f"The units differ in {place}, as in {pair[0]!r} and {pair[1]!r}, and were not "
-            "converted; write them all in one."
-        )
-
-
-def check_finite(values: pl.Series, table: Table, place: str) -> None:
-    """The estimators check this too, but know a row only by its place among those that they get."""
-    if values.dtype.is_float() and (infinite := values.is_infinite()).any():
-        raise InputError(
-            f"The number in {place}, row {table.place(infinite.arg_true()[0])} (counting from 0), "
-            "is infinite; correct it or leave the cell empty."
-        )
 
 
 def _some_timed(columns: list[pl.Series]) -> bool:

@@ -1,24 +1,17 @@
 """Reading one piece of a large table as a sample of all of it was read."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Self
 
 import polars as pl
 
 from halfknown.files.categories import respell
-from halfknown.files.cells import Table, text_of
-from halfknown.files.columns import (
-    ColumnFormat,
-    Formats,
-    Unread,
-    check_finite,
-    check_units,
-    choose_way,
-)
+from halfknown.files.cells import Table
+from halfknown.files.columns import ColumnFormat, Formats, choose_way
+from halfknown.files.faults import Unread, check_finite, check_units
 from halfknown.files.numbers import mixed_units, read_numbers, unit_examples
 from halfknown.files.options import FileOptions
-from halfknown.files.roles import PLAIN_NUMBER
 from halfknown.files.survey import Survey, is_code, survey
 from halfknown.problem.errors import InputError, noting, warn
 
@@ -85,34 +78,3 @@ def _values(
         way = choose_way(found, flag, [], None, table, place)
     values = found.readings[way]
     return values.dt.truncate("1d") if form.get("whole_days") else values
-
-
-@dataclass(frozen=True)
-class Digits:
-    """How a kept column of text is written, which decides whether it is carried as numbers."""
-
-    filled: bool
-    plain: bool
-    decimals: frozenset[int]  # how many there are in any cell
-    padded: int  # the most in a cell that ends in a needless zero
-
-    @classmethod
-    def of(cls, cells: pl.Series) -> Self:
-        text = text_of(cells).drop_nulls()
-        if not text.str.contains(PLAIN_NUMBER).all():
-            return cls(True, False, frozenset(), 0)
-        decimals = text.str.extract(r"\.(\d+)$").str.len_bytes().fill_null(0)
-        padded = max(decimals.filter(text.str.ends_with("0")).unique(), default=0)
-        return cls(bool(len(text)), True, frozenset(decimals.unique()), padded)
-
-
-def carried_type(pieces: Iterable[Digits]) -> type[pl.DataType]:
-    """Text wherever numbers might lose something: 1.234 may be a thousand, and 1.10 a code."""
-    filled = [digits for digits in pieces if digits.filled]
-    if not filled or not all(digits.plain for digits in filled):
-        return pl.String
-    decimals = frozenset().union(*(digits.decimals for digits in filled))
-    if decimals == {0}:
-        return pl.Int64
-    unsure = decimals <= {0, 3} or max(digits.padded for digits in filled) > min(decimals)
-    return pl.String if unsure else pl.Float64

@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 
 from halfknown.files.cells import Request, Table, text_of
+from halfknown.files.kept import carried
 from halfknown.files.names import Names
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.source import read_bytes, source_name
@@ -16,7 +17,6 @@ from halfknown.problem.errors import InputError, warn
 
 Flags = Mapping[str, str | None]  # such as {"--id": "customer"}
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"
-PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 
 
 def open_table(
@@ -107,7 +107,7 @@ class Roles:
 
     def kept_cells(self, table: Table) -> list[pl.Series]:
         """As the file has them, but with plain numbers as numbers."""
-        return [_carried(table.columns[name], name in self.types).alias(name) for name in self.keep]
+        return [carried(table.columns[name], name in self.types).alias(name) for name in self.keep]
 
 
 def _copies(table: Table, name: str) -> list[str]:
@@ -117,18 +117,3 @@ def _copies(table: Table, name: str) -> list[str]:
 def _all_equal(table: Table, name: str) -> bool:
     cells = text_of(table.columns[name])
     return all(cells.equals(text_of(table.columns[other])) for other in _copies(table, name))
-
-
-def _carried(cells: pl.Series, as_it_is: bool) -> pl.Series:
-    if cells.dtype not in (pl.String, pl.Float64):
-        return cells
-    text = text_of(cells)
-    if not as_it_is and text.count() and text.str.contains(PLAIN_NUMBER).all():
-        fractions = text.filter(text.str.contains(".", literal=True))
-        if fractions.is_empty():
-            return text.cast(pl.Int64)
-        numbers = text.cast(pl.Float64)
-        # 1.234 may be a thousand, and 1.1 beside 1.10 is a code.
-        if not fractions.str.contains(r"\.\d{3}$").all() and numbers.n_unique() == text.n_unique():
-            return numbers
-    return text if cells.dtype == pl.String else cells

@@ -40,7 +40,7 @@ class Graph:
         scale = sparse.diags_array(1 / roots)
         return cls((scale @ weights @ scale).tocsr(), roots[:, None])
 
-    def spread(self, sources: Floats, reach: float) -> Floats:
+    def spread(self, sources: Floats, reach: float, steps: int = _SOLVER_STEPS) -> Floats:
         """Solve (I - reach * S) F = sources (Zhou et al. 2004), and take out the degrees.
 
         By conjugate gradients on all columns at once, which SciPy's solver cannot do. Plain
@@ -49,7 +49,7 @@ class Graph:
         residual = sources.astype(np.float32)
         solution, direction = np.zeros_like(residual), residual.copy()
         size = np.einsum("ij,ij->j", residual, residual)
-        for _ in range(_SOLVER_STEPS):
+        for _ in range(steps):
             image = direction - reach * (self.matrix @ direction)
             step = size / (np.einsum("ij,ij->j", direction, image) + 1e-20)
             solution += step * direction

@@ -48,44 +48,29 @@ class Ramps:
 
 
 @dataclass(frozen=True)
-class Nystroem:
-    """Features whose inner products approximate a Gaussian kernel."""
+class Landmarks:
+    """The first rows, with which any row is compared by a Gaussian kernel."""
 
-    landmarks: Floats
+    points: Floats
     gamma: float
-    whitening: Floats
-    means: Floats
 
     @classmethod
     def fit(cls, points: Floats) -> Self:
-        """The points come in random order, so the first ones are the landmarks."""
-        landmarks = points[:_LANDMARKS]
-        gamma = _SHARPNESS / max(2 * points.var(axis=0).sum(), 1e-12)
-        gram = _kernel(landmarks, landmarks, gamma)
-        values, vectors = np.linalg.eigh(gram)
-        whitening = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
-        return cls(landmarks, gamma, whitening, gram.mean(axis=0) @ whitening)
+        return cls(points[:_LANDMARKS], _SHARPNESS / max(2 * points.var(axis=0).sum(), 1e-12))
 
     def __call__(self, points: Floats) -> Floats:
-        features = np.empty((len(points), len(self.means)))
+        """One product gives the exponents, so that the result is passed over only once more."""
+        own = self.points
+        right = self.gamma * np.vstack([2 * own.T, -np.ones(len(own)), -np.sum(own**2, axis=1)])
+        values = np.empty((len(points), len(own)))
 
-        def fill(rows: slice) -> None:
-            kernel = _kernel(points[rows], self.landmarks, self.gamma)
-            np.matmul(kernel, self.whitening, out=features[rows])
-            features[rows] -= self.means
+        def fill(at: slice) -> None:
+            rows = points[at]
+            left = np.column_stack([rows, np.sum(rows**2, axis=1), np.ones(len(rows))])
+            np.exp(np.matmul(left, right, out=values[at]), out=values[at])
 
         threads.in_pieces(fill, len(points), _ROWS_AT_ONCE)
-        return features
-
-
-def _kernel(points: Floats, landmarks: Floats, gamma: float) -> Floats:
-    """One product gives the exponents, so that the result is passed over only once more."""
-    left = np.column_stack([points, np.sum(points**2, axis=1), np.ones(len(points))])
-    right = np.column_stack(
-        [2 * landmarks, -np.ones(len(landmarks)), -np.sum(landmarks**2, axis=1)]
-    )
-    exponents = left @ (gamma * right.T)
-    return np.exp(exponents, out=exponents)
+        return values
 
 
 @dataclass(frozen=True)

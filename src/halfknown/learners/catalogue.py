@@ -10,6 +10,7 @@ from halfknown.learners.boosting import fit_boosting
 from halfknown.learners.ensemble import Model
 from halfknown.learners.forest import fit_forest
 from halfknown.learners.graph import fit_graph
+from halfknown.learners.kernel import fit_kernel
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.linear import fit_linear
 from halfknown.problem.arrays import Matrix
@@ -42,16 +43,15 @@ class Learner(NamedTuple):
 
 _forest = partial(fit_forest, least_others=50)
 _splines = partial(fit_linear, penalty=5.0)
-_kernel = partial(fit_linear, penalty=0.3)
 
 BUILT_IN = [
     Learner("forest", "unlabeled", "table", _forest),
     Learner("splines", "unlabeled", "splines", _splines),
-    Learner("kernel", "unlabeled", "kernel", _kernel),
+    Learner("kernel", "unlabeled", "kernel", fit_kernel),
     Learner("graph", "unlabeled", "neighbours", fit_graph),
     Learner("forest on negatives", "negatives", "table", _forest),
     Learner("splines on negatives", "negatives", "splines", _splines),
-    Learner("kernel on negatives", "negatives", "kernel", _kernel),
+    Learner("kernel on negatives", "negatives", "kernel", fit_kernel),
     Learner("boosting, round 2", "guesses", "columns", fit_boosting),
     Learner("forest, round 2", "guesses", "table", partial(fit_forest, least_others=300)),
     Learner("splines, round 2", "guesses", "splines", partial(fit_linear, penalty=3.0)),

@@ -68,7 +68,7 @@ def _grow(X: Matrix, draw: _Draw) -> Forest:
     with config_context(skip_parameter_validation=True):
         trees = [
             ExtraTreeRegressor(max_features=n_tried, random_state=state)
-            .fit(X[rows], y, check_input=False)
+            .fit(X.take(rows, axis=0), y, check_input=False)
             .tree_
             for rows, y in zip(draw.rows, draw.labels, strict=True)
         ]

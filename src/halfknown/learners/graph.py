@@ -1,14 +1,14 @@
-"""Spreading labels over a graph of nearest neighbours."""
+"""The density of known positives about a row, in a graph of nearest neighbours."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
+from halfknown.graph.spreading import Graph
 from halfknown.learners.lessons import Lesson
 from halfknown.problem.arrays import Floats, Matrix
 
-_STEPS = 25
+_STEPS = 12
 _REACH = 0.9  # the share of a node's value that comes from its neighbours
 _FLOOR = 0.05
 
@@ -24,13 +24,12 @@ class Spread:
 def fit_graph(neighbours: Matrix, lessons: list[Lesson], rng: np.random.Generator) -> list[Spread]:
     """`neighbours` averages over each row's nearest nodes. The first rows are the nodes."""
     n_nodes = neighbours.shape[1]
-    links = neighbours[:n_nodes] + neighbours[:n_nodes].T
+    links = neighbours[:n_nodes]
     links.setdiag(0)
-    walk = sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1e-12)) @ links
-    sources = np.column_stack(
+    graph = Graph.of(links)
+    sources: Floats = np.column_stack(
         [np.bincount(one.rows, one.weights * one.targets, n_nodes)[:n_nodes] for one in lessons]
     )
-    densities = sources = sources / np.maximum(sources.mean(axis=0), 1e-12)
-    for _ in range(_STEPS):
-        densities = _REACH * (walk @ densities) + (1 - _REACH) * sources
-    return [Spread(density) for density in densities.T.copy()]
+    sources *= (1 - _REACH) * graph.roots / np.maximum(sources.mean(axis=0), 1e-12)
+    densities = graph.spread(sources, _REACH, _STEPS)
+    return [Spread(density) for density in densities.T.astype(float, order="C")]

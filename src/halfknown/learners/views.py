@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from halfknown.features.design import Design, Parts
 from halfknown.features.schema import Features
-from halfknown.learners.bases import Nodes, Nystroem, Ramps
+from halfknown.learners.bases import Landmarks, Nodes, Ramps
 from halfknown.learners.projection import Projection
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
@@ -30,7 +30,7 @@ class Basis:
     oblique: Projection | None = None
     geometry: Projection | None = None
     ramps: Ramps | None = None
-    kernel: Nystroem | None = None
+    kernel: Landmarks | None = None
     nodes: Nodes | None = None
     common: Ints | None = None
 
@@ -118,7 +118,7 @@ class Views:
 
     @cached_property
     def kernel(self) -> Floats:
-        self.basis.kernel = self.basis.kernel or Nystroem.fit(self.geometry)
+        self.basis.kernel = self.basis.kernel or Landmarks.fit(self.geometry)
         return self.basis.kernel(self.geometry)
 
     @cached_property

@@ -17,7 +17,7 @@ from halfknown.features.schema import Schema
 from halfknown.features.text import TextColumn
 from halfknown.graph.search import Index
 from halfknown.kernel.kernels import Expansion, Kernel
-from halfknown.learners.bases import Nodes, Nystroem, Ramps
+from halfknown.learners.bases import Landmarks, Nodes, Ramps
 from halfknown.learners.boosting import Boosted
 from halfknown.learners.ensemble import Ensemble, Member
 from halfknown.learners.forest import Forest
@@ -103,7 +103,7 @@ _VIEWS = {
             "oblique": or_none(a(Projection)),
             "geometry": or_none(a(Projection)),
             "ramps": or_none(a(Ramps)),
-            "kernel": or_none(a(Nystroem)),
+            "kernel": or_none(a(Landmarks)),
             "nodes": or_none(a(Nodes)),
             "common": or_none(ints("N")),
         },
@@ -112,15 +112,7 @@ _VIEWS = {
     "ramps": Record(
         Ramps, {"columns": ints("n")} | dict.fromkeys(["starts", "widths", "means"], floats("n"))
     ),
-    "nystroem": Record(
-        Nystroem,
-        {
-            "landmarks": _modest("ND"),
-            "gamma": number,
-            "whitening": floats("NK"),
-            "means": floats("K"),
-        },
-    ),
+    "landmarks": Record(Landmarks, {"points": _modest("ND"), "gamma": number}),
     "nodes": Record(Nodes, {"points": _modest("ND")}),
 }
 

@@ -29,8 +29,7 @@ class _Encoder:
         elif network.config.is_encoder_decoder:
             network = network.get_encoder()
             missing = {key for key in missing if not key.startswith("decoder")}
-        self.arguments = inspect.signature(network.forward).parameters
-        if takes not in self.arguments:
+        if takes not in inspect.signature(network.forward).parameters:
             raise ValueError(f"a {network.config.model_type} model takes no {takes}")
         # transformers fills what is missing with random numbers.
         if untrained := sorted(key for key in missing if "pooler" not in key):
@@ -55,22 +54,20 @@ class _Encoder:
 class ImageEncoder(_Encoder):
     """The whole image is scaled to the model's square, as a crop might cut off what matters."""
 
-    def __init__(self, folder: Path, weights: list[Path], size: int | None = None) -> None:
+    def __init__(self, folder: Path, weights: list[Path]) -> None:
         super().__init__(folder, weights, "vision_model", "pixel_values")
         self.processor = transformers.AutoImageProcessor.from_pretrained(
             folder, backend="pil", **_NO_CODE
         )
         cropped = getattr(self.processor, "do_center_crop", False)
         own = self.processor.crop_size if cropped else self.processor.size
-        edge = size or own.get("shortest_edge")
+        edge = own.get("shortest_edge")
         self.shape = (edge, edge) if edge else (own["width"], own["height"])
-        stretched = size and "interpolate_pos_encoding" in self.arguments
-        self.settings = {"interpolate_pos_encoding": True} if stretched else {}
 
     def _vectors(self, items: list[Any]) -> torch.Tensor:
         scaled = [image.resize(self.shape) for image in items]
         batch = self.processor(scaled, do_resize=False, do_center_crop=False, return_tensors="pt")
-        output = self.network(pixel_values=batch["pixel_values"].to(self.device), **self.settings)
+        output = self.network(pixel_values=batch["pixel_values"].to(self.device))
         if self.has_pooler and output.get("pooler_output") is not None:
             return output.pooler_output.flatten(1)
         states = output.last_hidden_state

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def classify(
     id_column: str | None,
     files: FileOptions = GUESS,
     also: ScoreFormat = "csv",
-) -> Results:
+) -> dict[str, Any]:
+    """The summary."""
     check_folder(out, result_files(also), [data])
     if is_folder(data):
         check_class_subfolders(data)
@@ -71,6 +73,7 @@ def classify(
         "n_rows": len(y),
         "n_labeled": int(labeled.sum()),
         "method": model.method,
+        "sampling": model.sampling,
         "seed": model.random_state,
         "classes": {
             name: {
@@ -99,7 +102,7 @@ def classify(
         training=Training.of(model),
     )
     results.write(out, model, dataset.formats, ids, also, page)
-    return results
+    return summary
 
 
 def _examples(proba: Floats, rows: Ints) -> tuple[Ints, Ints]:

@@ -21,7 +21,9 @@ def explained(model: Any, reading: Reading, rows: Ints) -> dict[str, Any]:
     progress.report("Finding reasons", 0, 1)
     why = explain_reading(model, reading, rows)
     return {
-        "important_columns": [{"name": name, "share": s} for name, s in why.columns.items()],
+        "important_columns": [
+            {"name": name, "share": s} for name, s in why.important_columns.items()
+        ],
         "reasons": [
             {"row": row, "column": column, "value": _plain(value), "effect": effect}
             for row, reasons in why.reasons.items()

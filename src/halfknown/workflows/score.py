@@ -17,12 +17,12 @@ from halfknown.files.cells import Table
 from halfknown.files.columns import Formats
 from halfknown.files.options import ColumnType, FileOptions
 from halfknown.files.roles import Flags, Roles, open_table
-from halfknown.files.score_file import check_score_file, write_score_file
+from halfknown.files.score_file import write_score_file
 from halfknown.files.source import STANDARD_INPUT
 from halfknown.problem.errors import InputError, warn
 from halfknown.storage.model_file import read_model
 from halfknown.workflows.dataset import SPARSE, Dataset
-from halfknown.workflows.results import Results, class_columns, collecting_warnings, score_table
+from halfknown.workflows.results import class_columns, collecting_warnings, score_table
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,10 @@ class Saved:
 
 
 def score(
-    model_file: Path,
-    data: Path,
-    out: Path,
-    id_column: str | None,
-    files: FileOptions,
-    jobs: int = -1,
-) -> Results:
-    check_score_file(out, [model_file, data])
-    saved, flags = Saved.read(model_file, jobs), {"--id": id_column}
+    saved: Saved, data: Path, out: Path, id_column: str | None, files: FileOptions
+) -> dict[str, Any]:
+    """The summary."""
+    flags = {"--id": id_column}
 
     def table() -> Table:
         if data == STANDARD_INPUT:
@@ -83,7 +78,7 @@ def score(
     scores = score_table(np.arange(X.shape[0]), dataset.named.get("--id"), dataset.kept, **columns)
     write_score_file(out, scores)
     n_flagged = int(np.sum(columns.get("flagged", 0)))
-    return Results(scores, saved.summary(len(scores), n_flagged, warnings))
+    return saved.summary(len(scores), n_flagged, warnings)
 
 
 def checked_columns(model: Any, dataset: Dataset) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,6 @@ from scipy import sparse
 from halfknown.files.columns import Formats
 from halfknown.files.folder import PATH, SUBFOLDER
 from halfknown.files.id_list import as_paths_in, marks_of, match_ids, read_id_list
-from halfknown.files.options import GUESS, FileOptions
 from halfknown.files.source import is_folder, source_name
 from halfknown.files.subfolders import marked_subfolders
 from halfknown.problem.arrays import Floats, Ints, Mask, Matrix
@@ -20,6 +18,7 @@ from halfknown.problem.errors import InputError
 from halfknown.problem.sampling import Sampling
 from halfknown.workflows.dataset import Dataset
 from halfknown.workflows.folders import Preview
+from halfknown.workflows.job import OneFile, TwoFiles
 from halfknown.workflows.twins import Equal, find_copies, find_twin_files, find_twins
 
 
@@ -74,35 +73,25 @@ class Search:
         )
 
     @classmethod
-    def in_one_file(
-        cls,
-        path: Path,
-        *,
-        label: str | None,
-        positive: str | None,
-        negative: str | None,
-        id_column: str | None,
-        group: str | None,
-        id_list: Path | None = None,
-        options: FileOptions = GUESS,
-    ) -> Self:
-        if folder := is_folder(path):
-            id_column = id_column or PATH
-            if id_list is not None and negative and not positive:
-                raise InputError("In a folder, --negative goes with --positive; give that too.")
-            if label or positive or id_list is None:
-                label = label or SUBFOLDER
-                positive, negative = marked_subfolders(path, positive, negative)
-        check_marking(label, positive, negative, id_column, id_list)
-        flags = {"--label": label, "--id": id_column, "--group": group}
-        dataset = Dataset.read(path, flags, options)
+    def read(cls, data: OneFile | TwoFiles) -> Self:
+        if isinstance(data, OneFile):
+            return cls._in_one_file(data)
+        u, p = Dataset.read_together([data.ranked, data.positives], data.flags, data.options)
+        return cls.of_two(u, p, data.sampling)
+
+    @classmethod
+    def _in_one_file(cls, data: OneFile) -> Self:
+        if folder := is_folder(data.ranked):
+            data = _marked_by_subfolder(data)
+        data.check_marking()
+        dataset = Dataset.read(data.ranked, data.flags, data.options)
         ids, summary = dataset.named.get("--id"), dataset.summary
         on_list = None
-        if id_list is not None and ids is not None:
-            wanted = read_id_list(id_list, ids.name, options, whole_lines=folder)
-            wanted = as_paths_in(path, ids, wanted) if folder else wanted
-            on_list, summary["unmatched_ids"] = match_ids(ids, wanted, source_name(id_list))
-        marks = marks_of(dataset.named.get("--label"), positive, negative, on_list)
+        if data.id_list is not None and ids is not None:
+            wanted = read_id_list(data.id_list, ids.name, data.options, whole_lines=folder)
+            wanted = as_paths_in(data.ranked, ids, wanted) if folder else wanted
+            on_list, summary["unmatched_ids"] = match_ids(ids, wanted, source_name(data.id_list))
+        marks = marks_of(dataset.named.get("--label"), data.positive, data.negative, on_list)
         search = cls.of_one(dataset, marks.known, marks.negative, marks.positive_value)
         if dataset.checksums is None:
             return search
@@ -125,21 +114,6 @@ class Search:
             dataset.preview,
             together=dataset.together,
         )
-
-    @classmethod
-    def in_two_files(
-        cls,
-        positives: Path,
-        unlabeled: Path,
-        *,
-        sampling: Sampling,
-        id_column: str | None,
-        group: str | None,
-        options: FileOptions = GUESS,
-    ) -> Self:
-        flags = {"--id": id_column, "--group": group}
-        u, p = Dataset.read_together([unlabeled, positives], flags, options)
-        return cls.of_two(u, p, sampling)
 
     @classmethod
     def of_two(cls, u: Dataset, p: Dataset, sampling: Sampling, equal: Equal | None = None) -> Self:
@@ -186,17 +160,14 @@ class Search:
         ).only(kept)
 
 
-def check_marking(
-    label: str | None,
-    positive: str | None,
-    negative: str | None,
-    id_column: str | None,
-    id_list: Path | None,
-) -> None:
-    if id_list is not None and id_column is None:
-        raise InputError("--positive-ids needs the column of ids; name it with --id.")
-    if label is None and (positive or negative):
-        raise InputError("--positive and --negative are values of a column; give its --label.")
+def _marked_by_subfolder(data: OneFile) -> OneFile:
+    data = replace(data, id_column=data.id_column or PATH)
+    if data.id_list is not None and data.negative and not data.positive:
+        raise InputError("In a folder, --negative goes with --positive; give that too.")
+    if data.id_list is not None and not (data.label or data.positive):
+        return data
+    positive, negative = marked_subfolders(data.ranked, data.positive, data.negative)
+    return replace(data, label=data.label or SUBFOLDER, positive=positive, negative=negative)
 
 
 def _preview_of_both(u: Dataset, p: Dataset) -> Preview | None:

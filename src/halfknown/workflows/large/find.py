@@ -1,8 +1,6 @@
 """`find`, fitted on a sample and applied to every row."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,11 @@ from scipy.special import expit
 
 from halfknown.diagnostics.thin_sample import thin_sample
 from halfknown.estimators.default import PUClassifier
-from halfknown.evaluation.cutoff import Wish, cut
+from halfknown.evaluation.cutoff import cut
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.reading import Reading
 from halfknown.files.cells import text_of
-from halfknown.files.options import ScoreFormat
-from halfknown.files.output import check_folder, scratch_in
+from halfknown.files.output import scratch_in
 from halfknown.problem.arrays import Ints
 from halfknown.problem.draw import evened
 from halfknown.problem.errors import warn
@@ -24,39 +21,30 @@ from halfknown.problem.workers import Workers
 from halfknown.report.page import find_page
 from halfknown.workflows.checked import with_checked
 from halfknown.workflows.examples import TOP_ROWS, explained, shown_rows, text_preview
-from halfknown.workflows.find import check_search, doubt, fitted_ranking, judged, summarise
+from halfknown.workflows.find import check_search, doubt, fitted_ranking
+from halfknown.workflows.job import Job
 from halfknown.workflows.large.listing import list_rows
 from halfknown.workflows.large.ranking import LongRanking
-from halfknown.workflows.large.routing import check_outside
 from halfknown.workflows.large.sample import Sample, Setting
 from halfknown.workflows.large.scoring import Reader
 from halfknown.workflows.large.writing import Finish, write_scores
 from halfknown.workflows.results import (
     collecting_warnings,
-    result_files,
     score_files,
     write_results,
 )
+from halfknown.workflows.summary import judged, summarise
 
 
-def find_in_pieces(
-    read: Callable[[Setting], Sample],
-    sources: list[Path],
-    out: Path,
-    model: PUClassifier,
-    also: ScoreFormat,
-    wish: Wish | None,
-    sheets: Sequence[Path],
-    workers: Workers,
-) -> dict[str, Any]:
+def find_in_pieces(job: Job, workers: Workers) -> dict[str, Any]:
     """The summary."""
-    check_folder(out, result_files(also), [*sources, *sheets])
-    check_outside(out, sources)
+    out, model, wish, sheets = job.out, job.model, job.wish, job.sheets
+    assert isinstance(model, PUClassifier)
     with scratch_in(out) as scratch:
         with collecting_warnings() as warnings:
-            sample = read(Setting(scratch, workers, model.random_state, sheets))
+            sample = Sample.read(job.data, Setting(scratch, workers, model.random_state, sheets))
             sample = replace(sample, search=(search := with_checked(sample.search, sheets)))
-            check_search(search, also, wish)
+            check_search(search, job)
             labels = search.known, search.weights, search.negative, search.groups, search.checked
             folds = model._fit(search.features, *labels, n_rows=search.count())
             model._note_sample(np.asarray(search.places), search.count())
@@ -77,7 +65,7 @@ def find_in_pieces(
             summary["columns"][name]["n_missing"] = found.n_missing
         finish = Finish(listed.totals.kept_types(), model.cutoff_ and model.cutoff_.n_flagged)
         stretches = listed.listing.stretches()
-        scores = {n: write_scores(stretches, finish, n, workers) for n in score_files(also)}
+        scores = {n: write_scores(stretches, finish, n, workers) for n in score_files(job.also)}
 
         def page(summary: dict[str, Any]) -> str:
             return find_page(summary, ranking=ranking, top=top, training=None)

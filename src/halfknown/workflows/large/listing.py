@@ -13,8 +13,9 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.features.copies import row_hashes
 from halfknown.features.schema import Features
 from halfknown.files.cells import Table, text_of
+from halfknown.files.kept import Digits
 from halfknown.files.large import Span
-from halfknown.files.pinned import Digits, Findings
+from halfknown.files.pinned import Findings
 from halfknown.learners.training import N_FOLDS
 from halfknown.problem.arrays import Floats, Ints, Mask
 from halfknown.problem.draw import OPEN

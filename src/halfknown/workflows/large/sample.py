@@ -17,13 +17,13 @@ from halfknown.files.source import checksum, source_name
 from halfknown.problem.arrays import Floats, Ints
 from halfknown.problem.draw import KINDS, KNOWN, OPEN, REFUTED, Draw, weights_of
 from halfknown.problem.errors import InputError, noting
-from halfknown.problem.sampling import Sampling
 from halfknown.problem.workers import Workers
 from halfknown.workflows import useless
 from halfknown.workflows.dataset import Dataset
+from halfknown.workflows.job import OneFile, TwoFiles
 from halfknown.workflows.large.labels import MOST_CERTAIN, Certain, Choice, Labels, Marking
 from halfknown.workflows.large.twins import equal_rows
-from halfknown.workflows.search import Search, check_marking, comparable
+from halfknown.workflows.search import Search, comparable
 from halfknown.workflows.twins import twins_by_id
 
 
@@ -61,28 +61,22 @@ class Sample:
     roles: Roles
 
     @classmethod
-    def in_one_file(
-        cls,
-        setting: Setting,
-        path: Path,
-        *,
-        label: str | None,
-        positive: str | None,
-        negative: str | None,
-        id_column: str | None,
-        group: str | None,
-        id_list: Path | None,
-        options: FileOptions,
-    ) -> Self:
-        check_marking(label, positive, negative, id_column, id_list)
-        flags = {"--label": label, "--id": id_column, "--group": group}
-        table = setting.open(path, flags, options)
+    def read(cls, data: OneFile | TwoFiles, setting: Setting) -> Self:
+        if isinstance(data, OneFile):
+            return cls._in_one_file(data, setting)
+        return cls._in_two_files(data, setting)
+
+    @classmethod
+    def _in_one_file(cls, data: OneFile, setting: Setting) -> Self:
+        data.check_marking()
+        flags, options, id_list = data.flags, data.options, data.id_list
+        table = setting.open(data.ranked, flags, options)
         roles = Roles.of(table.blank(), flags, options)
         marking = Marking(roles.named.get("--label"), roles.named.get("--id"))
         listed = None
         if id_list is not None:
             listed = source_name(id_list), read_id_list(id_list, str(marking.id), options)
-        labels = Labels.of(table, marking, positive, negative, listed)
+        labels = Labels.of(table, marking, data.positive, data.negative, listed)
         rows, weights = _drawn(labels, Certain.checked(setting.sheets, marking.id), setting)
         [dataset] = Dataset.of_tables([rows], flags, options, [_top(labels.table)])
         kinds = labels.marking.kinds(marking.cells(rows))
@@ -93,27 +87,17 @@ class Sample:
         return cls(search, labels.table, labels.marking, roles)
 
     @classmethod
-    def in_two_files(
-        cls,
-        setting: Setting,
-        positives: Path,
-        unlabeled: Path,
-        *,
-        sampling: Sampling,
-        id_column: str | None,
-        group: str | None,
-        options: FileOptions,
-    ) -> Self:
-        flags = {"--id": id_column, "--group": group}
-        table = setting.open(unlabeled, flags, options)
+    def _in_two_files(cls, data: TwoFiles, setting: Setting) -> Self:
+        flags, options = data.flags, data.options
+        table = setting.open(data.ranked, flags, options)
         roles = Roles.of(table.blank(), flags, options, strict=False)
         marking = Marking(id=roles.named.get("--id"))
-        known = setting.positives(positives, flags, options, table)
+        known = setting.positives(data.positives, flags, options, table)
         table, sizes = table.counted()
         labels = Labels(table, marking, np.outer(sizes, np.equal(KINDS, OPEN)))
         certain, tops = Certain.checked(setting.sheets, marking.id), [_top(table), known]
         with noting():
-            if id_column:
+            if data.id_column:
                 ids = Roles.of(known, flags, options, strict=False).named_cells(known)["--id"]
                 loose = map(loosely, ids.drop_nulls())
                 certain = replace(certain, loose_ids=certain.loose_ids.union(loose))
@@ -125,7 +109,7 @@ class Sample:
             certain = replace(certain, places=(*certain.places, *equal.places.tolist()))
             rows, weights = _drawn(labels, certain, setting)
         u, p = Dataset.of_tables([rows, known], flags, options, tops)
-        search = Search.of_two(u, p, sampling, equal.counts if equal else None)
+        search = Search.of_two(u, p, data.sampling, equal.counts if equal else None)
         n_more = len(search.known) - len(rows)
         places = np.append(np.asarray(rows.places), len(table) + np.arange(n_more))
         search = replace(search, weights=np.append(weights, np.ones(n_more)), places=places)

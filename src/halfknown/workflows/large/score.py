@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from halfknown.files.kept import Digits
 from halfknown.files.large import Span
 from halfknown.files.names import Names
 from halfknown.files.options import FileOptions
 from halfknown.files.output import scratch_in, write_files
-from halfknown.files.pinned import Digits, Findings
+from halfknown.files.pinned import Findings
 from halfknown.files.roles import Roles
-from halfknown.files.score_file import check_fits_excel, check_score_file
+from halfknown.files.score_file import check_fits_excel
 from halfknown.problem.errors import InputError, noting, warn
 from halfknown.problem.workers import Workers
 from halfknown.workflows.dataset import SPARSE, Dataset, text_columns, with_columns
-from halfknown.workflows.embedded import MODEL_DECIDES, embeddings_in
-from halfknown.workflows.large.routing import check_outside, refuse
+from halfknown.workflows.embedded import MODEL_DECIDES
 from halfknown.workflows.large.sample import Setting
 from halfknown.workflows.large.scoring import Reader, Totals
 from halfknown.workflows.large.writing import Finish, save_stretch, write_scores
@@ -36,20 +36,15 @@ class _Scored:
 
 
 def score_in_pieces(
-    model_file: Path,
+    saved: Saved,
     data: Path,
     out: Path,
     id_column: str | None,
     files: FileOptions,
-    jobs: int,
     workers: Workers,
 ) -> dict[str, Any]:
     """A sample settles how the columns are written, and shows any drift."""
-    check_score_file(out, [model_file, data])
-    check_outside(out, [data])
-    saved, flags = Saved.read(model_file, jobs), {"--id": id_column}
-    if embeddings_in(saved.formats):
-        raise refuse("A model with an embedded column", data)
+    flags = {"--id": id_column}
     with scratch_in(out.parent) as scratch, collecting_warnings() as warnings:
         if files.embed or files.embedding_model:
             warn(MODEL_DECIDES)

@@ -9,10 +9,11 @@ import polars as pl
 
 from halfknown.files.cells import Request, Table, text_of
 from halfknown.files.columns import Formats
+from halfknown.files.kept import Digits, carried_type
 from halfknown.files.large import LargeTable, as_type
 from halfknown.files.names import Names
 from halfknown.files.options import FileOptions
-from halfknown.files.pinned import Digits, Findings, carried_type, read_pinned
+from halfknown.files.pinned import Findings, read_pinned
 from halfknown.files.roles import Roles
 from halfknown.problem.arrays import Ints
 from halfknown.workflows.dataset import typed_frame

@@ -1,0 +1,62 @@
+"""The fields of `find`'s summary.json."""
+
+from typing import Any
+
+from halfknown.evaluation.cutoff import Cutoff
+from halfknown.evaluation.evaluate import evaluate_ranking
+from halfknown.evaluation.ranking import Ranking
+from halfknown.evaluation.results import METRICS
+from halfknown.problem.errors import warn
+from halfknown.problem.settings import is_auto
+from halfknown.report.facts import reading_down
+from halfknown.workflows.job import Model
+from halfknown.workflows.search import Search
+
+
+def summarise(search: Search, model: Model, ranking: Ranking) -> dict[str, Any]:
+    scored, hidden = ranking.scored, ranking.hidden.rounded()
+    return {
+        "n_rows": search.count(),
+        "n_labeled": search.count(scored.evidence.known),
+        "n_known_negative": search.count(scored.evidence.negative),
+        "n_checked": 0 if search.checked is None else int(search.checked.sum()),
+        "n_confirmed": int(scored.found.sum()),
+        "n_unlabeled": ranking.length,
+        "positive": search.positive_value,
+        "id": None if search.ids is None else search.ids.name,
+        "method": getattr(model, "method", "auto"),
+        "sampling": model.sampling,
+        "seed": model.random_state,
+        "has_signal": model.has_signal_,
+        "prior": model.prior_,
+        "prior_given": not is_auto(model.prior),
+        "prior_interval": list(model.prior_interval_),
+        "prior_upper_bound": model.prior_upper_bound_,
+        "hidden_positives": hidden.estimate,
+        "hidden_positives_interval": [hidden.low, hidden.high],
+        "learners": getattr(model, "learners_", []),
+    }
+
+
+def judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
+    if not ranking.scored.can_judge:
+        warn(
+            "There were too few known positives for the network to hold any out, so nothing can "
+            "be said of its precision or recall; leave out --method."
+        )
+        return {"metrics": None, "cutoff": None, "reading_down": None}
+    evaluation = evaluate_ranking(ranking)
+    lengths, finds = reading_down(ranking, cutoff)
+    return {
+        "metrics": {name: getattr(evaluation, name)._asdict() for name in METRICS},
+        "cutoff": cutoff
+        and {
+            "rule": cutoff.rule,
+            "threshold": cutoff.threshold,
+            "n_flagged": cutoff.n_flagged,
+            "true_finds": cutoff.true_finds.rounded()._asdict(),
+            "false_alarms": cutoff.false_alarms.rounded()._asdict(),
+        },
+        "reading_down": {"rows": lengths.tolist()}
+        | {part: values.round(1).tolist() for part, values in finds._asdict().items()},
+    }
