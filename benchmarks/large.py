@@ -1,8 +1,5 @@
 """Time and memory of `find` on a large table, and of `score` on one Dask worker and on two.
 
-python benchmarks/large.py FOLDER find --rows 1000000
-python benchmarks/large.py FOLDER score --rows 600000
-
 The synthetic tables are written into FOLDER, and used again if they are there.
 """
 
@@ -50,9 +47,9 @@ def table(folder, n_rows):
 
 def measured(*words):
     """Runs a command in a process of its own, which then prints its costs."""
-    command = [sys.executable, __file__, "--run", *map(str, words)]
+    command = [sys.executable, "-m", "benchmarks.large", "--run", *map(str, words)]
     start = time.perf_counter()
-    said = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD)
+    said = subprocess.run(command, check=True, stdout=subprocess.PIPE)
     return {"wall": time.perf_counter() - start, **json.loads(said.stdout.splitlines()[-1])}
 
 
@@ -75,6 +72,10 @@ def run_here(words):
     print(json.dumps({"cpu": time.process_time(), "peak": peak, "stages": stages}))
 
 
+def hits_of(rows, n_rows):
+    return np.concatenate([truth_of(start) for start in range(0, n_rows, AT_ONCE)])[rows]
+
+
 def find(folder, n_rows):
     from sklearn.metrics import roc_auc_score
 
@@ -85,11 +86,27 @@ def find(folder, n_rows):
     print("CPU seconds:", ", ".join(f"{k} {s:.1f}" for k, s in cost["stages"].items()))
     summary = json.loads((out / "summary.json").read_text())
     scores = pl.read_csv(out / "scores.csv", columns=["row", "probability"])
-    truth = np.concatenate([truth_of(start) for start in range(0, n_rows, AT_ONCE)])
-    hits = truth[scores["row"].to_numpy()]
+    hits = hits_of(scores["row"].to_numpy(), n_rows)
     print(f"AUC {roc_auc_score(hits, scores['probability']):.4f}; {hits.sum():,} hidden, ", end="")
     print(f"estimated {summary['hidden_positives']:,} {summary['hidden_positives_interval']}")
     print(f"Model: {(out / 'model.halfknown').stat().st_size / 1e6:.1f} MB", summary["warnings"])
+
+
+def peer(folder, n_rows):
+    """pulearn's bagging, set as on the scoreboard but on every core, from the file to a list."""
+    from pulearn import BaggingPuClassifier
+    from sklearn.metrics import roc_auc_score
+    from sklearn.tree import DecisionTreeClassifier
+
+    data, start = table(folder, n_rows), time.perf_counter()
+    frame = pl.read_csv(data)
+    X, y = frame.drop("id", "y").to_numpy(), frame["y"].to_numpy()
+    settings = {"n_estimators": 100, "max_samples": int(y.sum()), "n_jobs": -1, "random_state": 0}
+    model = BaggingPuClassifier(DecisionTreeClassifier(min_samples_leaf=5), **settings).fit(X, y)
+    listed = frame.select("id", probability=model.oob_decision_function_[:, 1]).filter(y == 0)
+    listed.sort("probability", descending=True).write_csv(folder / "peer.csv")
+    print(f"pulearn bagging, {n_rows:,} rows: {time.perf_counter() - start:.0f} s, ", end="")
+    print(f"AUC {roc_auc_score(hits_of(y == 0, n_rows), listed['probability']):.4f}")
 
 
 def score(folder, n_rows):
@@ -119,10 +136,11 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--run"]:
         run_here(sys.argv[2:])
     else:
-        parser = argparse.ArgumentParser(description=__doc__)
+        tables = {work.__name__: work for work in (find, peer, score)}
+        parser = argparse.ArgumentParser("python -m benchmarks.large", description=__doc__)
         parser.add_argument("folder", type=Path)
-        parser.add_argument("what", choices=["find", "score"])
+        parser.add_argument("what", choices=tables)
         parser.add_argument("--rows", type=int, default=1_000_000)
         given = parser.parse_args()
         given.folder.mkdir(parents=True, exist_ok=True)
-        {"find": find, "score": score}[given.what](given.folder, given.rows)
+        tables[given.what](given.folder, given.rows)

@@ -29,12 +29,13 @@ def test_work_runs_side_by_side_and_the_libraries_start_no_threads():
         assert {i["num_threads"] for i in threadpool_info() if i["user_api"] == "blas"} == {1}
 
 
-def test_the_binary_result_is_the_same_for_any_number_of_jobs(gaussians, monkeypatch):
+def test_the_binary_result_is_the_same_for_any_number_of_jobs(gaussians, monkeypatch, capfd):
     monkeypatch.setattr("halfknown.learners.ensemble._ROWS_AT_ONCE", 200)
     X, y, _ = gaussians().sample(600)
     one, three = (PUClassifier(n_jobs=n, random_state=0).fit(X, y) for n in (1, 3))
     np.testing.assert_array_equal(one.hidden_proba_, three.hidden_proba_)
     np.testing.assert_array_equal(one.predict_proba(X), three.predict_proba(X))
+    assert capfd.readouterr() == ("", ""), "LightGBM must be silent in every thread"
 
 
 def test_the_multiclass_result_is_the_same_for_any_number_of_jobs(gaussians):

@@ -46,16 +46,18 @@ def fit_boosting(X: Matrix, lessons: list[Lesson], rng: np.random.Generator) -> 
     # The columns are binned once, for all folds. Binning sees no label.
     matrix = sparse.csr_matrix(X) if sparse.issparse(X) else X
     binned = lightgbm.Dataset(matrix, np.zeros(X.shape[0]), params=settings).construct()
-    boosters = []
+    jobs = []
     for lesson in lessons:
         sample = lesson.sample(max(_ROWS, 3 * lesson.known.sum()), rng)
         data = binned.subset(sample.rows.tolist()).construct()
         data.set_label(sample.targets).set_weight(sample.weights)
-        boosters.append(lightgbm.Booster(settings | {"seed": rng.integers(2**31)}, data))
-    return list(threads.each(_boost, boosters))
+        jobs.append((settings | {"seed": rng.integers(2**31)}, data))
 
+    def boost(job: tuple[dict[str, Any], lightgbm.Dataset]) -> Boosted:
+        # Made in the thread that trains it, since LightGBM keeps a log level for each thread.
+        booster = lightgbm.Booster(*job)
+        for _ in range(_ROUNDS):
+            booster.update()
+        return Boosted(lightgbm_trees(booster))
 
-def _boost(booster: Any) -> Boosted:
-    for _ in range(_ROUNDS):
-        booster.update()
-    return Boosted(lightgbm_trees(booster))
+    return list(threads.each(boost, jobs))
