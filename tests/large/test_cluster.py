@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from pathlib import Path
 
 import dask
@@ -14,6 +15,7 @@ from polars.testing import assert_frame_equal
 
 from halfknown import NeuralPUClassifier, PUClassifier
 from halfknown.problem import cluster as module
+from halfknown.problem import threads
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -52,6 +54,16 @@ def test_fit_and_predictions_take_dask_frames(bench, client):
     assert proba == pytest.approx(expected, abs=1e-5)
     assert proba == pytest.approx(model.predict_proba(frame.iloc[kept]), abs=1e-5)
     assert (predicted == truth[kept]).mean() > 0.95
+
+
+def test_columns_of_parquet_parts_stay_in_step(bench):
+    frame, truth = bench.table(2_000)
+    dd.from_pandas(frame.to_pandas(), npartitions=8).to_parquet("parts")
+    table = dd.read_parquet("parts")
+    model = PUClassifier(random_state=0).fit(table[["x", "z"]], table["y"], groups=table["id"])
+    predicted = model.predict(table[["x", "z"]])
+    assert predicted.npartitions == 8
+    assert (predicted.compute() == truth).mean() > 0.95
 
 
 def test_what_would_fetch_or_misalign_a_dask_frame_is_refused(bench):
@@ -93,7 +105,7 @@ def test_the_commands_agree_with_one_process_although_a_worker_is_killed(
         if stage == "Scoring" and done == 1 and not killed:
             holders = client.has_what()
             killed.append(max(holders, key=lambda worker: len(holders[worker])))
-            os.kill(pids[killed[0]], signal.SIGKILL)
+            os.kill(pids[killed[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
         report(stage, done, total)
 
     monkeypatch.setattr(module.progress, "report", kill_midway)
@@ -111,3 +123,14 @@ def test_a_cluster_without_workers_and_a_file_that_they_cannot_read(bench, monke
         flags = f"--label y --scheduler {cluster.scheduler_address}"
         assert "has no workers" in bench.refusal(f"find a.csv {flags}")
         assert "a.json is not" in bench.refusal(f"find a.json {flags}")
+
+
+def test_a_task_starts_no_threads_of_its_own(client):
+    def thread_names(n_jobs, _):
+        with threads.working(n_jobs):
+            return {threading.current_thread().name, *threads.each(names, "abcd")}
+
+    def names(_):
+        return threading.current_thread().name
+
+    assert [len(found) for found in module.Cluster(client)("", thread_names, 2, [0])] == [1]

@@ -63,7 +63,7 @@ class Drawn:
         firsts = counts.sum(axis=1).cumsum() - counts.sum(axis=1)
         positive, pick = labels.classes[labels.positive], dask.delayed(_pick)
         draws = [dask.delayed(d, traverse=False) for d in Draw.for_pieces(counts, rng)]
-        each = zip(X.to_delayed(), *parts, draws, firsts.tolist(), strict=True)
+        each = zip(_delayed(X), *parts, draws, firsts.tolist(), strict=True)
         picked = dask.compute(*(pick(positive, *own) for own in each))
         *frames, kinds, places = zip(*picked, strict=True)
         X, y, negative, groups = (None if f[0] is None else _joined(f) for f in frames)
@@ -79,7 +79,7 @@ def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:
 
     held = dask.delayed(method, traverse=False)
     shape = (np.nan, *like.shape[1:])
-    blocks = [dask.delayed(_apply)(held, part, like) for part in X.to_delayed()]
+    blocks = [dask.delayed(_apply)(held, part, like) for part in _delayed(X)]
     return dask.array.concatenate([dask.array.from_delayed(b, shape, meta=like) for b in blocks])
 
 
@@ -95,7 +95,15 @@ def _partitions(name: str, column: Any, X: Any) -> list[Any]:
             f"X is a Dask frame, but {name} is not a Dask series with the same partitions; take "
             "both from one frame."
         )
-    return list(column.to_delayed())
+    return _delayed(column)
+
+
+def _delayed(frame: Any) -> list[Any]:
+    """Left to itself, Dask joins partitions of Parquet, and the more so the fewer the columns."""
+    import dask
+
+    with dask.config.set({"optimization.tune.active": False}):
+        return list(frame.to_delayed())
 
 
 def _negatives(negative: Any, n_rows: int) -> Any:

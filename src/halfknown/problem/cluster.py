@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from halfknown.problem import progress
+from halfknown.problem import progress, threads
 from halfknown.problem.errors import HalfknownError, InputError
 from halfknown.problem.workers import Item, Result, Shared, Workers, in_this_process
 
@@ -96,7 +96,8 @@ class _Raised:
 
 def _run(item: _Sealed, task: Callable[[Any, Any], Any], shared: Any) -> Any:
     try:
-        return task(shared, item.value)
+        with threads.alone():
+            return task(shared, item.value)
     except HalfknownError as error:
         return _Raised(error)
 

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 
 # A worker starts with an empty context, so work that it shares out in turn stays with it.
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_alone = ContextVar("alone", default=False)
 
 
 def count(n_jobs: Any) -> int:
@@ -39,7 +40,7 @@ def working(n_jobs: Any) -> Iterator[None]:
 
     Theirs would compete with ours, and would make the rounding depend on their number.
     """
-    n_threads = count(n_jobs)
+    n_threads = 1 if _alone.get() else count(n_jobs)
     with _libraries().limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
         token = _pool.set(pool if n_threads > 1 else None)
         try:
@@ -47,6 +48,16 @@ def working(n_jobs: Any) -> Iterator[None]:
         finally:
             _pool.reset(token)
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Within this, `working` starts no threads: a cluster has already shared out the cores."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
