@@ -44,3 +44,15 @@ def test_a_class_that_nobody_labelled(shell, truth):
     scores, summary, _ = shell.results("classify wine.csv --label kind --other-label unseen")
     assert summary["classes"]["unseen"]["n_labeled"] == 0
     assert np.mean(scores["predicted"][truth[scores["row"]] == "barbera"] == "unseen") > 0.8
+
+
+def test_under_case_control_the_priors_are_shares_of_the_unlabeled_rows(shell, truth):
+    table = pd.read_csv("wine.csv").drop(columns="id")
+    table["kind"] = np.where((truth == "barolo") & (table.index >= 5), truth, table["kind"])
+    table.to_csv("wine.csv", index=False)
+    shares = {}
+    for sampling in ("censoring", "case-control"):
+        _, summary, _ = shell.results(f"classify wine.csv --label kind --sampling {sampling}")
+        shares[summary["sampling"]] = summary["classes"]["barolo"]["prior"]
+    assert shares["censoring"] == pytest.approx(59 / 178, abs=0.07)
+    assert shares["case-control"] < 0.15
