@@ -10,7 +10,7 @@ from halfknown.multiclass.forest import fit_forest as fit_class_forest
 from halfknown.problem.evidence import Evidence
 
 FITS = {
-    "forest": lambda X, lesson, rng: fit_forest(X, [lesson], rng, 50)[0],
+    "forest": lambda X, lesson, rng: fit_forest(X, [lesson], rng, 50, 24)[0],
     "classes": lambda X, _, rng: fit_class_forest(X, np.eye(3)[np.arange(len(X)) % 3], 0),
 }
 

@@ -41,7 +41,8 @@ class Learner(NamedTuple):
         return self.view != "neighbours" or n_rows <= _MOST_GRAPH_ROWS
 
 
-_forest = partial(fit_forest, least_others=50)
+_forest = partial(fit_forest, least_others=50, least_trees=24)
+_second_forest = partial(fit_forest, least_others=300, least_trees=14)
 _splines = partial(fit_linear, penalty=5.0)
 
 BUILT_IN = [
@@ -53,7 +54,7 @@ BUILT_IN = [
     Learner("splines on negatives", "negatives", "splines", _splines),
     Learner("kernel on negatives", "negatives", "kernel", fit_kernel),
     Learner("boosting, round 2", "guesses", "columns", fit_boosting),
-    Learner("forest, round 2", "guesses", "table", partial(fit_forest, least_others=300)),
+    Learner("forest, round 2", "guesses", "table", _second_forest),
     Learner("splines, round 2", "guesses", "splines", partial(fit_linear, penalty=3.0)),
 ]
 

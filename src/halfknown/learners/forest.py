@@ -15,7 +15,8 @@ from halfknown.learners.trees import TreeSum
 from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Ints, Matrix
 
-_TREES = 40
+# A tree on few known positives is cheap and noisy, and one on many is neither.
+_MOST_TREES, _KNOWN_IN_ALL_TREES = 40, 3200
 _MOST_KNOWN = 2000
 _MOST_COLUMNS = 200  # tried at a split
 
@@ -38,23 +39,24 @@ class _Draw(NamedTuple):
 
 
 def fit_forest(
-    X: Matrix, lessons: list[Lesson], rng: np.random.Generator, least_others: int
+    X: Matrix, lessons: list[Lesson], rng: np.random.Generator, least_others: int, least_trees: int
 ) -> list[Forest]:
-    draws = [_draw(lesson, rng, least_others) for lesson in lessons]
+    draws = [_draw(lesson, rng, least_others, least_trees) for lesson in lessons]
     return list(threads.each(partial(_grow, X), draws))
 
 
-def _draw(lesson: Lesson, rng: np.random.Generator, least_others: int) -> _Draw:
+def _draw(lesson: Lesson, rng: np.random.Generator, least_others: int, least_trees: int) -> _Draw:
     known, others = np.flatnonzero(lesson.known), np.flatnonzero(~lesson.known)
     n_known = min(len(known), _MOST_KNOWN)
+    n_trees = int(np.clip(_KNOWN_IN_ALL_TREES // n_known, least_trees, _MOST_TREES))
     odds = lesson.weights[known] / lesson.weights[known].sum()
     # Systematic sampling: with equal weights, every known positive comes exactly once.
-    steps = (np.arange(n_known) + rng.uniform(0.01, 0.99, (_TREES, 1))) / n_known
+    steps = (np.arange(n_known) + rng.uniform(0.01, 0.99, (n_trees, 1))) / n_known
     chances = lesson.weights[others] / lesson.weights[others].sum()
     samples = np.hstack(
         [
             known[np.searchsorted(np.cumsum(odds), steps)],
-            rng.choice(others, (_TREES, max(n_known, least_others)), p=chances),
+            rng.choice(others, (n_trees, max(n_known, least_others)), p=chances),
         ]
     )
     # Labels drawn by the targets give pure leaves, and so smaller trees than the targets would.
