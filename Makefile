@@ -51,7 +51,7 @@ test-lowest: browser
 	OMP_NUM_THREADS=1 $(LOWEST)/$(SCRIPTS)/python $(PYTEST)
 
 docs: $(INSTALLED)
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 dist: $(INSTALLED)
 	$(BIN)/python -m build

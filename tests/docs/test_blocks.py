@@ -1,0 +1,32 @@
+"""Every code block of the docs runs, in the order of its page."""
+
+import re
+
+import pytest
+
+from halfknown.embeddings.pretrained import DEFAULTS
+from tests.docs.reader import ROOT, Terminal, names_for, write_files
+
+PAGES = {
+    page.name: re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+}
+
+
+@pytest.mark.filterwarnings("ignore::halfknown.HalfknownWarning")
+@pytest.mark.parametrize("page", [page for page, blocks in PAGES.items() if blocks])
+def test_page(page, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    if page == "embeddings.md":
+        request.getfixturevalue("embedding_here")
+        for kind in DEFAULTS:
+            monkeypatch.setitem(DEFAULTS, kind, str(request.getfixturevalue("tiny") / kind))
+    write_files()
+    names = names_for(page)
+    with Terminal() as terminal:
+        for language, block in PAGES[page]:
+            assert language in ("python", "sh")
+            if language == "python":
+                exec(compile(block, page, "exec"), names)
+            else:
+                terminal.type(block)
