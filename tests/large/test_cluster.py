@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import dask
+import dask.array
 import dask.dataframe as dd
 import numpy as np
 import polars as pl
@@ -59,11 +60,37 @@ def test_fit_and_predictions_take_dask_frames(bench, client):
 def test_columns_of_parquet_parts_stay_in_step(bench):
     frame, truth = bench.table(2_000)
     dd.from_pandas(frame.to_pandas(), npartitions=8).to_parquet("parts")
-    table = dd.read_parquet("parts")
+    table = dd.read_parquet("parts").categorize(["town"])
     model = PUClassifier(random_state=0).fit(table[["x", "z"]], table["y"], groups=table["id"])
     predicted = model.predict(table[["x", "z"]])
-    assert predicted.npartitions == 8
     assert (predicted.compute() == truth).mean() > 0.95
+
+
+@pytest.mark.parametrize("on_the_cluster", [False, True])
+def test_a_shuffled_frame_keeps_its_labels_and_is_scored_once_persisted(
+    bench, client, on_the_cluster
+):
+    frame = bench.table(1_000)[0].drop("day").to_pandas()
+    features, labels = (dd.from_pandas(frame[c], 4) for c in (["id", "x", "z"], ["id", "y"]))
+    table = features.merge(labels, on="id")
+    with dask.config.set(scheduler=client if on_the_cluster else "threads"):
+        model = PUClassifier(random_state=0).fit(table[["x", "z"]], table["y"])
+        assert model.predict(frame[frame["y"] == 1]).mean() > 0.9
+        assert model.prior_ == pytest.approx(0.2, abs=0.05)
+        with pytest.raises(ValueError, match="shuffled"):
+            model.predict_proba(table[["x", "z"]])
+        table = table.persist()
+        proba, rows = model.predict_proba(table[["x", "z"]]).compute(), table.compute()
+    assert proba == pytest.approx(model.predict_proba(rows), abs=1e-5)
+
+
+def test_a_dask_array_is_refused_with_a_cure_that_works(bench):
+    frame, truth = bench.table(1_000)
+    both = dask.array.from_array(frame.select("x", "z", "y").to_numpy(), chunks=(250, 3))
+    with pytest.raises(ValueError, match="from_dask_array"):
+        PUClassifier().fit(both[:, :2], both[:, 2])
+    X, y = dd.from_dask_array(both[:, :2]), dd.from_dask_array(both[:, 2])
+    assert (PUClassifier(random_state=0).fit(X, y).predict(X).compute() == truth).mean() > 0.95
 
 
 def test_what_would_fetch_or_misalign_a_dask_frame_is_refused(bench):

@@ -119,6 +119,15 @@ def test_a_folder_of_texts_with_a_table_in_it_is_no_folder_of_parts(tmp_path):
     assert parts_in(tmp_path) is None
 
 
+def test_what_other_engines_write(tmp_path):
+    for name in ("0.part", "1.part", "big.csv.part"):
+        (tmp_path / name).write_text("a")
+    assert parts_in(tmp_path).files == [Path("0.part"), Path("1.part")]
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(InputError, match="Delta Lake"):
+        parts_in(tmp_path)
+
+
 def test_a_file_that_changes_meanwhile_is_refused(bench):
     bench.table()[0].write_csv("a.csv")
     request = request_for(Path("a.csv"), {}, GUESS)

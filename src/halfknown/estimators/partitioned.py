@@ -1,8 +1,10 @@
 """Dask frames, of which only counts and a sample ever reach this process."""
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +16,24 @@ from halfknown.problem.evidence import read_negatives
 from halfknown.problem.labels import read_binary, rows_equal_to, split_missing
 
 _ENOUGH_LABELS = 10  # to show that there are too many
+_SHUFFLE = re.compile("Shuffle|P2P")  # among the names of the steps of a Dask query
+_BESIDE = _Y, _NEGATIVE, _GROUPS = " y", " known_negative", " groups"  # as columns beside X's
 
 
 def is_partitioned(X: Any) -> bool:
-    return "dask" in sys.modules and hasattr(X, "__dask_graph__") and hasattr(X, "divisions")
+    return _is_lazy(X) and hasattr(X, "divisions")
+
+
+def _is_lazy(X: Any) -> bool:
+    return "dask" in sys.modules and hasattr(X, "__dask_graph__")
 
 
 def check_in_memory(X: Any) -> None:
-    if is_partitioned(X):
+    if _is_lazy(X):
         raise InputError(
-            "Only PUClassifier.fit and the binary models' predictions take a Dask frame; give "
-            "this X.compute(), or a sample of it."
+            "Only PUClassifier.fit and the binary models' predictions take data from Dask, and "
+            "only as a frame; give those dask.dataframe.from_dask_array(X) for an array, and "
+            "anything else X.compute() or a sample of it."
         )
 
 
@@ -47,9 +56,10 @@ class Drawn:
         import dask
         import pandas as pd
 
-        beside = {"y": y, "known_negative": negative, "groups": groups}
-        parts = [_partitions(name, column, X) for name, column in beside.items()]
-        tallies = dask.compute(*map(dask.delayed(_tally), *parts[:2]))
+        table = _with_columns(X, dict(zip(_BESIDE, (y, negative, groups), strict=True)))
+        # Dask's optimiser would take the query apart again, and fails on some, as after categorize.
+        parts = table.to_delayed(optimize_graph=False)
+        tallies = dask.compute(*map(dask.delayed(_tally), parts))
         found = pd.concat(tallies, ignore_index=True)
         with noting():  # the fit gives them
             labels = read_binary(found["y"], pos_label)
@@ -57,29 +67,37 @@ class Drawn:
             raise InputError(
                 "A row is both a known positive and a known negative; mark it as one of the two."
             )
-        counts = np.zeros((X.npartitions, len(KINDS)), dtype=int)
-        homes = np.repeat(np.arange(X.npartitions), list(map(len, tallies)))
+        counts = np.zeros((len(parts), len(KINDS)), dtype=int)
+        homes = np.repeat(np.arange(len(parts)), list(map(len, tallies)))
         np.add.at(counts, (homes, kinds_of(labels.known, found["negative"])), found["n"])
         firsts = counts.sum(axis=1).cumsum() - counts.sum(axis=1)
         positive, pick = labels.classes[labels.positive], dask.delayed(_pick)
         draws = [dask.delayed(d, traverse=False) for d in Draw.for_pieces(counts, rng)]
-        each = zip(_delayed(X), *parts, draws, firsts.tolist(), strict=True)
+        each = zip(parts, draws, firsts.tolist(), strict=True)
         picked = dask.compute(*(pick(positive, *own) for own in each))
-        *frames, kinds, places = zip(*picked, strict=True)
-        X, y, negative, groups = (None if f[0] is None else _joined(f) for f in frames)
+        frames, kinds, places = zip(*picked, strict=True)
+        sample = _joined(frames)
+        y, negative, groups = (sample.pop(n) if n in sample else None for n in _BESIDE)
         drawn = np.concatenate(kinds)
         weights = weights_of(drawn, counts.sum(axis=0), np.zeros(len(drawn), dtype=bool))
-        return cls(X, y, weights, negative, groups, np.concatenate(places), int(counts.sum()))
+        n_rows = int(counts.sum())
+        return cls(sample, y, weights, negative, groups, np.concatenate(places), n_rows)
 
 
 def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:
-    """A lazy Dask array with a block for each partition. `like` is the result for no rows."""
+    """A lazy Dask array, in the order of the rows. `like` is the result for no rows."""
     import dask
     import dask.array
 
+    if any(_SHUFFLE.search(type(step).__name__) for step in X.optimize(fuse=False).expr.walk()):
+        raise InputError(
+            "This Dask frame is shuffled, as by merge, set_index or sort_values, so its rows come "
+            "in another order each time, and could not be matched with their scores; call "
+            "table = table.persist() first, or write it to Parquet and read that."
+        )
     held = dask.delayed(method, traverse=False)
     shape = (np.nan, *like.shape[1:])
-    blocks = [dask.delayed(_apply)(held, part, like) for part in _delayed(X)]
+    blocks = [dask.delayed(_apply)(held, part, like) for part in X.to_delayed()]
     return dask.array.concatenate([dask.array.from_delayed(b, shape, meta=like) for b in blocks])
 
 
@@ -87,46 +105,41 @@ def _apply(method: Callable[[Any], Any], part: Any, like: Any) -> Any:
     return method(part) if len(part) else like
 
 
-def _partitions(name: str, column: Any, X: Any) -> list[Any]:
-    if column is None and name != "y":
-        return [None] * X.npartitions
-    if not is_partitioned(column) or column.ndim != 1 or column.npartitions != X.npartitions:
-        raise InputError(
-            f"X is a Dask frame, but {name} is not a Dask series with the same partitions; take "
-            "both from one frame."
-        )
-    return _delayed(column)
+def _with_columns(X: Any, columns: dict[str, Any]) -> Any:
+    """One query for all. Apart, each would be shuffled or cut into partitions in its own way."""
+    given = {n: column for n, column in columns.items() if column is not None or n == _Y}
+    for name, column in given.items():
+        if not is_partitioned(column) or column.ndim != 1 or column.npartitions != X.npartitions:
+            raise InputError(
+                f"X is a Dask frame, but {name.strip()} is not a Dask series with the same "
+                "partitions; take both from one frame."
+            )
+    join = partial(_join, list(given))
+    meta = join(X._meta, *(column._meta for column in given.values()))
+    return X.map_partitions(join, *given.values(), meta=meta, enforce_metadata=False)
 
 
-def _delayed(frame: Any) -> list[Any]:
-    """Left to itself, Dask joins partitions of Parquet, and the more so the fewer the columns."""
-    import dask
-
-    with dask.config.set({"optimization.tune.active": False}):
-        return list(frame.to_delayed())
-
-
-def _negatives(negative: Any, n_rows: int) -> Any:
-    return read_negatives(negative, np.zeros(n_rows, dtype=bool))
+def _join(names: list[str], X: Any, *columns: Any) -> Any:
+    for name, column in zip(names, columns, strict=True):
+        if not X.index.equals(column.index):
+            raise InputError(f"X and {name.strip()} have different rows; take both from one frame.")
+    return X.assign(**{name: column.array for name, column in zip(names, columns, strict=True)})
 
 
-def _tally(y: Any, negative: Any) -> Any:
-    pairs = y.to_frame("y").assign(negative=_negatives(negative, len(y)))
+def _negatives(part: Any) -> Any:
+    return read_negatives(part.get(_NEGATIVE), np.zeros(len(part), dtype=bool))
+
+
+def _tally(part: Any) -> Any:
+    pairs = part[_Y].to_frame("y").assign(negative=_negatives(part)).reset_index(drop=True)
     counts = pairs.groupby(["y", "negative"], dropna=False, observed=True).size()
     return counts.reset_index(name="n").head(_ENOUGH_LABELS)
 
 
-def _pick(
-    positive: Any, X: Any, y: Any, negative: Any, groups: Any, draw: Draw, first: int
-) -> tuple[Any, ...]:
-    for name, column in {"y": y, "known_negative": negative, "groups": groups}.items():
-        if column is not None and not X.index.equals(column.index):
-            raise InputError(f"X and {name} have different rows; take both from one frame.")
-    known = rows_equal_to(positive, *split_missing(y))
-    kinds = kinds_of(known, _negatives(negative, len(y)))
+def _pick(positive: Any, part: Any, draw: Draw, first: int) -> tuple[Any, Ints, Ints]:
+    kinds = kinds_of(rows_equal_to(positive, *split_missing(part[_Y])), _negatives(part))
     rows = np.flatnonzero(draw.rows(kinds))
-    taken = (None if part is None else part.iloc[rows] for part in (X, y, negative, groups))
-    return *taken, kinds[rows], first + rows
+    return part.iloc[rows], kinds[rows], first + rows
 
 
 def _joined(parts: Any) -> Any:

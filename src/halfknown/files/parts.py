@@ -15,8 +15,9 @@ from halfknown.files.table import is_delimited
 from halfknown.problem.errors import InputError
 
 LARGE = 1 << 27  # bytes, unpacked; a cell of Parquet counts as 8
-_PART = re.compile(r".*\.(csv|tsv|tab|parquet|parq|pq)(\.gz|\.zip)?", re.IGNORECASE)
+_PART = re.compile(r"(.*\.(csv|tsv|tab|parquet|parq|pq)|\d+\.part)(\.gz|\.zip)?", re.IGNORECASE)
 _ASIDE = ("_", "readme", "licen")  # such as Spark's _SUCCESS and _temporary
+_LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TOP = 1 << 16
 
@@ -34,6 +35,12 @@ def parts_in(path: Path) -> Folder | None:
     others = [file for file in folder.files if not _PART.fullmatch(file.name)]
     if len(folder.files) - len(others) <= folder.count("image") + folder.count("text"):
         return None
+    for kind, log in _LOGS.items():
+        if any(path.glob(log)):
+            raise InputError(
+                f"{path} is a {kind} table, whose files also hold replaced and deleted rows; "
+                "export its current version as Parquet."
+            )
     for lost, why in folder.skipped.items():
         raise InputError(f"{path / lost} {why}, so rows may be missing; mend or remove it.")
     folder.skip(dict.fromkeys(others, "is not named like a CSV or Parquet file"))
