@@ -31,6 +31,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warnings: false}  # the docstrings give types in words
+            docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.trust.fits import fitted
+from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.strata import Strata
 from halfknown.report.facts import reading_down
@@ -16,7 +17,7 @@ DRAWS, SIZE = 60, 100
 
 def audits(task, model, answered=SIZE, draws=DRAWS):
     ranking = Ranking.of(model)
-    truth, hidden = task.truth[ranking.rows] == 1, ranking.hidden.rounded()
+    truth, hidden = task.truth[ranking.rows] == 1, in_whole_rows(ranking.hidden)
     top, (lengths, finds) = max(hidden.estimate, 1), reading_down(ranking, None)
     facts = {
         "n_rows": len(task.y),

@@ -1,3 +1,4 @@
+from . import plots as plots
 from .estimators.default import PUClassifier as PUClassifier
 from .estimators.kernel import KernelPUClassifier as KernelPUClassifier
 from .estimators.multiclass import MulticlassPUClassifier as MulticlassPUClassifier

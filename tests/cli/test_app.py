@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from codecs import BOM_UTF8
 from importlib.metadata import version
 from pathlib import Path
 
@@ -45,4 +46,5 @@ def test_nothing_depends_on_a_utf8_locale(shell, gaussians):
     run("score", "out/model.halfknown", "data.csv", "--out", "new.csv", **plain)
     assert "größe" in Path("out/report.html").read_text("utf-8")
     assert list(pd.read_csv("new.csv")["id"]) == ids
+    assert Path("out/audit.csv").read_bytes().startswith(BOM_UTF8), "or Excel garbles the ids"
     assert set(pd.read_csv("out/audit.csv")["id"]) <= set(ids)

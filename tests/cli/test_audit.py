@@ -167,3 +167,10 @@ def test_checked_rows_go_into_the_next_fit_by_their_ids(shell, sheet):
     assert summary["n_confirmed"] == (sheet.positive == "yes").sum()
     assert summary["prior"] == pytest.approx(before["prior"], abs=0.03)
     assert "earlier list" in read_back(shell)["warnings"][0]
+
+
+def test_the_suggested_command_works_with_a_blank_sheet_beside_the_filled_one(shell, sheet):
+    sheet.to_excel("out/audit.xlsx", index=False)
+    flags = shell.run("audit out").stdout.split("again with ")[1].removesuffix(".\n")
+    _, summary, _ = shell.results(f"{FIND} {flags}")
+    assert summary["n_checked"] == 100

@@ -100,12 +100,13 @@ def test_bad_wishes(model, ways):
     assert model.cutoff_ is None
 
 
-def test_checked_rows_from_the_top_leave_the_prior_alone(fitted):
+def test_checked_rows_from_the_top_move_the_prior_only_by_what_they_show(fitted):
     before, X, y, truth = fitted
     checked = np.isin(np.arange(len(y)), np.argsort(-before.hidden_proba_ * (y == 0))[:250])
     labels = {"y": y | checked & truth, "known_negative": checked & ~truth}
     after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
-    assert after.prior_ == pytest.approx(before.prior_, abs=0.02)
+    surprise = (truth - before.hidden_proba_)[checked].sum() / len(y)
+    assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.02)
     assert list(after.hidden_proba_[checked]) == list(truth[checked])
     left = (truth & ~checked & (y == 0)).sum()
     assert after.hidden_positives_interval_[0] <= left <= after.hidden_positives_interval_[1]

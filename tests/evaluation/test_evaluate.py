@@ -133,7 +133,7 @@ def test_a_prior_that_the_scores_rule_out_is_warned_of():
         ([0.1, np.nan, 0.3], {}, "row 1"),
         (list("abc"), {}, "not numbers"),
         ([1, 2, 3], {"prior": 2}, "The prior is 2"),
-        ([1, 2, 3], {"prior": 0.1}, "already labelled"),
+        ([0.1, 0.2, 0.3], {"prior": 0.1}, "already labelled"),
         ([1, 2, 3], {"threshold": "high"}, "threshold"),
         ([1, 2, 3], {"sampling": "random"}, "no sampling"),
     ],
@@ -207,3 +207,10 @@ def test_a_guide_takes_the_noise_out_of_a_scorer(gaussians, sampling):
     assert guided < min(plain, 0.02)
     search = GridSearchCV(other, {"C": [1]}, scoring={"auc": make_scorer(guide=guide)}, refit="auc")
     assert search.fit(X, y).best_score_ > 0.95
+
+
+def test_probabilities_that_pass_one_are_not_taken_for_margins(gaussians):
+    X, y, _ = (source := gaussians()).sample(2000)
+    scores = 1.2 * source.proba(X)
+    with pytest.warns(HalfknownWarning, match="cut at 0.5"):
+        assert evaluate(y, scores, prior=0.3).precision.estimate > 0.85

@@ -6,7 +6,9 @@ import json
 import re
 from pathlib import Path
 from typing import get_type_hints
+from unittest.mock import patch
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,9 +16,10 @@ import typer
 from typer.testing import CliRunner
 
 import halfknown
-import halfknown.plots
 import halfknown.torch
 from halfknown.cli.app import app
+from halfknown.evaluation.reasons import Reason
+from halfknown.evaluation.results import Curves
 
 PINNED = Path(__file__).with_name("public.txt").read_text("utf-8").splitlines()
 BY_NAME = ("columns", "classes")  # their keys come from the data
@@ -50,7 +53,12 @@ def library():
     for module in halfknown, halfknown.plots, halfknown.torch:
         for key in module.__all__:
             thing, name = getattr(module, key), f"{module.__name__}.{key}"
-            yield from members(name, thing) if inspect.isclass(thing) else parameters(name, thing)
+            if inspect.isclass(thing):
+                yield from members(name, thing)
+            elif not inspect.ismodule(thing):
+                yield from parameters(name, thing)
+    yield from members("halfknown.Evaluation.curves", Curves)
+    yield from members("halfknown.Explanation.reasons[row][]", Reason)
 
 
 def fitted(X, y, classes):
@@ -62,6 +70,9 @@ def fitted(X, y, classes):
         halfknown.MulticlassPUClassifier(random_state=0).fit(X, classes),
         halfknown.MulticlassPUClassifier(method="aapu", **network).fit(X, classes),
     ]
+    with patch("halfknown.problem.draw.MOST", (100, 100, 200)):
+        frame = dd.from_pandas(X.assign(y=y), npartitions=2)
+        models.append(halfknown.PUClassifier(random_state=0).fit(frame[list(X)], frame["y"]))
     for model in models:
         for key, value in vars(model).items():
             if key[0] != "_" and key[-1] == "_":
@@ -93,10 +104,13 @@ def outputs(X, y, classes, truth):
         result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
         assert result.exit_code == 0, result.output
 
-    table = pd.DataFrame(X, columns=["a", "b"]).assign(id=[f"r{row}" for row in range(len(X))])
+    table = X.assign(id=[f"r{row}" for row in range(len(X))], constant=1)
     table.assign(y=y).to_csv("binary.csv", index=False)
     table.assign(y=classes).to_csv("classes.csv", index=False)
     run("find binary.csv --label y --id id --top 50 --out find")
+    Path("parts").mkdir()
+    table.assign(y=y).to_parquet("parts/0.parquet")
+    run("find parts --label y --out large")
     run("classify classes.csv --label y --id id --out classify")
     for command in ("find", "classify"):
         run(f"score {command}/model.halfknown binary.csv --out {command}/scored.csv")
@@ -104,7 +118,7 @@ def outputs(X, y, classes, truth):
     sheet = pd.read_csv("find/audit.csv")
     sheet.assign(positive=truth[sheet["row"]]).to_csv("find/audit.csv", index=False)
     run("audit find")
-    for path in sorted(Path().glob("*/*")):
+    for path in sorted(set(Path().glob("*/*")) - {Path("parts/0.parquet")}):
         name = f"file {path.as_posix()}"
         yield name
         if path.suffix == ".csv":
@@ -119,6 +133,7 @@ def outputs(X, y, classes, truth):
 def test_the_interface_is_as_pinned(gaussians, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y, truth = gaussians().sample(400)
+    X = pd.DataFrame(X, columns=["a", "b"])
     classes = np.where(np.arange(400) < 40, truth, -1)
     found = {*library(), *flags(), *fitted(X, y, classes), *outputs(X, y, classes, truth)}
     Path("public.txt").write_text("\n".join([*sorted(found), ""]), "utf-8")

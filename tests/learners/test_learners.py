@@ -1,10 +1,14 @@
+import sys
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
+from halfknown import HalfknownError
 from halfknown.learners.bases import Landmarks
 from halfknown.learners.blend import blend_weights
+from halfknown.learners.boosting import fit_boosting
 from halfknown.learners.lessons import Lesson
 from halfknown.learners.linear import fit_linear
 from halfknown.problem.evidence import Evidence
@@ -43,3 +47,11 @@ def test_the_blend_weighs_learners_by_their_worth(gaussians):
     weaker = np.random.default_rng(1).normal(1.0 * truth)
     weights = blend_weights(np.column_stack([X, weaker]), Evidence.read(y == 1))
     assert weights == pytest.approx([2 / 3, 0, 1 / 3], abs=0.07)  # as the true log-odds do
+
+
+def test_a_missing_openmp_runtime_is_named(tmp_path, monkeypatch):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    with pytest.raises(HalfknownError, match="libomp"):
+        fit_boosting(np.ones((5, 2)), [], np.random.default_rng(0))

@@ -44,6 +44,7 @@ Whole = Annotated[
     bool,
     typer.Option(
         "--whole",
+        metavar=" ",  # or Typer shows <bool>, though the flag takes no value
         help="Hold the table in memory, however large it is.",
         rich_help_panel="Large tables",
     ),

@@ -35,6 +35,12 @@ class MulticlassPUClassifier(NetworkClassifier):
     In `y`, -1, None and NaN mark the unlabeled rows. The labelled rows of a class are assumed to
     be a random pick of that class; how many each class has does not matter.
 
+    The settings that are not listed below are those of `NeuralPUClassifier`. But with
+    `early_stopping`, the number of epochs and (except for "aapu") an "auto" `alpha` are chosen on
+    held-out labels, and the network is then trained again on all. `n_select` counts the rows for
+    each class, and "auto" fills S in 80 epochs. A `module` has one output for each labelled class,
+    in sorted order.
+
     Parameters
     ----------
     priors : "auto", dict or sequence, default="auto"
@@ -54,11 +60,6 @@ class MulticlassPUClassifier(NetworkClassifier):
     n_jobs : int, optional
         Threads for the blend of "auto": one by default, and -1 for every core. The result is the
         same for any number.
-    **others
-        For the networks, as for `NeuralPUClassifier`, but that with `early_stopping` the number of
-        epochs and (but for "aapu") an "auto" `alpha` are chosen on held-out labels, and the
-        network is then trained again on all. `n_select` counts the rows for each class; "auto"
-        fills S in 80 epochs. A `module` has one output for each labelled class, in sorted order.
 
     Attributes
     ----------

@@ -62,7 +62,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     patience : int, default=20
     validation_fraction : float, default=0.2
         The share of the known positives, and of the unlabeled rows, that is held out.
-    beta, gamma : float, default=0 and 1
+    beta : float, default=0
+    gamma : float, default=1
         On a batch whose negative part B is below -beta, nnPU steps on -gamma * B alone.
     variant : {"pooled", "printed"}, default="pooled"
         aaPU's form. "printed" is the paper's: S adds to the weight of the positives, and each

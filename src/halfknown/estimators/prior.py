@@ -47,7 +47,8 @@ def estimate_prior(
 ) -> PriorEstimate:
     """Estimate the positives' share of the population, known ones included.
 
-    It assumes that the known positives are a random pick of all positives.
+    It assumes that the known positives are a random pick of all positives. The arguments that are
+    not listed below are those of `PUClassifier` and its `fit`.
 
     Parameters
     ----------
@@ -57,8 +58,6 @@ def estimate_prior(
         "auto" is the estimate of `PUClassifier`. The others are those of Elkan and Noto (2008)
         and of Garg et al. (2021), made from the same held-out scores. Their intervals come from a
         bootstrap, and do not cover their bias.
-    **others
-        As for `PUClassifier` and its `fit`.
 
     Returns
     -------

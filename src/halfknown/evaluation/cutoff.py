@@ -83,7 +83,7 @@ def choose_cutoff(
     """Choose where to cut a model's list, and keep that in the model.
 
     From then on, until the next fit, `predict` says whether a row passes the cut-off, and so does
-    `halfknown score` with the saved model.
+    `halfknown score` with the saved model. ``model.cutoff_ = None`` takes it back.
 
     Parameters
     ----------

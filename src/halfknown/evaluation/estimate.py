@@ -1,6 +1,6 @@
 """A figure with its interval."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,12 @@ class Estimate(NamedTuple):
     low: Any
     high: Any
 
-    def rounded(self) -> Self:
-        """To whole rows."""
-        return type(self)(*(round(part) for part in self))
-
     def __float__(self) -> float:
         return float(self.estimate)
+
+
+def in_whole_rows(count: Estimate) -> Estimate:
+    return Estimate(*(round(part) for part in count))
 
 
 def from_draws(draws: Floats) -> Estimate:

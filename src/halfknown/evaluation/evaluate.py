@@ -51,7 +51,7 @@ def evaluate(
     scores : array-like of shape (n_rows,) or (n_rows, 2)
         Probabilities, margins or 0/1 predictions, higher for positives, **for rows that the model
         did not train on**; or the two columns of `predict_proba`.
-    prior : "auto", float, (low, high), a result of `estimate_prior`, or a fitted model
+    prior : "auto", float, (low, high), PriorEstimate, or a fitted model
         The positives' share of the population. Any doubt about it widens the intervals. "auto"
         estimates it from `scores`, and comes out too high if they are weak; so to judge a weak
         model, or to compare several, give them all one result of `estimate_prior`.
@@ -59,10 +59,13 @@ def evaluate(
         As for `PUClassifier`. By default that of the model or estimate given as `prior`, or else
         censoring.
     threshold : float, optional
-        A row passes if its score is at least this. By default a model's cut-off if it has one,
-        0.5 for scores between 0 and 1, and otherwise 0.
-    pos_label, known_negative, sample_weight, groups
-        As for `PUClassifier` and its `fit`.
+        A row passes if its score is at least this. By default 0 if any score is negative, and
+        otherwise 0.5. Only ``evaluate(model)`` applies a model's cut-off by itself; with scores,
+        give ``model.cutoff_.threshold``.
+    pos_label : optional
+        As for `PUClassifier`.
+    known_negative, sample_weight, groups : array-like of shape (n_rows,), optional
+        As for `PUClassifier.fit`.
 
     Returns
     -------
@@ -138,7 +141,13 @@ def read_scores(scores: Any, labels: BinaryLabels) -> Floats:
 
 def _threshold(threshold: Any, scores: Floats) -> float:
     if threshold is None:
-        return 0.5 if _are_chances(scores) else 0.0
+        usual = 0.5 if scores.min() >= 0 else 0.0
+        if not _are_chances(scores) and not scores.min() < 0 <= scores.max():
+            warn(
+                f"The scores run from {scores.min():.3g} to {scores.max():.3g}, as neither "
+                f"probabilities nor margins do, and were cut at {usual:g}; give the threshold."
+            )
+        return usual
     if np.asarray(threshold).dtype.kind not in "iuf" or not np.isfinite(threshold):
         raise InputError(f"threshold is {threshold!r}; give a finite number.")
     return float(threshold)

@@ -36,7 +36,7 @@ def make_scorer(
     ----------
     metric : {"auc", "average_precision", "precision", "recall", "f1", "accuracy", "lift"}
         The first two judge the order of the scores, and the others `predict`.
-    prior : float, a result of `estimate_prior`, or a fitted model, optional
+    prior : float, PriorEstimate, or a fitted model, optional
         One for all candidates. Recall and lift need none. Without one, "auc" is that of the known
         positives against the unlabeled rows, which is lower than the true AUC but puts models in
         the same order.
@@ -44,8 +44,9 @@ def make_scorer(
         Fitted on the same `X` and `y`, in place of a prior. Each unlabeled row then counts as
         positive by the guide's probability. That is far less noisy, and so chooses better; but it
         underrates a candidate that knows something the guide does not.
-    sampling, pos_label
-        As for `evaluate`.
+    sampling : {"censoring", "case-control"}, optional
+    pos_label : optional
+        Both as for `evaluate`.
 
     Examples
     --------

@@ -12,6 +12,7 @@ from halfknown.learners.shrubs import MOST_SPLITS
 from halfknown.learners.trees import TreeSum
 from halfknown.problem import threads
 from halfknown.problem.arrays import Floats, Matrix
+from halfknown.problem.errors import HalfknownError
 
 _ROWS = 4000
 _ROUNDS = 60
@@ -40,7 +41,13 @@ class Boosted:
 
 
 def fit_boosting(X: Matrix, lessons: list[Lesson], rng: np.random.Generator) -> list[Boosted]:
-    import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
+    try:
+        import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
+    except OSError as error:
+        raise HalfknownError(
+            f"LightGBM cannot start ({str(error).splitlines()[0]}); install the OpenMP runtime, "
+            "which is `libomp` in Homebrew and `libgomp1` on Debian."
+        ) from error
 
     settings = _SETTINGS | {"feature_fraction": min(0.5, _MOST_COLUMNS / X.shape[1])}
     # The columns are binned once, for all folds. Binning sees no label.

@@ -146,8 +146,11 @@ class PULoss(_RiskLoss):
     sampling : {"censoring", "case-control"}, default="censoring"
         Censoring: all rows are the population, and some of its positives got labelled.
         Case-control, as in the papers: the unlabeled rows alone are.
-    loss, beta, gamma, variant
-        As for `NeuralPUClassifier`.
+    loss : {"logistic", "sigmoid", "double-hinge"}, default="logistic"
+    beta : float, default=0
+    gamma : float, default=1
+    variant : {"pooled", "printed"}, default="pooled"
+        All four as for `NeuralPUClassifier`.
     distributed : bool, default=True
         Where a process group runs, take the risk over the batches of all its processes, each of
         which must then make the call. The gradient suits `DistributedDataParallel`.
@@ -189,7 +192,8 @@ class MulticlassPULoss(_RiskLoss):
     """The sum of one `PULoss` for each class against the rest.
 
     It is called as `PULoss` is. `scores` is shaped (n, K), `labels` holds class numbers from 0
-    with -1 for an unlabeled row, and `selected` each row's class in S, or -1.
+    with -1 for an unlabeled row, and `selected` each row's class in S, or -1. The settings that
+    are not listed below are those of `PULoss`, and each class is corrected by itself.
 
     Parameters
     ----------
@@ -198,8 +202,6 @@ class MulticlassPULoss(_RiskLoss):
     method : {"nnpu", "aapu", "upu", "supervised"}, default="nnpu"
         With the double hinge, "upu" is equation 8 of Sansone (2017), and "supervised" equation 2.
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
-    **others
-        As for `PULoss`. Each class is corrected by itself.
 
     Examples
     --------

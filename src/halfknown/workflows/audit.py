@@ -8,7 +8,7 @@ import numpy as np
 
 from halfknown.diagnostics.disagreement import disagreement
 from halfknown.evaluation.audit import Checks
-from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.estimate import Estimate, in_whole_rows
 from halfknown.evaluation.strata import Strata
 from halfknown.files.answers import ANSWER, read_answers
 from halfknown.files.id_list import loosely
@@ -73,7 +73,7 @@ def assess_sample(
         "n_checked": int(answered.sum()),
         "n_positive": int(positive.sum()),
         "precision": Estimate(*(n / top for n in finds))._asdict(),
-        "hidden_positives": hidden.rounded()._asdict(),
+        "hidden_positives": in_whole_rows(hidden)._asdict(),
         "prior": Estimate(*((known + n) / size for n in hidden))._asdict(),
         "disagrees": bool(doubts),
     }

@@ -24,10 +24,15 @@ def with_checked(search: Search, sheets: Sequence[Path]) -> Search:
         return search
     yes, no = np.zeros((2, len(search.known)), dtype=bool)
     numbers = np.arange(len(search.known)) if search.places is None else search.places
-    for sheet in sheets:
-        answers = read_answers(sheet, None if search.ids is None else search.ids.name)
+    id_column = None if search.ids is None else search.ids.name
+    filled = {sheet: read_answers(sheet, id_column) for sheet in sheets}
+    for sheet, answers in filled.items():
         if not answers:
-            raise InputError(f"{sheet} has no answers; write yes or no in its column {ANSWER!r}.")
+            blank = f"{sheet} has no answers; write yes or no in its column {ANSWER!r}"
+            if not any(filled.values()):
+                raise InputError(f"{blank}.")
+            warn(f"{blank}, or leave it out.")
+            continue
         for row, positive in _matched(answers, search, sheet, numbers):
             (yes if positive else no)[numbers.searchsorted(row)] = True
     known, negative = search.known | yes, search.negative | no

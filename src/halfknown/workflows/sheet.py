@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +70,9 @@ def draw(
         )
     more = _columns_of(folder, data, sample["rows"], summary)
     name = f"audit.{kind}"
-    contents = {name: encode_scores(_with_blanks(sheet, more, ids), name)}
+    content = encode_scores(_with_blanks(sheet, more, ids), name)
+    # Without the mark, Excel takes UTF-8 for the local code page, and garbles the ids.
+    contents = {name: content if kind != "csv" or content.isascii() else BOM_UTF8 + content}
     if not (folder / RECORD).exists():  # or it may hold findings
         contents[RECORD] = json_bytes(record)
     write_files(folder, contents)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from halfknown.evaluation.cutoff import Cutoff
+from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.evaluation.evaluate import evaluate_ranking
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.results import METRICS
@@ -14,7 +15,7 @@ from halfknown.workflows.search import Search
 
 
 def summarise(search: Search, model: Model, ranking: Ranking) -> dict[str, Any]:
-    scored, hidden = ranking.scored, ranking.hidden.rounded()
+    scored, hidden = ranking.scored, in_whole_rows(ranking.hidden)
     return {
         "n_rows": search.count(),
         "n_labeled": search.count(scored.evidence.known),
@@ -54,8 +55,8 @@ def judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
             "rule": cutoff.rule,
             "threshold": cutoff.threshold,
             "n_flagged": cutoff.n_flagged,
-            "true_finds": cutoff.true_finds.rounded()._asdict(),
-            "false_alarms": cutoff.false_alarms.rounded()._asdict(),
+            "true_finds": in_whole_rows(cutoff.true_finds)._asdict(),
+            "false_alarms": in_whole_rows(cutoff.false_alarms)._asdict(),
         },
         "reading_down": {"rows": lengths.tolist()}
         | {part: values.round(1).tolist() for part, values in finds._asdict().items()},
