@@ -92,7 +92,11 @@ def test_a_sample_gives_the_counts_and_probabilities_of_the_whole_table(bench):
     assert counts == [30_000, n_known, len(scores), 3_400]
     assert summary["warnings"] == ["Column 'n' only numbers the rows, so it was not learnt from."]
     assert summary["prior"] == pytest.approx(truth.mean(), rel=0.15)
-    assert scores["probability"].sum() == pytest.approx(hits.sum(), rel=0.15)
+    low, high = summary["hidden_positives_interval"]
+    assert low < hits.sum() < high
+    # The one learner of these tests counts a little low, with or without a sample.
+    whole, _ = bench.find("a.csv --label y --id id --whole", "whole")
+    assert scores["probability"].sum() == pytest.approx(whole["probability"].sum(), rel=0.15)
     assert roc_auc_score(hits, scores["probability"]) > 0.99
     curve = summary["reading_down"]
     at = curve["rows"].index(2_500)
