@@ -46,8 +46,8 @@ def test_the_letters_x_and_y_are_not_both_yes():
 
 def test_classes_that_differ_in_case_are_one_unless_they_are_short():
     with pytest.warns(HalfknownWarning, match="'CAT'.*read as 'cat'"):
-        names = class_names(pl.Series("y", ["cat", "CAT", "cat", "Aa", "AA"]))
-    assert names.tolist() == ["cat", "cat", "cat", "Aa", "AA"]
+        names = class_names(pl.Series("y", ["cat", "CAT", "cat.", "cat", "Aa", "AA"]))
+    assert names.tolist() == ["cat", "cat", "cat", "cat", "Aa", "AA"]
 
 
 def test_too_many_classes():

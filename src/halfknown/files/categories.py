@@ -42,8 +42,8 @@ def learn_spelling(cells: pl.Series, *, exact: bool) -> Spelling:
         most: dict[str, int] = {}
         spelling["values"] = []
         for value, count in rows:
-            first = _key(value) not in most
-            common = count >= _SLIP * most.setdefault(_key(value), count)
+            first = spelling_key(value) not in most
+            common = count >= _SLIP * most.setdefault(spelling_key(value), count)
             # Aa and AA are two genotypes. A value seen once is private, and stays out.
             if count > 1 and (first or (common and len(value) <= 2)):
                 spelling["values"].append(value)
@@ -67,11 +67,13 @@ def respell(cells: pl.Series, spelling: Spelling, column: str) -> pl.Series:
     old = cells.unique().drop_nulls().sort()
     plain = _plain(old, spelling).to_list()
     known = set(spelling["values"])
-    by_key = {_key(value): value for value in reversed(spelling["values"])}
+    by_key = {spelling_key(value): value for value in reversed(spelling["values"])}
     meanings = Counter(map(_meaning, known))
     by_meaning = {_meaning(value): value for value in known if meanings[_meaning(value)] == 1}
     new = [
-        v if v is None or v in known else by_key.get(_key(v), by_meaning.get(_meaning(v), v))
+        v
+        if v is None or v in known
+        else by_key.get(spelling_key(v), by_meaning.get(_meaning(v), v))
         for v in plain
     ]
     if slips := [(was, now) for was, now in zip(plain, new, strict=True) if was != now]:
@@ -95,7 +97,7 @@ def _plain(cells: pl.Series, spelling: Spelling) -> pl.Series:
     return text.set(text.is_in(gaps).fill_null(False), None)
 
 
-def _key(value: str) -> str:
+def spelling_key(value: str) -> str:
     return folded(value).removesuffix(".")
 
 

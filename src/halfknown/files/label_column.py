@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from halfknown.files.categories import spelling_key
 from halfknown.files.cells import GAPS_IN_TEXT
 from halfknown.files.limits import MOST_CLASSES
 from halfknown.files.names import folded, tidy
@@ -89,7 +90,7 @@ def class_names(cells: pl.Series) -> NDArray[Any]:
         for spelling in _commonest_first(cells)
     }
     if cells.dtype == pl.String:
-        names = _in_one_case(names, cells.name)
+        names = _in_one_spelling(names, cells.name)
     usual = None if cells.has_nulls() else "-1"  # beside blanks, -1 may well be a class
     if words := sorted(s for s, name in names.items() if name is None and plain_label(s) != usual):
         warn(
@@ -115,11 +116,11 @@ def _commonest_first(cells: pl.Series) -> list[str]:
     return counts.sort("count", "value", descending=[True, False])["value"].to_list()
 
 
-def _in_one_case(names: dict[str, str | None], column: str) -> dict[str, str | None]:
-    """Cat and cat are one class, but a and A, or Aa and AA, are two."""
+def _in_one_spelling(names: dict[str, str | None], column: str) -> dict[str, str | None]:
+    """Cat, cat and "cat." are one class, but a and A, or Aa and AA, are two."""
     first: dict[str, str] = {}
     merged = {
-        spelling: first.setdefault(folded(name), name) if name and len(name) > 2 else name
+        spelling: first.setdefault(spelling_key(name), name) if name and len(name) > 2 else name
         for spelling, name in names.items()
     }
     if slips := [spelling for spelling in names if merged[spelling] != names[spelling]]:
