@@ -1,5 +1,7 @@
 """The library's network, watched after each epoch by one who knows the true labels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from halfknown import NeuralPUClassifier
@@ -55,12 +57,17 @@ class Watched(NeuralPUClassifier):
 class SelectedAsKnown(Watched):
     """The design that the slides reject: S joins P in the negative part of the risk too."""
 
-    def _fit_network(self, features, X, problem, risk: Risk, groups) -> None:
-        def merged(scores, roles, priors, sums=local_sums):
-            moved = {"positive": roles.positive + roles.selected, "selected": 0 * roles.selected}
-            return risk(scores, roles._replace(**moved), priors, sums)
+    def _fit_network(self, features, X, problem, risk: Risk, groups):
+        return super()._fit_network(features, X, problem, _Merged(risk), groups)
 
-        super()._fit_network(features, X, problem, merged, groups)
+
+@dataclass(frozen=True)
+class _Merged(Risk):
+    risk: Risk
+
+    def over(self, roles, priors, sums=local_sums):
+        moved = {"positive": roles.positive + roles.selected, "selected": 0 * roles.selected}
+        return self.risk.over(roles._replace(**moved), priors, sums)
 
 
 def outcome(model: NeuralPUClassifier, task) -> dict:
