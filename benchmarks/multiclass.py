@@ -4,7 +4,6 @@ import time
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
@@ -88,16 +87,6 @@ def calibration(seed: int):
         yield {"row": task.name, "error": np.mean([abs(part.mean()) for part in bins])}
 
 
-def scaling(seed: int):
-    """Simulated rows of 30 columns in ten classes."""
-    for n_rows in (25_000, 100_000):
-        X, truth = make_blobs(n_rows, 30, centers=10, cluster_std=8, random_state=seed)
-        y = hide_labels(truth, 10, per_class=True, random_state=seed)
-        start = time.perf_counter()
-        MulticlassPUClassifier(random_state=seed).fit(X, y)
-        yield {"row": n_rows, "seconds": time.perf_counter() - start}
-
-
 def curve(seed: int):
     """Test accuracy on optdigits against the labels of each class."""
     spreading = entrants.label_spreading
@@ -123,7 +112,7 @@ def plot(means: pd.DataFrame, path: str) -> None:
 
 
 if __name__ == "__main__":
-    tables = {f.__name__: f for f in (mnist, networks, shares, other, calibration, scaling, curve)}
+    tables = {f.__name__: f for f in (mnist, networks, shares, other, calibration, curve)}
     parser = options.parser(__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--plot", metavar="PNG", help="for curve; needs matplotlib")
