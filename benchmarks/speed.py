@@ -14,6 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import polars as pl
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 import halfknown
@@ -59,6 +60,7 @@ def entrant_figures(name: str, args) -> dict:
             for seed in args.seeds
             for t in tasks.SUITES[args.suite](seed)
         ]
+    get_reusable_executor(kill_workers=True).shutdown()  # or pulearn's idle for five minutes
     means = pd.DataFrame(figures | times for figures, times in runs).mean()
     return {"row": name, **means, "peak MB": peak_megabytes()}
 
