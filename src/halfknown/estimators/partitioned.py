@@ -76,7 +76,7 @@ class Drawn:
         each = zip(parts, draws, firsts.tolist(), strict=True)
         picked = dask.compute(*(pick(positive, *own) for own in each))
         frames, kinds, places = zip(*picked, strict=True)
-        sample = _joined(frames)
+        sample = _stacked(frames)
         y, negative, groups = (sample.pop(n) if n in sample else None for n in _BESIDE)
         drawn = np.concatenate(kinds)
         weights = weights_of(drawn, counts.sum(axis=0), np.zeros(len(drawn), dtype=bool))
@@ -142,7 +142,7 @@ def _pick(positive: Any, part: Any, draw: Draw, first: int) -> tuple[Any, Ints, 
     return part.iloc[rows], kinds[rows], first + rows
 
 
-def _joined(parts: Any) -> Any:
+def _stacked(parts: Any) -> Any:
     """Each partition may know only its own categories, which pandas alone would turn into text."""
     from dask.dataframe.dispatch import concat
 

@@ -141,11 +141,12 @@ def read_scores(scores: Any, labels: BinaryLabels) -> Floats:
 
 def _threshold(threshold: Any, scores: Floats) -> float:
     if threshold is None:
-        usual = 0.5 if scores.min() >= 0 else 0.0
-        if not _are_chances(scores) and not scores.min() < 0 <= scores.max():
+        low, high = scores.min(), scores.max()
+        usual = 0.5 if low >= 0 else 0.0
+        if high < 0 or (low >= 0 and high > 1):
             warn(
-                f"The scores run from {scores.min():.3g} to {scores.max():.3g}, as neither "
-                f"probabilities nor margins do, and were cut at {usual:g}; give the threshold."
+                f"The scores run from {low:.3g} to {high:.3g}, as neither probabilities nor "
+                f"margins do, and were cut at {usual:g}; give the threshold."
             )
         return usual
     if np.asarray(threshold).dtype.kind not in "iuf" or not np.isfinite(threshold):
