@@ -7,6 +7,7 @@ from .estimators.kernel import KernelPUClassifier as KernelPUClassifier
 from .estimators.multiclass import MulticlassPUClassifier as MulticlassPUClassifier
 from .estimators.neural import NeuralPUClassifier as NeuralPUClassifier
 from .estimators.prior import estimate_prior as estimate_prior
+from .estimators.sar_em import SAREMClassifier as SAREMClassifier
 from .evaluation.cutoff import Cutoff as Cutoff
 from .evaluation.cutoff import choose_cutoff as choose_cutoff
 from .evaluation.diagnose import diagnose as diagnose

@@ -99,12 +99,12 @@ def test_positives_that_the_model_cannot_see_raise_a_warning(shell, sheet):
     record = read_back(shell, sheet.assign(positive=sheet.positive.mask(sheet.index % 2 == 0, "y")))
     assert "easier to spot" in record["warnings"][0]
     advice = shell.run("audit out").stdout.split(" again with ")[-1].strip(".\n")
-    assert "--prior" in advice
-    for flags in advice, "--checked out/audit.csv":
-        _, summary, output = shell.results(f"{FIND} {flags}")
-        assert record["prior"]["low"] < summary["prior"] < record["prior"]["high"]
-        assert summary["prior"] < summary["prior_upper_bound"]
-        assert ("now rest on the answers" in output) == (flags != advice)
+    assert advice == "--checked out/audit.csv"
+    _, summary, output = shell.results(f"{FIND} {advice}")
+    assert record["prior"]["low"] < summary["prior"] < record["prior"]["high"]
+    assert summary["prior"] < summary["prior_upper_bound"]
+    assert summary["count_rests_on"] == "checked rows"
+    assert "now rest on the answers" in output
 
 
 def test_reading_down_the_list_is_no_leak_and_counts_towards_the_recall(shell, hidden):

@@ -8,7 +8,9 @@ from halfknown.ensemble.catalogue import BUILT_IN, suitable
 from halfknown.ensemble.feature_sets import Projection
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
+from halfknown.prior.corrected import Correction
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Mechanism
 
 
 def test_a_refit_with_weights_reuses_the_prepared_features(gaussians):
@@ -28,7 +30,9 @@ def test_a_refit_with_weights_reuses_the_prepared_features(gaussians):
         second = cross_fit(data, weighted, learners, rng)
 
     def missed(fit, labels):
-        proba = expit(calibrate(fit, labels).calibrator.log_odds(fit.out_of_fold))
+        proba = expit(
+            calibrate(fit, labels, Correction(Mechanism()))[0].calibrator.log_odds(fit.out_of_fold)
+        )
         return (proba[truth & ~known & (X[:, 1] < 0)] < 0.5).mean()
 
     assert missed(second, weighted) < missed(first, plain) / 2

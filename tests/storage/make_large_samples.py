@@ -3,8 +3,8 @@
     python tests/storage/make_large_samples.py
 
 The models have enough rows that a change in the folds, the neighbour counts or the reading of
-text moves their scores. Like the small ones, they are written once for each format. Those of
-format 1 come from commit 17a9ad4. All data is synthetic.
+text moves their scores. They are written once for each format that changes how rows are scored.
+Those of format 1 come from commit 17a9ad4. All data is synthetic.
 """
 
 import json

@@ -70,6 +70,7 @@ def module():
 
 
 def rows_for(name, frame, matrix):
+    frame = frame.with_columns(width=5.0) if name == "biased" else frame
     return matrix if "sparse" in name else matrix.toarray() if "module" in name else frame
 
 
@@ -88,13 +89,27 @@ def samples():
         ),
         "kernel": (halfknown.KernelPUClassifier(1 / 3, random_state=0), plain),
         "kernel-sparse": (halfknown.KernelPUClassifier(1 / 3, random_state=0), wide(48)[0]),
+        "sar-em": (halfknown.SAREMClassifier(["region"], random_state=0), plain),
         "multiclass": (classes(other_label="cedar", random_state=0), plain),
         "multiclass-network": (classes([1 / 3] * 3, method="aapu", **small), plain),
     }
     models = {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
     halfknown.choose_cutoff(models["default"], top=5)
     models["default"].sample_ = np.arange(48)
-    return models
+    return models | {"biased": with_bias()}
+
+
+def with_bias():
+    """Labels that come late, and never for narrow rows. One learner keeps the file small."""
+    frame, truth = table(900)
+    frame = frame.drop("note").with_columns(width=np.arange(900) * 37 % 100 / 10)
+    delays = pl.Series(np.arange(900) % 50).cast(pl.Int64) * timedelta(1)
+    y = ((truth == 0) & (frame["width"] > 5).to_numpy()).astype(int)
+    model = halfknown.PUClassifier(
+        biased_by=["region"], time_column="since", time_limit=1e-6, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):
+        return model.fit(frame, y, labeled_at=frame["since"] + delays)
 
 
 def layout():

@@ -50,6 +50,11 @@ def folder(request, tmp_path, monkeypatch):
     return Path()
 
 
+def rounded(text):
+    """The last bit of a sum differs between processors."""
+    return round(float(text), 12)
+
+
 def run(line):
     result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -80,7 +85,10 @@ def test_a_model_that_find_wrote_reads_a_file_as_it_did(folder):
 @pytest.mark.parametrize("out", ["results", "results-of-parts"])
 def test_a_drawn_audit_is_read_as_it_was(folder, out):
     run(f"audit {out} --checked {out}/answered.csv")
-    now, then = (json.loads(Path(out, f"{n}.json").read_text()) for n in ("audit", "findings"))
+    now, then = (
+        json.loads(Path(out, f"{n}.json").read_text(), parse_float=rounded)
+        for n in ("audit", "findings")
+    )
     assert {key: now[key] for key in then} == then
 
 

@@ -96,8 +96,6 @@ def _findings(record: dict[str, Any], sheets: list[Path]) -> Iterator[str]:
     )
     yield "These are 90% intervals, and hold however the known positives were picked."
     flags = " ".join(f"--checked {quoted(sheet)}" for sheet in sheets)
-    if record["disagrees"] and 0 < prior["estimate"] < 1:
-        flags += f" --prior {prior['estimate']:.4g}"
     yield f"To learn from these rows too, run `find` again with {flags}."
 
 

@@ -12,6 +12,7 @@ from halfknown.cli.console import working
 from halfknown.cli.options import keywords, option, with_file_flags
 
 _CUT = "Where to cut (choose one way)"
+_BIAS = "If the known positives are no random pick"
 _ONE, _TWO = "One file or folder", "Two files or folders"
 
 
@@ -52,6 +53,27 @@ def find(
             "It is never learnt from.",
         ),
     ] = None,
+    biased_by: Annotated[
+        list[str] | None,
+        option(
+            "COLUMN,...", "Columns on which it depended whether a positive got its label.", _BIAS
+        ),
+    ] = None,
+    time_column: Annotated[
+        str | None,
+        option("COLUMN", "Each row's date, where recent positives may have no label yet.", _BIAS),
+    ] = None,
+    labeled_at: Annotated[
+        str | None, option("COLUMN", "With --time-column, the date of each label.", _BIAS)
+    ] = None,
+    propensity: Annotated[
+        str | None,
+        option(
+            "COLUMN",
+            "Each row's chance of having a label if it is positive, if you know it.",
+            _BIAS,
+        ),
+    ] = None,
     prior: Annotated[
         str, option("P", "The positives' share of the population, if you know it.")
     ] = "auto",
@@ -64,8 +86,8 @@ def find(
         ),
     ] = None,
     method: Annotated[
-        Literal["auto", "aapu", "nnpu", "upu"],
-        option(None, "Several learners combined, or one of the networks."),
+        Literal["auto", "aapu", "nnpu", "upu", "sar-em"],
+        option(None, "Several learners combined, one of the three networks, or SAR-EM."),
     ] = "auto",
     checked: Annotated[
         list[Path] | None, option("FILE", "An audit's filled-in sheet, to learn from its rows.")

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from halfknown._runtime.arrays import Ints, Mask
+from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, arg, collecting_issues, warn_of
 from halfknown.datasets.columns import TableFeatures, learn_features
 from halfknown.datasets.dataset import Dataset
 from halfknown.datasets.id_list import as_paths_in, loosely, marks_of, match_ids, read_id_list
+from halfknown.datasets.labeling import propensities_in
 from halfknown.datasets.marking import Marking
 from halfknown.datasets.overlap import (
     EqualRows,
@@ -58,6 +59,8 @@ class PUDataset(Dataset):
     groups: Ints | None  # the same as numbers
     positive_value: str | None = None  # as the label column spells it
     checked: Mask | None = None  # labelled by an audit, and so no random pick
+    labeled_at: pl.Series | None = None  # as the cells are written
+    propensity: Floats | None = None
 
     @property
     def listed(self) -> Mask:
@@ -115,6 +118,8 @@ def read_one_table(
         group_keys=keys,
         groups=None if keys is None else _numbered(keys),
         positive_value=marks.positive_value,
+        labeled_at=_label_dates(read),
+        propensity=_propensities([read], context.options),
     )
     if unmatched is not None:
         dataset.summary["unmatched_ids"] = unmatched
@@ -164,11 +169,16 @@ def read_two_tables(
             with collecting_issues() as issues:
                 sample, (u, p) = read(replace(forced, row_indices=(*forced.row_indices, *indices)))
     warn_of(issues)
-    return _joined(Dataset.from_sample(sample, u), u, p, sampling, equal)
+    return _joined(Dataset.from_sample(sample, u), u, p, sampling, equal, context.options)
 
 
 def _joined(
-    ranked: Dataset, u: TableFeatures, p: TableFeatures, sampling: Sampling, equal: EqualRows | None
+    ranked: Dataset,
+    u: TableFeatures,
+    p: TableFeatures,
+    sampling: Sampling,
+    equal: EqualRows | None,
+    options: FileOptions,
 ) -> PUDataset:
     p_ids, contents = p.roles.ids(p.cells), (u.cells.content, p.cells.content)
     files = [*ranked.summary["files"], {"name": p.cells.source, **p.cells.about}]
@@ -206,6 +216,12 @@ def _joined(
         summary=summary,
     )
     labels: dict[str, Any] = {"known": known, "negative": np.zeros_like(known), "overlap": overlap}
+    labels["propensity"] = _propensities([u, p], options)
+    if (dates := _label_dates(p)) is not None:  # a row that is in both tables keeps its date
+        labels["labeled_at"] = pl.concat([dates.extend_constant(None, 1)[match], dates])
+        joined = replace(joined, roles=replace(u.roles, named=p.roles.named | u.roles.named))
+    elif "labeled_at" in u.roles.named:
+        raise InputError(f"{p.cells.source} lacks the column of {arg('labeled_at')}; add it there.")
     return PUDataset(**vars(joined), **labels, group_keys=keys, groups=groups).only(kept)
 
 
@@ -223,6 +239,19 @@ def _listed_ids(
 def _group_keys(read: TableFeatures) -> pl.Series | None:
     name = read.roles.group_column
     return None if name is None else text_of(read.cells.columns[name])
+
+
+def _label_dates(read: TableFeatures) -> pl.Series | None:
+    name = read.roles.named.get("labeled_at")
+    return None if name is None else read.cells.columns[name]
+
+
+def _propensities(tables: list[TableFeatures], options: FileOptions) -> Floats | None:
+    if "propensity" not in tables[0].roles.named:
+        return None
+    return np.concatenate(
+        [propensities_in(t.cells, t.roles.named["propensity"], options.decimal) for t in tables]
+    )
 
 
 def _numbered(cells: pl.Series) -> Ints:

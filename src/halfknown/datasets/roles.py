@@ -21,7 +21,7 @@ _ROUNDED = r"^\d[.,]\d+E\+\d\d$"
 class ColumnRoles:
     """Names as the table spells them."""
 
-    named: dict[str, str]  # by role: label, id or group
+    named: dict[str, str]  # by role: label, id, group, labeled_at or propensity
     keep: list[str]
     ignore: list[str]
     types: dict[str, ColumnType]
@@ -31,12 +31,12 @@ class ColumnRoles:
     def from_table(
         cls, table: Table, given: RoleNames, options: FileOptions, *, strict: bool = True
     ) -> Self:
-        """Unless `strict`, the table may lack columns that the options name."""
+        """Unless `strict`, the table may lack the labels' dates, and columns in the options."""
         names = Names(table.columns)
         named = {
             role: names.require(name, f"{arg(role)} in {table.source}")
             for role, name in given.items()
-            if name is not None
+            if name is not None and (strict or role != "labeled_at" or names.get(name))
         }
         for role, name in named.items():
             if role != "label" and name == named.get("label"):
@@ -50,7 +50,7 @@ class ColumnRoles:
                 )
 
         def found(texts: Iterable[str], role: str) -> list[str]:
-            parts = [p for text in texts for p in ([text] if names.get(text) else text.split(","))]
+            parts = [p for text in texts for p in names.split(text)]
             wanted = (part for part in parts if strict or names.get(part))
             return [names.require(part, f"{arg(role)} in {table.source}") for part in wanted]
 

@@ -28,8 +28,8 @@ def disagreement(stretches: Mapping[str, tuple[Interval, Floats]]) -> Iterator[I
                 "audit_disagrees",
                 f"The audit puts about {found:,.0f} positives {name}, where the model expects "
                 f"{expected:,.0f}. {_cause(found - expected)}, so the model's probabilities and "
-                "metrics are off. Trust the audit: fit again with the share of positives that it "
-                f"found ({arg('prior')}) and with its answers ({arg('checked')}).",
+                "metrics are off. Trust the audit: fit again with its answers "
+                f"({arg('checked')}), which correct the count and the probabilities.",
             )
             return
 
@@ -41,8 +41,8 @@ def overruled(verdict: int) -> Iterator[Issue]:
             "checks_overrule_prior",
             f"The checked rows hold {'more' if verdict > 0 else 'fewer'} positives than the known "
             f"ones suggest. {_cause(verdict)}. So the positives' share (the prior) and the "
-            "probabilities now rest on the answers, and the metrics may be off. If an audit "
-            f"measured the prior, give that instead ({arg('prior')}).",
+            "probabilities now rest on the answers, and the metrics may be off. If you know what "
+            f"decided which positives got a label, name that column with {arg('biased_by')}.",
         )
 
 

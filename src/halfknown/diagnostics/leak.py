@@ -85,7 +85,7 @@ def _regions(
         values = np.ascontiguousarray(features.numbers[:, column.numbers[0]])
         blank = np.isnan(values)
         yield from (region(~blank, "a value in it"), region(blank, "a blank in it"))
-        yield from _ranges(values[known & ~blank], values[unlabeled & ~blank], column.kind)
+        yield from _ranges(values[known & ~blank], values[unlabeled & ~blank], column)
     elif column.kind == "category":
         codes = features.codes[:, column.codes[0]]
         k, u = (np.bincount(codes[rows], minlength=codes.max() + 1) for rows in (known, unlabeled))
@@ -102,7 +102,7 @@ def _regions(
             yield _Region(int(k[j]), int(u[j]), f"{column.term(j)!r} in it")
 
 
-def _ranges(known: Floats, unlabeled: Floats, kind: str) -> Iterator[_Region]:
+def _ranges(known: Floats, unlabeled: Floats, column: ColumnFeatures) -> Iterator[_Region]:
     """For runs of a few lengths among the known values, the one with the fewest others inside."""
     known, unlabeled = np.sort(known), np.sort(unlabeled)
 
@@ -114,13 +114,9 @@ def _ranges(known: Floats, unlabeled: Floats, kind: str) -> Iterator[_Region]:
         low, high = known[: len(known) - length + 1], known[length - 1 :]
         k, u = inside(known, low, high), inside(unlabeled, low, high)
         j = np.argmin(u / k)
-        first, last = (_shown(end[j], kind) for end in (low, high))
+        first, last = (column.shown(end[j]) for end in (low, high))
         what = f"the value {first}" if first == last else f"values from {first} to {last}"
         yield _Region(int(k[j]), int(u[j]), what)
-
-
-def _shown(value: float, kind: str) -> str:
-    return str(np.datetime64(int(value), "D")) if kind == "date" else f"{value:.10g}"
 
 
 def _level(column: ColumnFeatures, code: int, *, several: bool) -> str:

@@ -20,13 +20,13 @@ _BLURRED = 1 / 3  # the negatives' mean probability, above which a climb is too 
 
 
 def no_plateau(mixture: MixtureEstimate) -> Iterator[Issue]:
-    """For an estimated prior."""
+    """For an estimated prior, unless it rests on something else."""
     histogram = mixture.histogram
     top = histogram.known - np.diff(histogram.above()[0].clip(_TOP)[::-1], prepend=_TOP)[::-1]
     proba = expit(mixture.calibrator.log_odds(histogram.scores))
     climbs = np.average(proba, weights=top) < _LEVEL
     blurred = np.average(proba, weights=histogram.unlabeled * (1 - proba) + 1e-12) > _BLURRED
-    if mixture.has_signal and (climbs or blurred):
+    if mixture.has_signal and mixture.rests_on == "top rows" and (climbs or blurred):
         yield Issue(
             "no_plateau",
             "Even the best-scoring rows may not all be positive, so the number of positives, their "

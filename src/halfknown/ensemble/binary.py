@@ -26,13 +26,16 @@ from halfknown.ensemble.cross_fitting import (
     FoldTargets,
     Learner,
     PreparedData,
+    TimeSplit,
 )
 from halfknown.ensemble.feature_sets import FeatureSets, FittedTransforms, take_rows
 from halfknown.ensemble.stacking import stacking_weights
 from halfknown.features.schema import Features
+from halfknown.prior.corrected import Correction
 from halfknown.prior.mixture import estimate_mixture_proportion, moments
 from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram
 from halfknown.pu.labels import PULabels, stratified_group_folds
+from halfknown.pu.mechanism import Mechanism
 
 BATCH_SIZE = 8192
 MAX_LABELED, MAX_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
@@ -83,6 +86,7 @@ class BinaryFit:
     out_of_fold: Floats  # (n_rows,), with unit spread over the unlabeled rows
     learners: list[dict[str, Any]]  # each one's name, weight and out-of-fold AUC
     left_out: list[str]  # for lack of time
+    later: Floats | None = None  # by the models of a `TimeSplit`; NaN but for its later rows
 
 
 def prepare(
@@ -106,9 +110,10 @@ def cross_fit(
     rng: np.random.Generator,
     unlabeled_prior: float | None = None,
     deadline: Deadline | None = None,
+    split: TimeSplit | None = None,
 ) -> BinaryFit:
     """Train on prepared data, with any labels and weights for its rows."""
-    fitter = BinaryCrossFitter(data, labels, unlabeled_prior, rng)
+    fitter = BinaryCrossFitter(data, labels, unlabeled_prior, rng, split)
     left_out = fitter.run(learners, deadline or Deadline())
     weights, scale, stacked = fitter.stack()
     used = np.flatnonzero(weights)
@@ -126,16 +131,20 @@ def cross_fit(
         {"name": member.name, "weight": float(weight), "auc": auc}
         for member, weight, auc in zip(fitter.members, weights, aucs, strict=True)
     ]
-    return BinaryFit(ensemble, scores, report, left_out)
+    later = None
+    if split is not None:
+        later = np.full(len(labels), np.nan)
+        later[data.training_rows] = scale * weights @ fitter.later
+        later[~split.later] = np.nan
+    return BinaryFit(ensemble, scores, report, left_out, later)
 
 
 def calibrate(
-    fit: BinaryFit, labels: PULabels, unlabeled_prior: float | None = None
-) -> MixtureEstimate:
+    fit: BinaryFit, labels: PULabels, correction: Correction, unlabeled_prior: float | None = None
+) -> tuple[MixtureEstimate, Mechanism]:
     """Estimate the positives' share of the unlabeled rows, unless it is given, and calibrate."""
-    return estimate_mixture_proportion(
-        fit.out_of_fold, labels, unlabeled_prior, gaussian_scores=len(fit.learners) > 1
-    )
+    stacked = len(fit.learners) > 1
+    return correction.estimate(fit.out_of_fold, labels, unlabeled_prior, gaussian_scores=stacked)
 
 
 class BinaryCrossFitter(CrossFitter):
@@ -145,15 +154,23 @@ class BinaryCrossFitter(CrossFitter):
         labels: PULabels,
         unlabeled_prior: float | None,
         rng: np.random.Generator,
+        split: TimeSplit | None = None,
     ) -> None:
         super().__init__(data, rng)
         self.labels, self.unlabeled_prior = labels[data.training_rows], unlabeled_prior
+        # (n_rows, n_folds): which rows each fold's models are trained on, and which they judge.
+        self.held_out = self.folds[:, None] == np.arange(N_FOLDS)
+        self.allowed = ~self.held_out
+        if split is not None:
+            self.allowed = np.column_stack([self.allowed, split.earlier[data.training_rows]])
+            self.held_out = np.column_stack([self.held_out, split.later[data.training_rows]])
+        self.later: list[Floats] = []  # as `out_of_fold`, but by the last fold's models
         self.members: list[Member] = []
         self.out_of_fold: list[Floats] = []  # (n_rows,) for each member, standardised
         self.first_round: list[Floats] = []  # (n_rows, n_folds) for each member of that round
 
     def targets(self, learner: Learner) -> list[FoldTargets]:
-        labels, allowed = self.labels, [self.folds != fold for fold in range(N_FOLDS)]
+        labels, allowed = self.labels, self.allowed.T
         if learner.against == "pseudo-labels":
             each = zip(self._pseudo_labels.T, allowed, strict=True)
             return [FoldTargets.pseudo_labeled(proba, labels, rows) for proba, rows in each]
@@ -165,9 +182,9 @@ class BinaryCrossFitter(CrossFitter):
         if learner.against == "pseudo-labels":
             # No pseudo-labels come from these, so beyond its own fold a model scores only a sample.
             common = np.cumsum(self.labels.unlabeled) <= _COMMON_ROWS
-            needed = common[:, None] | (self.folds[:, None] == np.arange(N_FOLDS))
+            needed = common[:, None] | self.held_out
             raw = np.zeros(needed.shape)
-            parts = threads.each(lambda k: models[k](X[rows[needed[:, k]]]), range(N_FOLDS))
+            parts = threads.each(lambda k: models[k](X[rows[needed[:, k]]]), range(len(models)))
             raw.T[needed.T] = np.concatenate(list(parts))
             means, spreads = moments(raw[common], self.labels[rows[common]])
             passes = needed.sum() / len(rows)
@@ -175,8 +192,10 @@ class BinaryCrossFitter(CrossFitter):
             raw = np.column_stack(list(threads.each(lambda model: model(X), models)))
             means, spreads = moments(raw, self.labels)
             self.first_round.append((raw - means) / spreads)
-            passes = N_FOLDS
-        self.members.append(Member(learner.name, learner.feature_set, models, means, spreads))
+            passes = len(models)
+        kept = models[:N_FOLDS], means[:N_FOLDS], spreads[:N_FOLDS]
+        self.members.append(Member(learner.name, learner.feature_set, *kept))
+        self.later.append((raw[:, -1] - means[-1]) / spreads[-1])
         self.out_of_fold.append((raw[rows, self.folds] - means[self.folds]) / spreads[self.folds])
         return passes
 

@@ -32,6 +32,12 @@ BUILT_IN = [
 
 # LightGBM's OpenMP runtime can clash with PyTorch's.
 BESIDE_TORCH = [learner for learner in BUILT_IN if learner.fit is not fit_boosting]
+# For a fit that only serves to estimate propensities.
+QUICK = [
+    learner
+    for learner in BUILT_IN
+    if learner.name in ("forest", "splines", "kernel", "boosting, round 2")
+]
 
 
 def suitable(learners: list[Learner], labels: PULabels, n_rows: int = 0) -> list[Learner]:

@@ -118,6 +118,13 @@ class Learner(NamedTuple):
     fit: Callable[[Matrix, list[Any], np.random.Generator], Iterable[Any]]
 
 
+class TimeSplit(NamedTuple):
+    """One more fold, to judge a model as it will be used: on rows that come after its own."""
+
+    earlier: Mask  # less any whose label came after the split
+    later: Mask
+
+
 @dataclass(frozen=True)
 class PreparedData:
     """All of a fit that stays the same when labels or weights change."""

@@ -36,10 +36,16 @@ def fit_linear(
 ) -> list[Linear]:
     least = _SPARSE_ROWS if sparse.issparse(X) else _DENSE_ROWS
     samples = [fold.sample(max(least, 2 * fold.known.sum()), rng) for fold in folds]
-    return list(threads.each(partial(_regress, X.astype(np.float32, copy=False), penalty), samples))
+    return list(threads.each(partial(regress, X.astype(np.float32, copy=False), penalty), samples))
 
 
-def _regress(X: Matrix, penalty: float, fold: FoldTargets) -> Linear:
+def regress(
+    X: Matrix,
+    penalty: float,
+    fold: FoldTargets,
+    start: Linear | None = None,
+    tolerance: float = 1e-4,
+) -> Linear:
     """Fit to targets between 0 and 1, which scikit-learn takes only if every row is doubled."""
     X, total = X[fold.rows], fold.weights.sum()
     weights, penalty = fold.weights / total, penalty / total
@@ -51,9 +57,9 @@ def _regress(X: Matrix, penalty: float, fold: FoldTargets) -> Linear:
         slope = weights * (expit(g) - fold.targets)
         return loss, np.append(slope.sum(), slope.astype(np.float32) @ X + penalty * w)
 
-    options = {"maxiter": 60, "ftol": 1e-4, "gtol": 1e-6}
-    start = np.zeros(X.shape[1] + 1)
-    theta = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+    options = {"maxiter": 60, "ftol": tolerance, "gtol": 1e-6}
+    theta = np.append(start.intercept, start.coefficients) if start else np.zeros(X.shape[1] + 1)
+    theta = minimize(objective, theta, jac=True, method="L-BFGS-B", options=options).x
     return Linear(theta[1:], theta[0])
 
 

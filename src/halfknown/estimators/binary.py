@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,28 +15,39 @@ from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, warn_of
 from halfknown._runtime.settings import generator, is_auto
 from halfknown.diagnostics.few_positives import few_positives
+from halfknown.diagnostics.hard_edge import hard_edge
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.ensemble.binary import calibrate, cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
 from halfknown.ensemble.cross_fitting import Learner
+from halfknown.ensemble.edges import find_edge
 from halfknown.estimators.base import Classifier
+from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.partitioned import check_in_memory, for_each_partition, is_partitioned
+from halfknown.evaluation.ranking import mechanism_of_new_rows
 from halfknown.features.duplicates import group_duplicates
+from halfknown.features.predictor import features_by_column
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
+from halfknown.prior.corrected import Correction, beyond_edge
 from halfknown.pu.calibration import MixtureEstimate
-from halfknown.pu.labels import PULabels, check_lengths
+from halfknown.pu.labels import POSITIVE, PULabels, check_lengths
+from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import FitResult, OutOfFoldScores
 from halfknown.pu.sampling import PopulationCounts, population_mask
 from halfknown.pu.subsample import equally_weighted
-from halfknown.pu.targets import read_binary, rows_equal_to, split_missing
+from halfknown.pu.targets import UNLABELED, read_binary, rows_equal_to, split_missing
 
 
 class BinaryClassifier(Classifier):
     prior: float | str
     pos_label: Any
     random_state: Any
+    # What a fit leaves as it is unless it corrects for a bias, finds an edge or has dates.
+    _mechanism = Mechanism()
+    _edge: Edge | None = None
+    _later: OutOfFoldScores | None = None
 
     @property
     def fit_result_(self) -> FitResult:
@@ -51,7 +63,17 @@ class BinaryClassifier(Classifier):
             prior_given=not is_auto(self.prior),
             label_log_odds=self._label_log_odds,
             positive=self.classes_[self._positive],
+            mechanism=self._mechanism,
+            edge=self._edge,
+            later=self._later,
         )
+
+    @property
+    def propensity_(self) -> Floats:
+        """Each training row's chance of having a label if it is positive."""
+        check_is_fitted(self, "classes_")
+        share = self._population.unlabeled_prior(self.prior_)
+        return self._mechanism.propensity(self._out_of_fold.labels, share)
 
     def _learn_data(
         self, X: Any, y: Any, known_negative: Any, sample_weight: Any, groups: Any
@@ -63,7 +85,26 @@ class BinaryClassifier(Classifier):
         labels = replace(labels, groups=group_duplicates(features, labels.known, labels.groups))
         self.classes_, self._positive = target.classes, target.positive
         self._describe_population(features, labels)
+        self._mechanism, self._edge, self._later = Mechanism(), None, None
         return features, labels
+
+    def _read_bias(
+        self, X: Any, features: Features, labels: PULabels, labeled_at: Any, propensity: Any
+    ) -> StatedBias:
+        settings, cells = (
+            self.get_params(deep=False) | {"sampling": self.sampling},
+            partial(self._cells, X),
+        )
+        return StatedBias.read(
+            settings,
+            self._schema,
+            features,
+            cells,
+            labels,
+            labeled_at,
+            propensity,
+            getattr(self, "sample_", None),
+        )
 
     def _describe_population(self, features: Features, labels: PULabels) -> None:
         self._population = PopulationCounts.from_labels(labels, self.sampling)
@@ -78,17 +119,36 @@ class BinaryClassifier(Classifier):
         return self._population.unlabeled_prior(self._population.check_prior(self.prior))
 
     def _settle_prior(
-        self, features: Features, labels: PULabels, learners: list[Learner] = BUILT_IN
+        self,
+        features: Features,
+        labels: PULabels,
+        learners: list[Learner] = BUILT_IN,
+        correction: Correction | None = None,
     ) -> None:
         """For a model that needs the prior before it trains: the given one, or the default's."""
+        correction = correction or Correction(Mechanism(sampling=self.sampling))
         if (given := self._given_unlabeled_prior()) is None:
-            rng = generator(self.random_state)
-            fit = cross_fit(prepare(features, labels, rng), labels, suitable(learners, labels), rng)
-            self._set_mixture(calibrate(fit, labels))
+            rng, balanced = generator(self.random_state), correction.mechanism.balanced(labels)
+            data, share = prepare(features, labels, rng), correction.balanced_share(labels, None)
+            fit = cross_fit(data, balanced, suitable(learners, labels), rng, share)
+            mixture, self._mechanism = calibrate(fit, labels, correction)
+            self._set_mixture(self._with_edge(mixture, features, labels))
         else:
+            self._mechanism, _ = correction.scaled(labels, given)
             self._set_priors(given, (given, given), 1.0)
             self.has_signal_: bool | None = None
             self._mixture: MixtureEstimate | None = None
+
+    def _with_edge(
+        self, mixture: MixtureEstimate, features: Features, labels: PULabels
+    ) -> MixtureEstimate:
+        """Look for a hard edge, unless the propensities are given and so account for it."""
+        if self._schema is not None and self._mechanism.source != "given":
+            self._edge = find_edge(features, features_by_column(self._schema), labels)
+        warn_of(hard_edge(self._edge, self._mechanism))
+        if self._edge is None or not is_auto(self.prior):
+            return mixture
+        return beyond_edge(mixture, self._edge, labels, self._mechanism)
 
     def _set_mixture(self, mixture: MixtureEstimate) -> None:
         warn_of([*few_positives(mixture.histogram), *no_signal(mixture)])
@@ -118,8 +178,12 @@ class BinaryClassifier(Classifier):
         after: PULabels | None = None,
         folds: Ints | None = None,
     ) -> None:
-        """From each row's log-odds if it were unlabeled. `after` also has the checked labels."""
-        after = after or labels
+        """From each row's log-odds if it were unlabeled, and of average propensity.
+
+        `after` also has the checked labels.
+        """
+        after, share = after or labels, self._population.unlabeled_prior(self.prior_)
+        log_odds = log_odds + self._mechanism.offsets(labels, share)
         self.hidden_proba_ = np.where(after.unlabeled, expit(log_odds), after.known)
         found = after.known & labels.unlabeled
         self._out_of_fold = OutOfFoldScores(
@@ -225,7 +289,9 @@ class BinaryClassifier(Classifier):
         inside = population_mask(known, self.sampling)
         if not (known.any() and inside.any()):
             raise InputError("A score takes known positives and unlabeled rows; give some of each.")
-        recall = np.average(flagged, weights=weights * known)
+        labels = PULabels(np.where(known, POSITIVE, UNLABELED), weights, np.arange(len(known)))
+        positives = mechanism_of_new_rows(self, X).as_positives(labels)
+        recall = np.average(flagged, weights=positives.weights * known)
         passed_over = np.average(~flagged, weights=weights * inside)
         return float(2 * self.prior_ * recall + passed_over - self.prior_)
 

@@ -15,14 +15,15 @@ from halfknown._runtime.settings import generator, is_auto
 from halfknown.diagnostics.disagreement import overruled
 from halfknown.ensemble.binary import BinaryFit, calibrate, cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
-from halfknown.ensemble.cross_fitting import Deadline
+from halfknown.ensemble.cross_fitting import Deadline, Learner
 from halfknown.ensemble.sklearn_adapter import sklearn_learner
+from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.partitioned import draw_sample, is_partitioned
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.schema import Features
-from halfknown.prior.checked import Answers
+from halfknown.prior.checked import Answers, surprise
 from halfknown.pu.calibration import MixtureEstimate
 from halfknown.pu.labels import PULabels
 from halfknown.pu.sampling import Sampling
@@ -37,8 +38,9 @@ class PUClassifier(BinaryClassifier):
     label. It stacks them into one score, estimates how many unlabeled rows are positive, and
     calibrates its probabilities to that.
 
-    It assumes that the known positives were selected completely at random from all positives
-    (SCAR). If only the obvious ones were found, say, it will count too few positives.
+    Unless it is told otherwise, it assumes that the known positives were selected completely at
+    random from all positives (SCAR). If large cases were checked more often, or recent ones are not
+    confirmed yet, say so with `biased_by` or `time_column`, or it will count too few positives.
 
     Parameters
     ----------
@@ -51,6 +53,12 @@ class PUClassifier(BinaryClassifier):
     estimator : scikit-learn classifier, optional
         The only learner, in place of the built-in ones. It gets the columns as scaled numbers,
         but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as given.
+    biased_by : list of names or positions, optional
+        Columns on which it depended whether a positive got its label, such as an amount or a
+        region. They may hold numbers or categories, and may bear on being positive too.
+    time_column : name or position, optional
+        The date of each row, where recent positives may not have their label yet. A row's age is
+        then not learnt from, unless `biased_by` names the column too.
     pos_label : optional
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
@@ -80,6 +88,9 @@ class PUClassifier(BinaryClassifier):
         are that prior.
     prior_upper_bound_ : float
         The most that the prior can be, with 95% confidence and without that assumption.
+    propensity_ : ndarray of shape (n_rows,)
+        Each training row's chance of having a label if it is positive. Without a stated bias it is
+        the same for all.
     has_signal_ : bool
         Whether the known positives differ from the unlabeled rows by more than chance.
     learners_ : list of dict
@@ -124,6 +135,8 @@ class PUClassifier(BinaryClassifier):
         *,
         sampling: Sampling = "censoring",
         estimator: Any = None,
+        biased_by: Any = None,
+        time_column: Any = None,
         pos_label: Any = None,
         categorical_features: Any = None,
         column_types: Mapping[Any, ColumnType] | None = None,
@@ -134,6 +147,8 @@ class PUClassifier(BinaryClassifier):
         self.prior = prior
         self.sampling = sampling
         self.estimator = estimator
+        self.biased_by = biased_by
+        self.time_column = time_column
         self.pos_label = pos_label
         self.categorical_features = categorical_features
         self.column_types = column_types
@@ -150,10 +165,12 @@ class PUClassifier(BinaryClassifier):
         known_negative: Any = None,
         groups: Any = None,
         checked: Any = None,
+        labeled_at: Any = None,
+        propensity: Any = None,
     ) -> Self:
         """Train on known positives and unlabeled rows.
 
-        Of a Dask frame, with `y`, `known_negative` and `groups` from the same frame, only a
+        Of a Dask frame, with `y` and any other values for each row from the same frame, only a
         weighted sample is fetched: see `sample_`.
 
         Parameters
@@ -173,6 +190,11 @@ class PUClassifier(BinaryClassifier):
             Rows whose label, in `y` or `known_negative`, comes from checking rows that were not
             picked at random, as in an audit or in reading down a list. They are learnt from, but
             would distort the prior, so that is estimated by a first fit without their labels.
+        labeled_at : array-like of shape (n_rows,), optional
+            With `time_column`, the date on which each known positive got its label.
+        propensity : array-like of shape (n_rows,), optional
+            If you know it: each row's chance of having a label if it is positive, above 0 and at
+            most 1. It takes the place of `biased_by` and `time_column`.
 
         Returns
         -------
@@ -186,9 +208,9 @@ class PUClassifier(BinaryClassifier):
                     "A Dask frame takes neither sample_weight nor checked; leave them out, or fit "
                     "on a sample of your own."
                 )
-            X, y, known_negative, groups = draw_sample(
-                X, y, known_negative, groups, self.pos_label, generator(self.random_state)
-            )
+            beside = y, known_negative, groups, labeled_at, propensity
+            X, beside = draw_sample(X, beside, self.pos_label, generator(self.random_state))
+            y, known_negative, groups, labeled_at, propensity = beside
         self.__dict__.pop("sample_", None)
         n_rows = 0
         if isinstance(X, Subsample):
@@ -201,40 +223,67 @@ class PUClassifier(BinaryClassifier):
         features, after = self._learn_data(X, y, known_negative, sample_weight, groups)
         # `after` has every label. `labels` lacks those of checked rows, which are no random pick.
         labels = after if checked is None else after.before_checking(checked)
-        if any_checked := (labels.codes != after.codes).any():
+        if (labels.codes != after.codes).any():
             self._describe_population(features, labels)
-        given = self._given_unlabeled_prior()
+        bias = self._read_bias(X, features, labels, labeled_at, propensity)
+        learners = suitable(learners, after, n_rows)
+        with self._threads():
+            self._train(features, self._source(X), labels, after, bias, learners, rng, deadline)
+        return self
 
-        def fit(on: PULabels, unlabeled_prior: float | None, until: Deadline) -> BinaryFit:
-            chosen = suitable(learners, on, n_rows)
-            result = cross_fit(data, on, chosen, rng, unlabeled_prior, until)
-            purpose = "the model" if on is after else "the fit for the prior"
-            self._warn_of_time_limit(result, purpose)
+    def _train(
+        self,
+        features: Features,
+        source: Any,
+        labels: PULabels,
+        after: PULabels,
+        bias: StatedBias,
+        learners: list[Learner],
+        rng: np.random.Generator,
+        deadline: Deadline,
+    ) -> None:
+        given, any_checked = self._given_unlabeled_prior(), (labels.codes != after.codes).any()
+        correction = bias.correction(features, labels, rng, deadline.halfway())
+        split, features = bias.time_split(features, labels), bias.to_learn_from(features)
+        data, balanced = (
+            prepare(features, after, rng, source),
+            correction.mechanism.for_learning(labels),
+        )
+
+        def fit(on: PULabels, share: float | None, until: Deadline) -> BinaryFit:
+            chosen, is_final = suitable(learners, on), on.codes is after.codes
+            result = cross_fit(data, on, chosen, rng, share, until, split if is_final else None)
+            self._warn_of_time_limit(result, "the model" if is_final else "the fit for the prior")
             return result
 
-        with self._threads():
-            data = prepare(features, after, rng, self._source(X))
-            # Checked rows would bend the scores that the prior is read from, so a first fit
-            # goes without them. The model itself is fitted on every label.
-            first = None
-            if any_checked and given is None:
-                first = calibrate(fit(labels, None, deadline.halfway()), labels)
-                given, first = (first.unlabeled_prior, first) if first.has_signal else (None, None)
-            still_hidden = after.share_left(given, labels) if given else given
-            final = fit(after, still_hidden, deadline)
+        # Checked rows would bend the scores that the prior is read from, so a first fit goes
+        # without them. The model itself is fitted on every label.
+        first = None
+        if any_checked and correction.scaled(labels, given)[1] is None:
+            first, _ = calibrate(fit(balanced, None, deadline.halfway()), labels, correction)
+            given, first = (first.unlabeled_prior, first) if first.has_signal else (None, None)
+        every_label = replace(balanced, codes=after.codes)
+        share = correction.balanced_share(labels, given)
+        final = fit(every_label, share and every_label.share_left(share, balanced), deadline)
 
-        mixture = calibrate(final, labels, given)
+        mixture, self._mechanism = calibrate(final, labels, correction, given)
         if first is not None:
             mixture = replace(first, histogram=mixture.histogram, calibrator=mixture.calibrator)
+        mixture = self._with_edge(mixture, features, labels)
         if any_checked:
-            answers = Answers(final.out_of_fold, labels, after)
-            mixture, verdict = answers.update(mixture, estimated=is_auto(self.prior))
-            warn_of(overruled(verdict))
+            answers, unchecked = Answers(final.out_of_fold, labels, after), mixture
+            mixture, self._mechanism = answers.update(
+                unchecked, self._mechanism, estimated=is_auto(self.prior)
+            )
+            warn_of(overruled(surprise(unchecked, mixture)))
         self._ensemble, self.learners_ = final.ensemble, final.learners
         self._set_mixture(mixture)
         log_odds = mixture.calibrator.log_odds(final.out_of_fold)
         self._set_hidden(log_odds, labels, np.ones(len(labels), dtype=bool), after, data.folds)
-        return self
+        if final.later is not None:
+            moved = mixture.calibrator.log_odds(np.nan_to_num(final.later)) - log_odds
+            own, held_out = self._out_of_fold, ~np.isnan(final.later)
+            self._later = replace(own, log_odds=own.log_odds + moved, held_out=held_out, folds=None)
 
     @property
     def predictor_(self) -> Predictor:

@@ -91,9 +91,11 @@ class NetworkClassifier(Classifier):
         build, describe = self._builder(features, X, used, len(problem.priors))
         if self.checkpoint is not None:
             given.pop("column_types")  # the digest of X covers it
-            names = given.keys() - {"checkpoint", "device", "n_jobs"}
+            names = given.keys() - {"checkpoint", "device", "n_jobs", "biased_by", "time_column"}
             identity = {name: repr(given[name]) for name in names}
             identity |= describe() | {"y": digest(problem.codes), "groups": digest(groups)}
+            if problem.weights is not None:
+                identity["the propensities"] = digest(problem.weights.round(6))
             identity["the class shares"] = str(problem.priors.round(9).tolist())
             build = ReplayLog(Checkpoint(self.checkpoint, identity)).recording(build)
         trainer = Trainer(build, problem.subset(used), risk, groups[used])

@@ -7,7 +7,9 @@ import numpy as np
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import check_choice
+from halfknown._runtime.settings import generator
 from halfknown.ensemble.catalogue import BESIDE_TORCH, BUILT_IN
+from halfknown.ensemble.cross_fitting import Deadline
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.formats import ColumnType
@@ -23,8 +25,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     It minimises a PU risk: an estimate of the loss on positives and negatives that needs no
     negative. P stands for the known positives below, and S for the rows that aaPU selects.
 
-    It assumes that the known positives were selected completely at random from all positives
-    (SCAR). If only the obvious ones were found, say, it will count too few positives.
+    Unless it is told otherwise, it assumes that the known positives were selected completely at
+    random from all positives (SCAR). If large cases were checked more often, or recent ones are not
+    confirmed yet, say so with `biased_by` or `time_column`, or it will count too few positives.
 
     Parameters
     ----------
@@ -84,6 +87,12 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         The rows that join S after each epoch. "auto" trains on both with selection and without,
         as nnPU, and keeps what validates best. It fills S in ten epochs; under "printed" it tries
         the paper's grid, scaled to the number of unlabeled rows.
+    biased_by : list of names or positions, optional
+        Columns on which it depended whether a positive got its label, such as an amount or a
+        region. They may hold numbers or categories, and may bear on being positive too.
+    time_column : name or position, optional
+        The date of each row, where recent positives may not have their label yet. A row's age is
+        then not learnt from, unless `biased_by` names the column too.
     pos_label : optional
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
@@ -108,6 +117,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     prior_upper_bound_ : float
         The most that the prior can be, with 95% confidence and without that assumption. With a
         given prior nothing is estimated, and this is only what known negatives leave.
+    propensity_ : ndarray of shape (n_rows,)
+        Each training row's chance of having a label if it is positive. Without a stated bias it is
+        the same for all.
     has_signal_ : bool or None
         Whether the known positives differ from the unlabeled rows by more than chance. None with a
         given prior.
@@ -181,6 +193,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         variant: str = "pooled",
         selection_start: int | str = "auto",
         n_select: int | str = "auto",
+        biased_by: Any = None,
+        time_column: Any = None,
         pos_label: Any = None,
         categorical_features: Any = None,
         column_types: Mapping[Any, ColumnType] | None = None,
@@ -207,12 +221,23 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self.variant = variant
         self.selection_start = selection_start
         self.n_select = n_select
+        self.biased_by = biased_by
+        self.time_column = time_column
         self.pos_label = pos_label
         self.categorical_features = categorical_features
         self.column_types = column_types
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, known_negative: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        known_negative: Any = None,
+        groups: Any = None,
+        labeled_at: Any = None,
+        propensity: Any = None,
+    ) -> Self:
         """Train on known positives and unlabeled rows.
 
         Parameters
@@ -227,6 +252,11 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         groups : array-like of shape (n_rows,), optional
             Rows with the same value, such as one customer's, are not independent. They are held out
             together, and count for less in an interval.
+        labeled_at : array-like of shape (n_rows,), optional
+            With `time_column`, the date on which each known positive got its label.
+        propensity : array-like of shape (n_rows,), optional
+            If you know it: each row's chance of having a label if it is positive, above 0 and at
+            most 1. It takes the place of `biased_by` and `time_column`.
 
         Returns
         -------
@@ -236,13 +266,26 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         check_choice("method", self.method, PU_METHODS)
         risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
         features, labels = self._learn_data(X, y, known_negative, None, groups)
-        self._settle_prior(features, labels, BUILT_IN if self.module is None else BESIDE_TORCH)
+        bias = self._read_bias(X, features, labels, labeled_at, propensity)
+        correction = bias.correction(features, labels, generator(self.random_state), Deadline())
+        features, learners = (
+            bias.to_learn_from(features),
+            BUILT_IN if self.module is None else BESIDE_TORCH,
+        )
+        self._settle_prior(features, labels, learners, correction)
         if direct := supervised_share(labels):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(labels.codes, np.array([self.prior_]), self.sampling)
+        if self._mechanism.biased:
+            # The known positives are a random pick of the hidden ones among the balanced rows.
+            share = self._population.unlabeled_prior(self.prior_)
+            priors = np.array([self._mechanism.balanced_share(share, labels)])
+            weights = self._mechanism.balanced(labels).weights
+            problem = Problem(labels.codes, priors, "case-control", weights)
         held_out = self._fit_network(features, X, problem, risk, labels.groups)
         self._set_hidden(self._scores(features, X) - self._label_log_odds, labels, held_out)
         return self
 
     def _scores(self, features: Features, X: Any) -> Floats:
-        return self._outputs(features, X)[:, 0]
+        outputs = self._outputs(features, X)[:, 0]
+        return outputs + self._label_log_odds if self._mechanism.biased else outputs

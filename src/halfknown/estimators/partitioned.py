@@ -23,7 +23,8 @@ from halfknown.pu.targets import read_binary, rows_equal_to, split_missing
 
 _ENOUGH_LABELS = 10  # to show that there are too many
 _SHUFFLE = re.compile("Shuffle|P2P")  # among the names of the steps of a Dask query
-_BESIDE = _Y, _NEGATIVE, _ = " y", " known_negative", " groups"  # as columns beside X's
+# As columns beside X's.
+_BESIDE = _Y, _NEGATIVE, *_ = " y", " known_negative", " groups", " labeled_at", " propensity"
 
 
 def is_partitioned(X: Any) -> bool:
@@ -44,14 +45,14 @@ def check_in_memory(X: Any) -> None:
 
 
 def draw_sample(
-    X: Any, y: Any, negative: Any, groups: Any, pos_label: Any, rng: np.random.Generator
-) -> tuple[Subsample, Any, Any, Any]:
-    """A weighted sample of the frame, with its `y`, known negatives and groups, in pandas."""
+    X: Any, beside: tuple[Any, ...], pos_label: Any, rng: np.random.Generator
+) -> tuple[Subsample, tuple[Any, ...]]:
+    """A weighted sample of the frame, and of the series in `_BESIDE` that are given, in pandas."""
     import dask
     import pandas as pd
     from dask.dataframe.dispatch import concat
 
-    table = _with_columns(X, dict(zip(_BESIDE, (y, negative, groups), strict=True)))
+    table = _with_columns(X, dict(zip(_BESIDE, beside, strict=True)))
     # Dask's optimiser would take the query apart again, and fails on some, as after categorize.
     parts = table.to_delayed(optimize_graph=False)
     label_counts = dask.compute(*map(dask.delayed(_count_labels), parts))
@@ -74,10 +75,10 @@ def draw_sample(
     frames, strata, row_indices = zip(*picked, strict=True)
     # Each partition may know only its own categories, which pandas alone would turn into text.
     sample = concat([frame for frame in frames if len(frame)]).reset_index(drop=True)
-    y, negative, groups = (sample.pop(n) if n in sample else None for n in _BESIDE)
+    beside = tuple(sample.pop(n) if n in sample else None for n in _BESIDE)
     drawn = np.concatenate(strata)
     weights = sample_weights(drawn, counts.sum(axis=0), np.zeros(len(drawn), dtype=bool))
-    return Subsample(sample, weights, np.concatenate(row_indices)), y, negative, groups
+    return Subsample(sample, weights, np.concatenate(row_indices)), beside
 
 
 def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:

@@ -33,7 +33,8 @@ def estimate_prior(
     It fits a `PUClassifier`, and reads the estimate from its out-of-fold scores.
 
     It assumes that the known positives were selected completely at random from all positives
-    (SCAR). If only the obvious ones were found, say, it will count too few positives.
+    (SCAR). If only the obvious ones were found, say, it will count too few positives. If you know
+    what biased them, fit `PUClassifier` with `biased_by` or `time_column`, and read its `prior_`.
 
     Parameters
     ----------

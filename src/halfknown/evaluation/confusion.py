@@ -24,12 +24,15 @@ from scipy.special import expit, logit, ndtri
 
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown.evaluation.estimate import LEVELS, Estimate
-from halfknown.pu.labels import PULabels
-from halfknown.pu.sampling import PopulationCounts
+from halfknown.pu.labels import POSITIVE, PULabels
+from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.sampling import PopulationCounts, population_mask
+from halfknown.pu.targets import UNLABELED
 
 _STEPS = 200  # thresholds among the known positives, and as many among the unlabeled rows
 _DRAWS = 1000
 _EDGE = 1e-9
+UNLABELED_ONLY = PopulationCounts(0, 1)  # the population that goes with `under_bias`
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,30 @@ class ThresholdCounts:
         known, unlabeled, negative = map(above, (*sets, labels.negative))
         sizes = (labels.effective(rows, indices.astype(float)) for rows in sets)
         return cls(np.append(np.inf, rising[::-1]), known, unlabeled, negative, *sizes)
+
+    @classmethod
+    def under_bias(
+        cls,
+        scores: Floats,
+        labels: PULabels,
+        mechanism: Mechanism,
+        threshold: float,
+        steps: int = _STEPS,
+    ) -> Self:
+        """As if the positives had been collected separately, and the population had no labels.
+
+        A biased known positive has one weight among all positives, and another in the population.
+        """
+        inside = np.flatnonzero(population_mask(~labels.unlabeled, mechanism.sampling))
+        known = np.flatnonzero(labels.known)
+        rows, codes = (
+            np.append(known, inside),
+            np.repeat([POSITIVE, UNLABELED], [len(known), len(inside)]),
+        )
+        weights = np.append(mechanism.as_positives(labels).weights[known], labels.weights[inside])
+        return cls.from_scores(
+            scores[rows], PULabels(codes, weights, labels.groups[rows]), threshold, steps
+        )
 
     def place(self, threshold: float) -> int:
         return int((self.thresholds >= threshold).sum()) - 1

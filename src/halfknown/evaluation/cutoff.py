@@ -1,6 +1,7 @@
 """Where to cut the list."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,11 +9,13 @@ import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime.arrays import Ints
-from halfknown._runtime.errors import InputError, warn
+from halfknown._runtime.errors import InputError, collecting_issues, warn
 from halfknown._runtime.settings import check_amount, check_count, check_share
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.guarantee import CONFIDENCE, recall_threshold
 from halfknown.evaluation.ranking import Ranking
+
+_MANY = 1_000_000  # positives among new rows
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,8 @@ def choose_cutoff(
         The number of unlabeled rows that pass, as when there is time to check only so many.
     recall : float, optional
         With 90% confidence, at least this share of the positives passes. That needs no prior, but
-        the known positives must have been selected completely at random (SCAR).
+        the known positives must have been selected completely at random (SCAR), or the model's
+        correction for their bias must be right.
     miss_cost, false_alarm_cost : float, optional
         In any one unit. A row passes if leaving it would cost more than taking it, on average.
 
@@ -157,27 +161,10 @@ def cut(ranking: Ranking, rule: ThresholdRule) -> Cutoff:
                 f"The list has only {length:,} rows, so all of them pass; ask for fewer.",
             )
         words = f"the top {length:,}"
-        log_odds = ranking.log_odds_at(np.array([length]))[0] + ranking.label_log_odds
+        log_odds = ranking.threshold_like(length)
     elif rule.recall is not None:
-        in_list = ranking.expected(np.array([ranking.length]))[0]
-        n_hidden = max(round(in_list) + ranking.n_checked_positives, 1)
-        log_odds = recall_threshold(*ranking.held_out, rule.recall, n_hidden)
         words = f"a recall of at least {rule.recall:g}, with {CONFIDENCE:.0%} confidence"
-        length = ranking.n_reaching(log_odds, ranking.label_log_odds)
-        own = ranking.expected(np.array([length]))[0] / max(in_list, 1e-12)
-        if ranking.n_checked_positives and own < rule.recall:
-            warn(
-                "recall_counts_checked",
-                f"The recall counts the {ranking.n_checked_positives:,} positives that you have "
-                f"checked already. Of those still in the list, which are harder, about {own:.0%} "
-                "pass; ask for a higher recall, or for the top rows, to get more.",
-            )
-        if not ranking.scores.held_out.all():
-            warn(
-                "recall_not_held_out",
-                "The network trained on most of the listed rows, so the recall is guaranteed for "
-                "new rows, and may be lower in the list; the default method guarantees both.",
-            )
+        length, log_odds = _for_recall(ranking, rule.recall)
     else:
         miss, alarm = float(rule.miss_cost or 0), float(rule.false_alarm_cost or 0)
         words = f"the least cost, at {miss:g} for a miss and {alarm:g} for a false alarm"
@@ -187,3 +174,40 @@ def cut(ranking: Ranking, rule: ThresholdRule) -> Cutoff:
     finds, low, high = (float(part[0]) for part in ranking.finds(np.array([length])))
     alarms = Estimate(length - finds, length - high, length - low)
     return Cutoff(words, float(log_odds), ranking.first(length), Estimate(finds, low, high), alarms)
+
+
+def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:
+    """The number of listed rows that pass, and the threshold for new rows."""
+    in_list = ranking.expected(np.array([ranking.length]))[0]
+    n_hidden = max(round(in_list) + ranking.n_checked_positives, 1)
+    log_odds = recall_threshold(*ranking.held_out, recall, n_hidden)
+    length = ranking.n_reaching(log_odds, ranking.label_log_odds)
+    own = ranking.expected(np.array([length]))[0] / max(in_list, 1e-12)
+    if ranking.n_checked_positives and own < recall:
+        warn(
+            "recall_counts_checked",
+            f"The recall counts the {ranking.n_checked_positives:,} positives that you have "
+            f"checked already. Of those still in the list, which are harder, about {own:.0%} "
+            "pass; ask for a higher recall, or for the top rows, to get more.",
+        )
+    if not ranking.scores.held_out.all():
+        warn(
+            "recall_not_held_out",
+            "The network trained on most of the listed rows, so the recall is guaranteed for "
+            "new rows, and may be lower in the list; the default method guarantees both.",
+        )
+    if ranking.mechanism.source == "columns" or ranking.edge:
+        warn(
+            "recall_not_guaranteed",
+            "The known positives may be no random pick, so the recall rests on estimated chances "
+            "of a label, and is not guaranteed; check a sample of the rows that do not pass.",
+        )
+    if not ranking.mechanism.biased:
+        return length, log_odds
+    # New rows have no label to miss. The latest rows are most like them, if there are enough.
+    with collecting_issues():
+        log_odds = recall_threshold(*ranking.held_out_as_new(latest=False)[:2], recall, _MANY)
+        with suppress(InputError):
+            latest = ranking.held_out_as_new(latest=True)[:2]
+            log_odds = min(log_odds, recall_threshold(*latest, recall, _MANY))
+    return length, log_odds

@@ -11,6 +11,7 @@ from halfknown.diagnostics.drift import drifted_columns, drifted_share
 from halfknown.diagnostics.duplicates import duplicates
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.formats import formats_differ
+from halfknown.diagnostics.hard_edge import hard_edge
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.leak import leaks
 from halfknown.diagnostics.low_prior import low_prior
@@ -91,6 +92,7 @@ def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
     """Look for reasons to distrust the prior, whether it was given or estimated."""
     scores, population, mixture = ranking.scores, ranking.population, result.mixture
     yield from few_positives(ScoreHistogram.from_scores(scores.log_odds, scores.labels))
+    yield from hard_edge(result.edge, result.mechanism)
     if mixture is not None:
         yield from no_signal(mixture)
         yield from high_prior(mixture, population) if result.prior_given else no_plateau(mixture)
@@ -110,5 +112,6 @@ def drift_issues(model: Any, table: FeatureTable, scores: Floats) -> Iterator[Is
         result = fit_result_of(model)
         labels = result.scores.labels
         inside = population_mask(~labels.unlabeled, result.sampling)
-        usual = result.scores.log_odds[equally_weighted(labels.weights, inside)]
+        offsets = result.mechanism.offsets(labels, result.population.unlabeled_prior(result.prior))
+        usual = (result.scores.log_odds - offsets)[equally_weighted(labels.weights, inside)]
         yield from drifted_share(expit(scores), expit(usual + result.label_log_odds))

@@ -16,12 +16,15 @@ from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.diagnostics.seen_rows import seen_rows
-from halfknown.evaluation.confusion import ConfusionDraws, ThresholdCounts
+from halfknown.diagnostics.uncorrected import uncorrected
+from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, ThresholdCounts
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.ranking import Ranking, unlabeled_prior_of
 from halfknown.evaluation.results import Evaluation, evaluation_at
+from halfknown.prior.corrected import Correction
 from halfknown.prior.mixture import estimate_mixture_proportion, standardised
-from halfknown.pu.labels import PULabels
+from halfknown.pu.labels import PULabels, read_propensities
+from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import PriorEstimate, fit_result_of, is_binary_model
 from halfknown.pu.sampling import PopulationCounts, Sampling, check_sampling
 from halfknown.pu.targets import BinaryLabels, read_binary
@@ -38,11 +41,14 @@ def evaluate(
     known_negative: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
+    propensity: Any = None,
 ) -> Evaluation:
     """Estimate how good any model's scores are, from known positives and unlabeled rows alone.
 
     ``evaluate(model)`` judges a fitted `PUClassifier` or `NeuralPUClassifier` by the rows that it
-    held out in training, and takes no other setting but `threshold`.
+    held out in training, and takes no other setting but `threshold`. It allows for any bias that
+    the model corrects. A `PUClassifier` with a `time_column` is judged in time order: on the latest
+    rows, by a fit on the earlier ones.
 
     Parameters
     ----------
@@ -72,6 +78,8 @@ def evaluate(
         together, and count for less in an interval.
     sample_weight : array-like of shape (n_rows,), optional
         How many rows of the population each row stands for.
+    propensity : array-like of shape (n_rows,), optional
+        If the known positives are biased: each row's chance of having a label if it is positive.
 
     Returns
     -------
@@ -79,9 +87,9 @@ def evaluate(
         Its `precision`, `recall`, `f1`, `accuracy`, `lift`, `auc`, `average_precision` and `prior`
         are for the whole population, and each has an `estimate`, and the `low` and `high` of a 90%
         interval. `curves` has the same for `recall`, `precision` and `false_positive_rate`, at
-        each of its `thresholds`. Everything assumes that the known positives were selected
-        completely at random from all positives (SCAR). All but recall and lift also rest on the
-        prior.
+        each of its `thresholds`. Without a stated bias, everything assumes that the known positives
+        were selected completely at random from all positives (SCAR). All but recall and lift also
+        rest on the prior.
 
     References
     ----------
@@ -100,7 +108,7 @@ def evaluate(
     True
     """
     if hasattr(y, "fit"):
-        others = scores, sampling, pos_label, known_negative, sample_weight, groups
+        others = scores, sampling, pos_label, known_negative, sample_weight, groups, propensity
         if not is_auto(prior) or any(other is not None for other in others):
             raise InputError(
                 "evaluate(model) takes only a threshold; for rows that it has not seen, call "
@@ -113,10 +121,20 @@ def evaluate(
     labels = PULabels.read(target.known, known_negative, sample_weight, groups)
     population = PopulationCounts.from_labels(labels, given.sampling)
     threshold = _threshold(threshold, values)
-    counts = ThresholdCounts.from_scores(values, labels, threshold)
-    unlabeled_prior = _unlabeled_prior(given, values, labels, population)
-    confusion = ConfusionDraws.drawn(counts, population, unlabeled_prior)
-    return evaluation_at(confusion, counts.place(threshold), counts.thresholds, threshold)
+    if propensity is None:
+        warn_of(
+            uncorrected(fit_result_of(given.model).mechanism) if given.model is not None else ()
+        )
+        counts = ThresholdCounts.from_scores(values, labels, threshold)
+        share = _unlabeled_prior(given, values, labels, population)
+    else:
+        mechanism = Mechanism("given", given.sampling, read_propensities(propensity, len(labels)))
+        counts = ThresholdCounts.under_bias(values, labels, mechanism, threshold)
+        share = given.unlabeled_prior(population) or _by_propensities(mechanism, values, labels)
+        share, population = Estimate(*map(population.prior, share)), UNLABELED_ONLY
+    confusion = ConfusionDraws.drawn(counts, population, share)
+    place, corrected = counts.place(threshold), propensity is not None
+    return evaluation_at(confusion, place, counts.thresholds, threshold, corrected=corrected)
 
 
 @dataclass(frozen=True)
@@ -130,11 +148,12 @@ class GivenPrior:
     typed: bool  # by the user, and so perhaps not what the labels allow
     sampling: Sampling
     pos_label: Any
+    model: Any  # if it came from one
 
     @classmethod
     def read(cls, prior: Any, sampling: Sampling | None, pos_label: Any) -> Self:
-        typed = False
-        if is_binary_model(prior):
+        typed, model = False, prior if is_binary_model(prior) else None
+        if model is not None:
             result = fit_result_of(prior)
             interval = result.prior_interval
             prior = PriorEstimate(result.prior, interval, 1.0, result.sampling, prior.pos_label)
@@ -149,7 +168,7 @@ class GivenPrior:
             low, high = sorted(check_share("The prior", end) for end in ends)
             prior, typed = Estimate((low + high) / 2, low, high), True
         check_sampling(sampling := sampling or "censoring")
-        return cls(prior, typed, sampling, pos_label)
+        return cls(prior, typed, sampling, pos_label, model)
 
     def unlabeled_prior(self, population: PopulationCounts) -> Estimate | None:
         if self.prior is None:
@@ -169,7 +188,10 @@ def _evaluate_model(model: Any, threshold: float | None) -> Evaluation:
 def evaluate_ranking(ranking: Ranking, log_odds: float = 0.0) -> Evaluation:
     confusion = ranking.confusion_at(log_odds)
     counts, threshold = confusion.counts, float(expit(log_odds))
-    return evaluation_at(confusion, counts.place(log_odds), expit(counts.thresholds), threshold)
+    how = {"corrected": ranking.mechanism.biased, "in_time_order": ranking.later is not None}
+    return evaluation_at(
+        confusion, counts.place(log_odds), expit(counts.thresholds), threshold, **how
+    )
 
 
 def read_scores(scores: Any, labels: BinaryLabels) -> Floats:
@@ -208,11 +230,22 @@ def _threshold(threshold: Any, scores: Floats) -> float:
     return float(threshold)
 
 
+def _by_rank(scores: Floats, labels: PULabels) -> Floats:
+    return standardised(ndtri(rankdata(scores) / (len(scores) + 1)), labels)
+
+
+def _by_propensities(mechanism: Mechanism, scores: Floats, labels: PULabels) -> Estimate:
+    by_rank = _by_rank(scores, labels)
+    mixture, _ = Correction(mechanism).estimate(by_rank, labels, None, gaussian_scores=False)
+    warn_of([*few_positives(mixture.histogram), *no_plateau(mixture)])
+    return Estimate(mixture.unlabeled_prior, *mixture.interval)
+
+
 def _unlabeled_prior(
     given: GivenPrior, scores: Floats, labels: PULabels, population: PopulationCounts
 ) -> Estimate:
     """The positives' share of the unlabeled rows, as given or else estimated. Warns of issues."""
-    by_rank = standardised(ndtri(rankdata(scores) / (len(scores) + 1)), labels)
+    by_rank = _by_rank(scores, labels)
     estimate = partial(estimate_mixture_proportion, gaussian_scores=False)
     if unlabeled_prior := given.unlabeled_prior(population):
         ranked = estimate(by_rank, labels, unlabeled_prior.low)

@@ -2,7 +2,7 @@
 
 Held-out known positives score as any other positive does. So the share of all positives that
 reach the k-th lowest of n known ones follows Beta(n - k + 1, k), which is Wilks' tolerance limit.
-It needs no prior.
+It needs no prior. Weighted known positives count for their effective number, which is not exact.
 
 References
 ----------
@@ -33,7 +33,10 @@ def recall_threshold(scores: Floats, labels: PULabels, recall: float, n_hidden: 
     ranks = np.zeros(len(scores))
     ranks[rows] = np.searchsorted(scores[rows], scores[rows])
     n = math.floor(labels.effective(labels.known, ranks) + 1e-6)
-    check_enough(n, recall)
+    uneven = bool(n < len(rows) and np.ptp(labels.weights[rows]))
+    check_enough(
+        n, recall, f"the {len(rows):,} here, with their uneven weights, count for" * uneven
+    )
     k = np.arange(1, max((binom.sf(np.arange(n), n, 1 - recall) >= CONFIDENCE).sum(), 1) + 1)
     # At most m hidden positives are lost if k of the lowest k + m of all positives are known.
     m = n_hidden - math.ceil(recall * n_hidden - 1e-9)
@@ -50,7 +53,7 @@ def recall_threshold(scores: Floats, labels: PULabels, recall: float, n_hidden: 
     return float(scores[rows[np.searchsorted(below, lost + 1e-9)]])
 
 
-def check_enough(n: int, recall: float) -> None:
+def check_enough(n: int, recall: float, counted: str = "") -> None:
     """Refuse a recall that `n` known positives are too few to guarantee. 0.95 takes 45."""
     needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(recall))
     if n >= needed:
@@ -58,6 +61,6 @@ def check_enough(n: int, recall: float) -> None:
     most = math.floor(100 * (1 - CONFIDENCE) ** (1 / max(n, 1))) / 100
     raise InputError(
         f"Guaranteeing a recall of {recall:g} takes {needed:,} independent known positives that "
-        f"the model has not trained on, and there are {n:,}; find more, or ask for a recall of at "
-        f"most {most:g}."
+        f"the model has not trained on, and {counted or 'there are'} {n:,}; find more, or ask for "
+        f"a recall of at most {most:g}."
     )

@@ -1,7 +1,7 @@
 """A model's list of the unlabeled rows, and what reading down it yields."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,12 +9,14 @@ import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError
-from halfknown.evaluation.confusion import ConfusionDraws, ThresholdCounts
+from halfknown._runtime.errors import InputError, warn_of
+from halfknown.diagnostics.uncorrected import uncorrected
+from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, ThresholdCounts
 from halfknown.evaluation.estimate import Estimate, from_draws
 from halfknown.features.predictor import predictor_of
-from halfknown.prior.mixture import EFFECTIVE_SIZE_FACTOR
+from halfknown.prior.settings import SETTINGS
 from halfknown.pu.labels import PULabels, check_lengths
+from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores, fit_result_of
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.targets import rows_equal_to, split_missing
@@ -29,6 +31,9 @@ class Ranking:
     unlabeled_prior: Estimate  # of the unlabeled rows that are positive, checked ones included
     label_log_odds: float  # from the scale of the list to that of `predict_proba`
     overlap: Mask | None = None
+    mechanism: Mechanism = field(default_factory=Mechanism)
+    later: OutOfFoldScores | None = None  # see `FitResult`
+    edge: Edge | None = None
 
     @classmethod
     def from_model(cls, model: Any, X: Any = None, y: Any = None) -> Self:
@@ -37,7 +42,8 @@ class Ranking:
         prior = Estimate(result.prior, *result.prior_interval)
         if X is None and y is None:
             unlabeled_prior = unlabeled_prior_of(prior, result.population)
-            return cls(result.scores, result.population, unlabeled_prior, result.label_log_odds)
+            own = result.scores, result.population, unlabeled_prior, result.label_log_odds
+            return cls(*own, mechanism=result.mechanism, later=result.later, edge=result.edge)
         if X is None:
             raise InputError("y is given without X; give both, or neither.")
         predictor = predictor_of(model)
@@ -55,8 +61,13 @@ class Ranking:
         population = PopulationCounts.from_labels(labels, result.sampling)
         unlabeled_prior = unlabeled_prior_of(prior, population)
         shift, everyone = population.label_log_odds(unlabeled_prior.estimate), np.ones_like(known)
+        mechanism = mechanism_of_new_rows(model, X)
+        mechanism = mechanism.with_unlabeled_prior(unlabeled_prior.estimate, labels)
+        log_odds += mechanism.offsets(labels, unlabeled_prior.estimate)
         scores = OutOfFoldScores(log_odds - shift, labels, everyone, ~known, ~everyone)
-        return cls(scores, population, unlabeled_prior, shift)
+        return cls(
+            scores, population, unlabeled_prior, shift, mechanism=mechanism, edge=result.edge
+        )
 
     def without(self, overlap: Mask) -> Self:
         """Less some unlabeled rows that are known positives too, as a random pick of them."""
@@ -68,9 +79,9 @@ class Ranking:
         shift = population.label_log_odds(population.unlabeled_prior(self.unlabeled_prior.estimate))
         found = scores.found | overlap
         scores = replace(scores, log_odds=scores.log_odds - shift, listed=listed, found=found)
-        return replace(
-            self, scores=scores, label_log_odds=self.label_log_odds + shift, overlap=overlap
-        )
+        later = self.later and replace(self.later, log_odds=self.later.log_odds - shift)
+        shift += self.label_log_odds
+        return replace(self, scores=scores, later=later, label_log_odds=shift, overlap=overlap)
 
     @property
     def searched(self) -> Mask:
@@ -108,6 +119,18 @@ class Ranking:
         """Of the last row, for each of these numbers of rows from the top."""
         return self.scores.log_odds[self.rows[lengths - 1]]
 
+    def threshold_like(self, length: int) -> float:
+        """The log-odds of `predict_proba` that as many listed rows reach."""
+        if not self.mechanism.biased:
+            return self.log_odds_at(np.array([length]))[0] + self.label_log_odds
+        weights = self.scores.labels.weights * self.scores.listed
+        negated, share = -self._as_new(self.scores), (length - 0.5) / self.length
+        return -float(np.quantile(negated, share, weights=weights, method="inverted_cdf"))
+
+    def _as_new(self, scores: OutOfFoldScores) -> Floats:
+        offsets = self.mechanism.offsets(scores.labels, self.unlabeled_prior.estimate)
+        return scores.log_odds - offsets + self.label_log_odds
+
     def expected(self, lengths: Ints) -> Floats:
         """The sum of the probabilities, for each of these numbers of rows from the top."""
         return np.append(0, self.proba.cumsum())[lengths]
@@ -132,7 +155,10 @@ class Ranking:
 
     @cached_property
     def held_out(self) -> tuple[Floats, PULabels]:
-        """The rows to judge by, with their log-odds on the scale of `predict_proba`."""
+        """The rows to judge the list by, in which the known positives stand for the hidden ones.
+
+        Their log-odds are the list's, raised by `label_log_odds`.
+        """
         if not self.scores.can_judge:
             raise InputError(
                 "This model trained on all of its known positives, so their scores flatter it; "
@@ -140,15 +166,39 @@ class Ranking:
                 "choose_cutoff(model, X, y, ...)."
             )
         rows = np.flatnonzero(self.scores.held_out)
-        return self.scores.log_odds[rows] + self.label_log_odds, self.scores.labels[rows]
+        labels = self.mechanism.as_hidden(self.scores.labels)
+        return self.scores.log_odds[rows] + self.label_log_odds, labels[rows]
+
+    def held_out_as_new(self, *, latest: bool) -> tuple[Floats, PULabels, Ints]:
+        """The rows to judge `predict_proba` by: its log-odds, their labels, and their positions.
+
+        The known positives stand for all positives. With dates, `latest` takes the latest rows.
+        """
+        _ = self.held_out  # which refuses a model that held nothing out
+        scores = self.later if latest and self.later else self.scores
+        rows = np.flatnonzero(scores.held_out)
+        labels = self.mechanism[rows].as_positives(scores.labels[rows])
+        return self._as_new(scores)[rows], labels, rows
 
     def _counts(self, log_odds: float) -> ThresholdCounts:
-        counts = ThresholdCounts.from_scores(*self.held_out, log_odds)
-        # The stacking weights, or the epoch, and the calibration were fitted to these rows.
-        return replace(counts, n_known=EFFECTIVE_SIZE_FACTOR * counts.n_known)
+        return _discounted(ThresholdCounts.from_scores(*self.held_out, log_odds))
+
+    def _biased_confusion(self, log_odds: float) -> ConfusionDraws:
+        scores, _, rows = self.held_out_as_new(latest=True)
+        labels, mechanism = self.scores.labels[rows], self.mechanism[rows]
+        population, shares = self.population, np.array(self.unlabeled_prior)
+        if self.later:  # few of whose positives have their label yet
+            proba = expit(self.scores.log_odds[rows])
+            shares *= np.average(proba, weights=labels.weights * labels.unlabeled) / shares[0]
+            population = PopulationCounts.from_labels(labels, mechanism.sampling)
+        prior = Estimate(*map(population.prior, shares.clip(max=1)))
+        counts = ThresholdCounts.under_bias(scores, labels, mechanism, log_odds)
+        return ConfusionDraws.drawn(_discounted(counts), UNLABELED_ONLY, prior)
 
     def confusion_at(self, log_odds: float) -> ConfusionDraws:
         """In the population, with this among the thresholds."""
+        if self.mechanism.biased:
+            return self._biased_confusion(log_odds)
         counts, population = self._counts(log_odds), self.population
         if self.scores.held_out.all() and np.ptp(self.scores.labels.weights) == 0:
             # Every row's score is known, so all that is in doubt is which are the hidden positives.
@@ -195,6 +245,21 @@ class Ranking:
         read = np.append(0, self.scores.labels.weights[order].cumsum())
         found = np.append(0, self.scores.found[order].cumsum())
         return depths, read[depths] / read[-1], found[depths]
+
+
+def _discounted(counts: ThresholdCounts) -> ThresholdCounts:
+    """The stacking weights, or the epoch, and the calibration were fitted to the held-out rows."""
+    return replace(counts, n_known=SETTINGS.effective_size * counts.n_known)
+
+
+def mechanism_of_new_rows(model: Any, X: Any) -> Mechanism:
+    """How labelled rows that the model has not seen are to be weighted."""
+    mechanism = fit_result_of(model).mechanism
+    if mechanism.model is None:
+        warn_of(uncorrected(mechanism))
+        return Mechanism()
+    features = predictor_of(model).table(X).features
+    return mechanism.for_rows(features.numbers, features.codes)
 
 
 def unlabeled_prior_of(prior: Estimate, population: PopulationCounts) -> Estimate:

@@ -78,6 +78,8 @@ class Evaluation:
     prior_given: bool
     threshold: float
     curves: Curves = field(repr=False)
+    _corrected: bool
+    _in_time_order: bool
 
     def __repr__(self) -> str:
         lines = [f"{f'At {self.threshold:.4g}':18} estimate  90% interval    rests on"]
@@ -85,17 +87,29 @@ class Evaluation:
             estimate, low, high = getattr(self, name)
             needs = "A" if name in FREE_OF_THE_PRIOR else "A, B"
             lines.append(f"{name:18} {estimate:8.3f}  {f'{low:.3f} to {high:.3f}':15} {needs}")
-        lines.append("A: The known positives are a random pick of all positives.")
+        lines.append(
+            "A: The chances of a label, by which the known positives are weighted, are right."
+            if self._corrected
+            else "A: The known positives are a random pick of all positives."
+        )
         lines.append(
             "B: The given prior is right."
             if self.prior_given
             else "B: The rows that look most positive really all are. If not, these are too high."
         )
+        if self._in_time_order:
+            lines.append("These are for the latest rows, scored by a fit on the earlier ones.")
         return "\n".join(lines)
 
 
 def evaluation_at(
-    confusion: ConfusionDraws, place: int, thresholds: Floats, threshold: float
+    confusion: ConfusionDraws,
+    place: int,
+    thresholds: Floats,
+    threshold: float,
+    *,
+    corrected: bool,
+    in_time_order: bool = False,
 ) -> Evaluation:
     """The figures at `thresholds[place]`. The thresholds are given in the user's unit."""
     along = (getattr(confusion, name) for name in ("recall", "precision", "false_positive_rate"))
@@ -106,4 +120,6 @@ def evaluation_at(
         prior_given=bool((confusion.unlabeled_prior == confusion.unlabeled_prior[0]).all()),
         threshold=threshold,
         curves=Curves(thresholds[1:], *(from_draws(draws[:, 1:]) for draws in along)),
+        _corrected=corrected,
+        _in_time_order=in_time_order,
     )

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, check_choice
-from halfknown.evaluation.confusion import ConfusionDraws, ThresholdCounts
+from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, ThresholdCounts
 from halfknown.evaluation.evaluate import GivenPrior, read_scores
+from halfknown.evaluation.ranking import mechanism_of_new_rows
 from halfknown.evaluation.results import FREE_OF_THE_PRIOR, METRICS, OF_THE_ORDER
 from halfknown.features.predictor import predictor_of
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import fit_result_of, is_binary_model
 from halfknown.pu.sampling import PopulationCounts, Sampling, population_mask
 from halfknown.pu.targets import BinaryLabels, read_binary
@@ -37,7 +40,7 @@ def make_scorer(
     prior : float, PriorEstimate, or a fitted model, optional
         One for all candidates. Recall and lift need none. Without one, "auc" is that of the known
         positives against the unlabeled rows, which is lower than the true AUC but puts models in
-        the same order.
+        the same order. For biased labels, give a model that corrects for the bias.
     guide : PUClassifier, optional
         Fitted on the same `X` and `y`, in place of a prior. Each unlabeled row then counts as
         positive by the guide's probability. That is far less noisy, and so chooses better; but it
@@ -90,14 +93,7 @@ class _Scorer:
         target = read_binary(y, self.given.pos_label)
         labels = PULabels.read(target.known, sample_weight=sample_weight)
         scores = read_scores(self._predictions(estimator, X, target), target)
-        if self.guide is None:
-            population = PopulationCounts.from_labels(labels, self.given.sampling)
-            unlabeled_prior = float(self.given.unlabeled_prior(population) or 0)
-        else:
-            scores, labels = np.tile(scores, 2), _soft_labels(self.guide, X, labels)
-            population = PopulationCounts.from_labels(labels, "case-control")
-            unlabeled_prior = labels.total(labels.known) / population.size
-        counts = ThresholdCounts.from_scores(scores, labels, 0.5, steps=len(scores))
+        counts, population, unlabeled_prior = self._counts(X, scores, labels)
         if self.metric == "auc":
             pu_auc = np.trapezoid(counts.known, counts.unlabeled)
             return float((pu_auc - unlabeled_prior / 2) / (1 - unlabeled_prior))
@@ -105,6 +101,24 @@ class _Scorer:
         confusion = replace(confusion, possible=self.metric not in ("f1", "accuracy"))
         values = getattr(confusion, self.metric)[0]
         return float(values if self.metric in OF_THE_ORDER else values[counts.place(0.5)])
+
+    def _counts(
+        self, X: Any, scores: Floats, labels: PULabels
+    ) -> tuple[ThresholdCounts, PopulationCounts, float]:
+        """With the population that they are of, and the positives' share of its unlabeled rows."""
+        model, steps = self.given.model, 2 * len(scores)
+        mechanism = Mechanism() if model is None else mechanism_of_new_rows(model, X)
+        if self.guide is not None:
+            scores, labels = np.tile(scores, 2), _soft_labels(self.guide, X, labels, mechanism)
+            population = PopulationCounts.from_labels(labels, "case-control")
+            share = labels.total(labels.known) / population.size
+        elif mechanism.biased:
+            counts = ThresholdCounts.under_bias(scores, labels, mechanism, 0.5, steps)
+            return counts, UNLABELED_ONLY, model.prior_
+        else:
+            population = PopulationCounts.from_labels(labels, self.given.sampling)
+            share = float(self.given.unlabeled_prior(population) or 0)
+        return ThresholdCounts.from_scores(scores, labels, 0.5, steps), population, share
 
     def _predictions(self, estimator: Any, X: Any, labels: BinaryLabels) -> Any:
         if self.metric not in OF_THE_ORDER:
@@ -114,10 +128,13 @@ class _Scorer:
         return estimator.decision_function(X) * (1 if labels.positive else -1)
 
 
-def _soft_labels(guide: Any, X: Any, labels: PULabels) -> PULabels:
+def _soft_labels(guide: Any, X: Any, labels: PULabels, mechanism: Mechanism) -> PULabels:
     """Each row twice: as a positive by its chance of being one, and as one of the population."""
     result, predictor = fit_result_of(guide), predictor_of(guide)
     log_odds = predictor.scores(predictor.read(X), X) - result.label_log_odds
+    log_odds += mechanism.offsets(
+        result.scores.labels, result.population.unlabeled_prior(result.prior)
+    )
     weights = labels.weights * population_mask(labels.known, result.sampling)
     positives = weights * np.where(labels.known, 1, expit(log_odds))
     first = np.arange(2 * len(labels)) < len(labels)

@@ -49,6 +49,16 @@ def array_columns(X: Any) -> dict[str, pl.Series]:
     return {str(j): _from_array(column) for j, column in enumerate(array.T)}
 
 
+def one_column(values: Any, name: str) -> pl.Series:
+    """A series, an array or a list."""
+    if nw.dependencies.is_into_series(values):
+        return _from_series(nw.from_native(values, series_only=True)).alias("")
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim != 1:
+        raise InputError(f"{name} is not one-dimensional; give one value for each row.")
+    return _from_array(array)
+
+
 def _from_series(series: "nw.Series[Any]") -> pl.Series:
     native = series.to_native()
     if isinstance(kind := getattr(native, "dtype", None), np.dtype) and kind.kind in "iuf":

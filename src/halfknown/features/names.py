@@ -49,6 +49,10 @@ class Names:
         alike = self._alike.get(squeezed(name), [])
         return alike[0] if len(alike) == 1 else None
 
+    def split(self, text: str) -> list[str]:
+        """Names between commas, unless the whole text is one."""
+        return [text] if self.get(text) else text.split(",")
+
     def require(self, name: str, purpose: str) -> str:
         if (found := self.get(name)) is not None:
             return found

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from halfknown._runtime.arrays import Floats
@@ -30,6 +31,12 @@ class ColumnFeatures:
 
     def term(self, j: int) -> str:
         return self.words[j] if self.words else f"feature {j}"
+
+    def shown(self, value: float, digits: int = 10) -> str:
+        """One of its numbers, for a message."""
+        if self.kind == "date":
+            return str(np.datetime64(int(np.floor(value)), "D"))
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +70,7 @@ class Predictor:
         with collecting_issues() if quiet else nullcontext():
             features = self.read(X)
         cells = self.cells(X) if self.schema.columns else {}
-        return FeatureTable(features, _features_by_column(self.schema, bundles), cells)
+        return FeatureTable(features, features_by_column(self.schema, bundles), cells)
 
 
 def predictor_of(model: Any) -> Predictor:
@@ -72,7 +79,16 @@ def predictor_of(model: Any) -> Predictor:
     return model.predictor_
 
 
-def _features_by_column(schema: Schema, bundles: Bundles | None) -> list[ColumnFeatures]:
+def blanked(features: Features, columns: Sequence[ColumnFeatures]) -> Features:
+    """With these numbers, dates or categories constant. A model fitted on that ignores them."""
+    numbers, codes = features.numbers.copy(), features.codes.copy()
+    for column in columns:
+        numbers[:, column.numbers] = 0
+        codes[:, column.codes] = [features.n_codes[j] - 1 for j in column.codes]
+    return replace(features, numbers=numbers, codes=codes)
+
+
+def features_by_column(schema: Schema, bundles: Bundles | None = None) -> list[ColumnFeatures]:
     if not schema.columns:
         return [ColumnFeatures("the matrix", "matrix", blocks=[0])]
     columns = {column.name: column for column in _each(schema)}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfknown._runtime.arrays import Ints
+from halfknown._runtime.arrays import Floats, Ints
 from halfknown.pu.labels import stratified_group_folds
 from halfknown.pu.sampling import Problem
 from halfknown.pu.targets import UNLABELED
@@ -28,7 +28,7 @@ class Batches(NamedTuple):
 def draw_batches(
     problem: Problem, selection: Selection, batch_size: int, rng: np.random.Generator
 ) -> Batches:
-    """One epoch, in which every row comes at least once.
+    """One epoch, in which every row comes at least once, or else by its weight in the problem.
 
     The rows of a set too small to go round repeat. Each row is weighted by the number of rows
     that it stands for, so a batch's sums estimate those over all rows whatever its make-up.
@@ -45,7 +45,11 @@ def draw_batches(
     for rows, chosen, fewest in sets:
         if len(rows):
             width = max(math.ceil(len(rows) / n_batches), min(fewest, len(rows)))
-            drawn.append(shuffled_repeats(rows, n_batches * width, rng).reshape(n_batches, width))
+            if problem.weights is None or chosen != UNLABELED:
+                slots = shuffled_repeats(rows, n_batches * width, rng)
+            else:
+                slots = _by_weight(rows, problem.weights[rows], n_batches * width, rng)
+            drawn.append(slots.reshape(n_batches, width))
             weights.append(np.full(width, len(rows) / width))
             selected_as.append(np.full(width, chosen))
     batches = np.hstack(drawn)
@@ -57,6 +61,12 @@ def shuffled_repeats(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
     """`count` rows in random order, of which none comes again before all have come."""
     rounds = np.tile(rows, (math.ceil(count / len(rows)), 1))
     return rng.permuted(rounds, axis=1).ravel()[:count]
+
+
+def _by_weight(rows: Ints, weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """In random order. Each row comes as often as is its due, rounded up or down."""
+    steps = (np.arange(count) + rng.uniform(0.01, 0.99)) / count
+    return rng.permutation(rows[np.searchsorted(weights.cumsum() / weights.sum(), steps)])
 
 
 def split_validation(

@@ -1,96 +1,172 @@
-"""Updating the mixture proportion with rows that were checked.
+"""Updating the mixture proportion and the calibration with rows that were checked.
 
-However those rows were picked by their scores, their answers show what a score really means.
+If rows were picked only by their features and by earlier answers, their answers show without any
+weights what a score really means. With z a row's score, an unlabeled row is positive with chance
+
+    r(z) = ceiling * sigmoid(slope * z + intercept).
+
+The prior is centred on the model's own curve, so the first few answers move it little. Its tails
+are heavy, so that many answers overrule it when the known positives were biased. A ceiling below 1
+says that even the best-scoring rows are not all positive.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
+from scipy.stats import t as student
 
-from halfknown._runtime.arrays import Floats
-from halfknown.prior.posterior import Posterior
+from halfknown._runtime.arrays import Floats, Mask
 from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Mechanism
 
-_OVERRULE_Z, _DROP_BOUND_Z = 2.0, 1.0  # standard deviations
-_MATTERS = 0.1  # of the positives expected
-_SLOPE_SPREAD = 0.7  # in logarithms
+_CEILINGS = {1.0: 0.7, 0.9: 0.08, 0.75: 0.07, 0.55: 0.06, 0.35: 0.05, 0.15: 0.04}  # and their prior
+_SLOPE_STEPS, _SLOPE_SPREAD = np.linspace(-3, 2, 16), 0.6  # in logarithms
+_SHARE_STEPS = np.sinh(np.linspace(-3, 3, 81)) / 1.5  # in log-odds, from the model's estimate
+_DEGREES, MIN_SPREAD = 2, 0.3  # of Student's t, which is the prior on those steps
+_SLIPS = 1e-3  # the chance of a wrong answer
+_FEW = 3  # answers. With so many, the posterior counts for as much as the model's own estimate
+_MODEL_ERROR = 0.08  # of the count: no real curve is exactly of this form
+_POINTS = 300  # that stand for a larger set of rows
+_Z = 1.645  # for a 90% interval
+_MATTERS = 0.1  # of the count
+_TINY = 1e-9
+
+
+class _Curves(NamedTuple):
+    """The posterior, over a grid of curves. Each array has one entry for each."""
+
+    ceiling: Floats
+    slope: Floats
+    left: Floats  # the positives' share of the rows that are still unlabeled
+    log_density: Floats
+
+    def share_left(self) -> Floats:
+        """The median, and the ends of the 90% interval."""
+        order = np.argsort(self.left)
+        mass = np.exp(self.log_density - self.log_density.max())[order]
+        below = (mass.cumsum() - mass / 2) / mass.sum()
+        return np.interp([0.5, 0.05, 0.95], below, self.left[order])
+
+    def shape(self, left: float) -> SigmoidCalibrator:
+        """The mean slope and ceiling of the curves that leave about this share."""
+        near = self.log_density - (logit(self.left) - logit(left)) ** 2 / (2 * 0.1**2)
+        weights = np.exp(near - near.max())
+        slope = np.exp(np.average(np.log(self.slope), weights=weights))
+        ceiling = max(float(np.average(self.ceiling, weights=weights)), 1.05 * left)
+        return SigmoidCalibrator(float(slope), 0.0, min(ceiling, 1.0))
 
 
 @dataclass(frozen=True)
 class Answers:
     """Each row's out-of-fold score, and the labels before and after some rows were checked.
 
-    Every share here is one of the rows that are unlabeled in `before`.
+    The shares of a `MixtureEstimate` are of the rows that are unlabeled in `before`.
     """
 
     scores: Floats
     before: PULabels
     after: PULabels
 
-    def update(self, mixture: MixtureEstimate, *, estimated: bool) -> tuple[MixtureEstimate, int]:
-        """The new mixture, and 1 or -1 if the answers showed it too low or too high, or else 0.
+    @property
+    def checked(self) -> Mask:
+        return self.before.unlabeled & ~self.after.unlabeled
 
-        An estimate takes the answers in place of what it expected of those rows. A given share
-        stays, and the other rows hold what is left of it.
-        """
-        slope = mixture.calibrator.slope
-        # The bound takes the known positives to be SCAR, which the answers can disprove.
-        if self._excess(mixture.upper_bound, slope) > _DROP_BOUND_Z:
-            mixture = replace(mixture, upper_bound=1.0)
-        if not estimated:
-            left = self.after.share_left(mixture.unlabeled_prior, self.before)
-            calibrator = SigmoidCalibrator.for_unlabeled(left, slope, self.scores, self.after)
-            return replace(mixture, calibrator=calibrator), 0
-        estimate, (low, high) = mixture.unlabeled_prior, mixture.interval
-        too_low = self._excess(high, slope) > _OVERRULE_Z
-        too_high = self._excess(low, slope) < -_OVERRULE_Z
-        verdict, bound = int(too_low) - int(too_high), mixture.upper_bound
-        if verdict:
-            grid = self._posterior(slope)
-            low, estimate, high = grid.quantiles([0.05, 0.5, 0.95]).tolist()
-            slope, bound = grid.slope(estimate), 1.0 if verdict > 0 else max(bound, high)
-        mixture = replace(mixture, calibrator=self._calibrator(estimate, slope))
-        estimate, low, high, bound = (
-            self._with_answers(share, slope) for share in (estimate, low, high, bound)
+    def update(
+        self, mixture: MixtureEstimate, mechanism: Mechanism, *, estimated: bool
+    ) -> tuple[MixtureEstimate, Mechanism]:
+        """A given share stays. The answers then only shape the curve that spreads what is left."""
+        offsets = mechanism.offsets(self.before, mixture.unlabeled_prior)
+        scores = self.scores + offsets / mixture.calibrator.slope
+        curves = self._posterior(mixture, scores)
+        if estimated:
+            mixture = self._with_count(mixture, curves.share_left(), scores)
+            if mechanism.source != "given":
+                mechanism = mechanism.with_unlabeled_prior(mixture.unlabeled_prior, self.before)
+        left = self.after.share_left(mixture.unlabeled_prior, self.before)
+        offsets = mechanism.offsets(self.before, mixture.unlabeled_prior)
+        calibrator = curves.shape(left).shifted(left, self.scores, self.after, offsets)
+        return replace(mixture, calibrator=calibrator), mechanism
+
+    def _with_count(
+        self, mixture: MixtureEstimate, left: Floats, scores: Floats
+    ) -> MixtureEstimate:
+        n_before, n_left = (labels.total(labels.unlabeled) for labels in (self.before, self.after))
+        # The prior is wider than the model's interval, and one answer should not change that.
+        own = [
+            self._left(share, mixture, scores)
+            for share in (mixture.unlabeled_prior, *mixture.interval)
+        ]
+        weight = self.checked.sum() / (self.checked.sum() + _FEW)
+        left = left**weight * np.maximum(own, 0.1 * left) ** (1 - weight)
+        variance = left[0] * (1 - left[0]) / n_left + (_MODEL_ERROR * left[0]) ** 2
+        below, above = np.sqrt((left[1:] - left[0]) ** 2 + weight * _Z**2 * variance)
+        left = (left[0] + np.array([0, -below, above])).clip(0, 1)
+        found = self.before.total(self.checked & self.after.known)
+        estimate, low, high = ((found + left * n_left) / n_before).tolist()
+        # The bound takes the mechanism to be right, which the answers can disprove.
+        bound = 1.0 if estimate > mixture.upper_bound else max(mixture.upper_bound, high)
+        return replace(
+            mixture,
+            unlabeled_prior=min(max(estimate, _TINY), 1 - _TINY),
+            interval=(low, high),
+            upper_bound=bound,
+            rests_on="checked rows",
         )
-        updated = replace(mixture, unlabeled_prior=estimate, interval=(low, high))
-        return replace(updated, upper_bound=bound), verdict
 
-    def _calibrator(self, unlabeled_prior: float, slope: float) -> SigmoidCalibrator:
-        unlabeled_prior = float(np.clip(unlabeled_prior, 1e-9, 1 - 1e-9))
-        return SigmoidCalibrator.for_unlabeled(unlabeled_prior, slope, self.scores, self.before)
-
-    def _with_answers(self, unlabeled_prior: float, slope: float) -> float:
-        """The share, with each answer in place of its row's probability."""
-        proba = expit(self._calibrator(unlabeled_prior, slope).log_odds(self.scores))
-        proba = np.where(self.after.unlabeled, proba, self.after.known)
-        return float(np.average(proba, weights=self.before.weights * self.before.unlabeled))
-
-    def _excess(self, unlabeled_prior: float, slope: float) -> float:
-        """By how many standard deviations more answers are yes than this share explains."""
-        checked = self.before.unlabeled & ~self.after.unlabeled
-        proba = expit(self._calibrator(unlabeled_prior, slope).log_odds(self.scores[checked]))
-        gap = self.after.known[checked].sum() - proba.sum()
-        return float(gap / np.sqrt(proba @ (1 - proba) + 1)) * (abs(gap) > _MATTERS * proba.sum())
-
-    def _posterior(self, slope: float) -> Posterior:
-        """From the answers alone, with a slope that is roughly the estimate's."""
-        checked = self.before.unlabeled & ~self.after.unlabeled
-        z, signs = self.scores[checked], np.where(self.after.known[checked], 1, -1)
-        rows, steps = self.before.unlabeled, (np.arange(1000) + 0.5) / 1000
-        quantiles = np.quantile(
-            self.scores[rows], steps, weights=self.before.weights[rows], method="inverted_cdf"
+    def _left(self, share: float, mixture: MixtureEstimate, scores: Floats) -> float:
+        """What the model's curve, moved to this share, leaves for the unchecked rows."""
+        share, slope = min(max(share, _TINY), 1 - _TINY), mixture.calibrator.slope
+        proba = expit(
+            SigmoidCalibrator.for_unlabeled(share, slope, scores, self.before).log_odds(scores)
         )
-        log_odds, spreads = np.linspace(logit(0.5 / rows.sum()), 4, 120), np.linspace(-3, 3, 19)
-        slopes = slope * np.exp(_SLOPE_SPREAD * spreads)
+        return float(np.average(proba, weights=self.after.weights * self.after.unlabeled))
 
-        def likelihood(slope: float) -> Floats:
-            tried = np.linspace(-slope * quantiles[-1] - 20, -slope * quantiles[0] + 6, 300)
-            means = expit(slope * quantiles + tried[:, None]).mean(axis=1)
-            intercepts = np.interp(log_odds, logit(means), tried)
-            return log_expit(signs * (slope * z + intercepts[:, None])).sum(axis=1)
+    def _posterior(self, mixture: MixtureEstimate, scores: Floats) -> _Curves:
+        (everyone, of_all), (others, of_others) = (
+            _points(scores, each) for each in (self.before, self.after)
+        )
+        yes, no = (scores[self.checked & rows] for rows in (self.after.known, self.after.negative))
+        shares = np.clip([mixture.unlabeled_prior, *mixture.interval], 1e-4, 0.99)
+        centre, low, high = logit(shares)
+        spread = np.where(_SHARE_STEPS > 0, high - centre, centre - low).clip(2 * MIN_SPREAD) / 2
+        of_share = student.logpdf(_SHARE_STEPS / spread, _DEGREES)
+        of_share += np.log(np.gradient(_SHARE_STEPS) / spread)
+        grid = []
+        for step in _SLOPE_STEPS:
+            slope = mixture.calibrator.slope * np.exp(_SLOPE_SPREAD * step)
+            tried = np.linspace(-slope * everyone[-1] - 15, -slope * everyone[0] + 10, 200)
+            means = (expit(slope * everyone + tried[:, None]) @ of_all).clip(1e-300, 1 - 1e-15)
+            intercepts = np.interp(centre + _SHARE_STEPS, logit(means), tried)[:, None]
+            left = (expit(slope * others + intercepts) @ of_others).clip(_TINY, 1 - _TINY)
+            at_yes, at_no = (expit(slope * _thinned(z) + intercepts) for z in (yes, no))
+            for ceiling, chance in _CEILINGS.items():
+                density = of_share - step**2 / 2 + np.log(chance)
+                for z, proba in ((yes, ceiling * at_yes), (no, 1 - ceiling * at_no)):
+                    density += len(z) * np.log(proba + _SLIPS).mean(axis=1) if len(z) else 0
+                grid.append(np.broadcast_arrays(ceiling, slope, ceiling * left, density))
+        return _Curves(*np.hstack(grid))
 
-        prior = (log_expit(log_odds) + log_expit(-log_odds) - spreads[:, None] ** 2) / 2
-        return Posterior(log_odds, slopes, np.array(list(map(likelihood, slopes))) + prior)
+
+def surprise(before: MixtureEstimate, after: MixtureEstimate) -> int:
+    """1 or -1 if each estimate is beyond the other's interval, `after` above or below. Else 0."""
+    old, new = before.unlabeled_prior, after.unlabeled_prior
+    if abs(new - old) <= _MATTERS * old:
+        return 0
+    higher = new > before.interval[1] and old < after.interval[0]
+    return int(higher) - int(new < before.interval[0] and old > after.interval[1])
+
+
+def _points(scores: Floats, labels: PULabels) -> tuple[Floats, Floats]:
+    """Scores that stand for the unlabeled rows, and their shares. Rare positives are at the top."""
+    rows, above = labels.unlabeled, np.linspace(1, 0, _POINTS + 1) ** 3
+    levels, weights = 1 - (above[1:] + above[:-1]) / 2, labels.weights[rows]
+    return np.quantile(scores[rows], levels, weights=weights, method="inverted_cdf"), -np.diff(
+        above
+    )
+
+
+def _thinned(scores: Floats) -> Floats:
+    return np.sort(scores)[:: len(scores) // _POINTS + 1]

@@ -20,19 +20,19 @@ Mann and Whitney (1947), "On a test of whether one of two random variables is st
 than the other", Annals of Mathematical Statistics 18.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import betainc, betaincinv, expit, logit, ndtri
 
 from halfknown._runtime.arrays import Floats
 from halfknown.prior.posterior import Posterior, posterior
+from halfknown.prior.settings import SETTINGS, PriorSettings
 from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
 
 MIN_SIGNAL = 3.0  # pure noise passes it in about one fit of thirty
 _WEAK_SIGNAL = (1.0, 2.0)
-# What a label counts for in an interval, since the scores were fitted to it too.
-EFFECTIVE_SIZE_FACTOR = 0.65
-_MODEL_ERROR = 0.15  # in log-odds: no real curve is exactly a sigmoid, however many rows there are
 _RECALLS = np.array([0.95, 0.8, 0.6, 0.4, 0.2])
 _RISK = 0.05  # of the bound being wrong
 _TAILS = np.array([0.1, 0.2, 0.35])  # the shares of the lowest scores that the tail test tries
@@ -44,6 +44,7 @@ def estimate_mixture_proportion(
     unlabeled_prior: float | None = None,
     *,
     gaussian_scores: bool = True,
+    settings: PriorSettings = SETTINGS,
 ) -> MixtureEstimate:
     """Estimate the mixture proportion unless it is given, and calibrate the scores to it.
 
@@ -52,7 +53,7 @@ def estimate_mixture_proportion(
     zero votes.
     """
     histogram = ScoreHistogram.from_scores(scores, labels)
-    grid = posterior(histogram, unlabeled_prior, gaussian_scores=gaussian_scores)
+    grid = posterior(histogram, unlabeled_prior, gaussian_scores=gaussian_scores, settings=settings)
     bound, strength = upper_bound(histogram), signal(histogram)
     has_signal = strength >= MIN_SIGNAL
     # The posterior takes it for granted that the scores mean something. As that becomes doubtful,
@@ -62,7 +63,9 @@ def estimate_mixture_proportion(
         fallback = min(labels.total(labels.known) / labels.total(labels.unlabeled), 0.5)
         median = float(grid.quantiles([0.5])[0])
         unlabeled_prior = min(fallback + signal_weight * (median - fallback), bound)
-        low, high = _interval(grid, unlabeled_prior, histogram) if has_signal else (0.0, 1.0)
+        low, high = (
+            _interval(grid, unlabeled_prior, histogram, settings) if has_signal else (0.0, 1.0)
+        )
         interval = low, min(high, bound)
     else:
         interval = unlabeled_prior, unlabeled_prior
@@ -72,7 +75,7 @@ def estimate_mixture_proportion(
 
 
 def _interval(
-    grid: Posterior, unlabeled_prior: float, histogram: ScoreHistogram
+    grid: Posterior, unlabeled_prior: float, histogram: ScoreHistogram, settings: PriorSettings
 ) -> tuple[float, float]:
     """A 90% interval, from three errors that are added in squares, in log-odds.
 
@@ -80,11 +83,31 @@ def _interval(
     of the unlabeled rows.
     """
     centre = logit(unlabeled_prior)
-    half_widths = logit(grid.quantiles([0.05, 0.95], EFFECTIVE_SIZE_FACTOR)) - centre
+    half_widths = logit(grid.quantiles([0.05, 0.95], settings.effective_size)) - centre
     information = 1 + histogram.n_unlabeled * unlabeled_prior * (1 - unlabeled_prior)
     sampling_variance = 1.645**2 / information
-    below, above = np.sqrt(half_widths**2 + _MODEL_ERROR**2 + sampling_variance)
+    below, above = np.sqrt(half_widths**2 + settings.model_error**2 + sampling_variance)
     return float(expit(centre - below)), float(expit(centre + above))
+
+
+def shrunk_for_few_labels(
+    mixture: MixtureEstimate, labels: PULabels, settings: PriorSettings = SETTINGS
+) -> MixtureEstimate:
+    """Under censoring, weigh the estimate against a prior on the label frequency.
+
+    A handful of known positives mark a region, but cannot show how much of it is positive. Ten
+    included papers point to the 200 on their topic, of which perhaps 30 would be included. So the
+    estimate moves towards a few hidden positives for each known one, in logarithms. It moves less
+    the more labels there are, the narrower its interval is, and the more of the table the region
+    covers. The interval keeps its upper end. The calibrator is left for the caller to shift.
+    """
+    share, (low, high) = mixture.unlabeled_prior, mixture.interval
+    usual = settings.hidden_per_known * labels.total(labels.known) / labels.total(labels.unlabeled)
+    if share <= usual or not mixture.has_signal:
+        return mixture
+    doubt = np.log(high / low) * settings.few_labels / mixture.histogram.n_known * (1 - share) ** 3
+    factor = float((usual / share) ** (doubt**2 / (1 + doubt**2)))
+    return replace(mixture, unlabeled_prior=share * factor, interval=(low * factor**1.3, high))
 
 
 def standardised(scores: Floats, labels: PULabels) -> Floats:

@@ -7,20 +7,16 @@ gentle slope) to (large share, steep slope), so its maximum is fragile. This ave
 instead. Scores are in units of the unlabeled rows' standard deviation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import entr, expit, log_expit, logit
 
 from halfknown._runtime.arrays import Floats
+from halfknown.prior.settings import SETTINGS, PriorSettings
 from halfknown.pu.calibration import ScoreHistogram
 
 _SLOPES = (0.3, 40.0)
-# The slope's log-normal prior, for each standard deviation of the known positives' scores. In that
-# unit true slopes vary little between data sets: tighter positives mean a sharper cut.
-_USUAL_SLOPE, _SLOPE_SPREAD = 1.55, 0.35
-_SHARE_SHAPE = 1.5  # both parameters of the Beta prior
-_ELBO_ROWS = 40.0  # how many rows the shape of the scores counts for
 MIN_VARIANCE = 0.01
 
 
@@ -42,16 +38,21 @@ class Posterior:
 
 
 def posterior(
-    histogram: ScoreHistogram, share: float | None, *, gaussian_scores: bool
+    histogram: ScoreHistogram,
+    share: float | None,
+    *,
+    gaussian_scores: bool,
+    settings: PriorSettings = SETTINGS,
 ) -> Posterior:
     """A coarse grid finds where the mass lies, and a fine one covers that. `share` fixes it."""
+    settings = settings if gaussian_scores else replace(settings, elbo_rows=0)
     ends = [min(1e-3, 0.05 / histogram.n_unlabeled), 0.995] if share is None else [share] * 2
     log_odds, log_slopes = logit(ends), np.log(_SLOPES)
     for n_shares in (40, 60):
         log_odds = np.linspace(log_odds[0], log_odds[-1], n_shares if share is None else 1)
         log_slopes = np.linspace(log_slopes[0], log_slopes[-1], 20)
         slopes = np.exp(log_slopes)
-        density = np.array([_log_density(histogram, log_odds, s, gaussian_scores) for s in slopes])
+        density = np.array([_log_density(histogram, log_odds, s, settings) for s in slopes])
         result = Posterior(log_odds, slopes, density)
         rows, columns = np.nonzero(density > density.max() - 16)
         log_slopes = log_slopes[max(rows.min() - 1, 0) : rows.max() + 2]
@@ -60,7 +61,7 @@ def posterior(
 
 
 def _log_density(
-    histogram: ScoreHistogram, log_odds: Floats, slope: float, gaussian_scores: bool
+    histogram: ScoreHistogram, log_odds: Floats, slope: float, settings: PriorSettings
 ) -> Floats:
     z, unlabeled = histogram.scores, histogram.unlabeled
     tried = np.linspace(log_odds[0] - slope * z[-1] - 1, log_odds[-1] - slope * z[0] + 1, 150)
@@ -74,11 +75,13 @@ def _log_density(
     known = histogram.n_known * histogram.known
     likelihood = odds @ known - np.logaddexp(0, odds) @ (known + histogram.n_unlabeled * unlabeled)
 
-    prior = _SHARE_SHAPE * (log_expit(log_odds) + log_expit(-log_odds))
+    prior = settings.share_shape * (log_expit(log_odds) + log_expit(-log_odds))
     variance = histogram.known @ (z - histogram.known @ z) ** 2 + MIN_VARIANCE
-    prior -= (np.log(slope * np.sqrt(variance) / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
-    if gaussian_scores:
-        prior += min(_ELBO_ROWS, histogram.n_unlabeled) * _gaussian_mixture_elbo(h, z, unlabeled)
+    prior -= (
+        np.log(slope * np.sqrt(variance) / settings.usual_slope) / settings.slope_spread
+    ) ** 2 / 2
+    if elbo_rows := min(settings.elbo_rows, histogram.n_unlabeled):
+        prior += elbo_rows * _gaussian_mixture_elbo(h, z, unlabeled)
     return likelihood + prior
 
 

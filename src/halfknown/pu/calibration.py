@@ -5,7 +5,7 @@
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy.optimize import brentq
@@ -15,6 +15,8 @@ from halfknown._runtime.arrays import Floats
 from halfknown.pu.labels import PULabels
 
 _BINS = 40  # of each of three kinds
+# What a count rests on. "top rows" is the positive subdomain assumption.
+Grounds = Literal["top rows", "delays", "propensities", "checked rows"]
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,14 @@ class ScoreHistogram:
 
 @dataclass(frozen=True)
 class SigmoidCalibrator:
-    """An unlabeled row with score z is positive with chance sigmoid(slope * z + intercept)."""
+    """An unlabeled row with score z is positive with chance sigmoid(slope * z + intercept).
+
+    Checked rows can show that no row is surely positive. The chance is then `ceiling` times that.
+    """
 
     slope: float
     intercept: float
+    ceiling: float = 1.0
 
     @classmethod
     def with_mean(cls, mean: float, slope: float, scores: Floats, weights: Floats) -> Self:
@@ -86,8 +92,26 @@ class SigmoidCalibrator:
         rows = labels.unlabeled
         return cls.with_mean(mean, slope, scores[rows], labels.weights[rows])
 
+    def shifted(
+        self, mean: float, scores: Floats, labels: PULabels, offsets: Floats | float
+    ) -> Self:
+        """With the intercept that gives the unlabeled rows this mean, after these `offsets`."""
+        weights = labels.weights * labels.unlabeled
+
+        def excess(intercept: float) -> float:
+            log_odds = replace(self, intercept=intercept).log_odds(scores) + offsets
+            return float(np.average(expit(log_odds), weights=weights)) - mean
+
+        reach = 50 + self.slope * np.abs(scores).max()
+        return replace(
+            self, intercept=reach if excess(reach) < 0 else brentq(excess, -reach, reach)
+        )
+
     def log_odds(self, scores: Floats) -> Floats:
-        return self.slope * scores + self.intercept
+        linear = self.slope * scores + self.intercept
+        if self.ceiling == 1:
+            return linear
+        return np.log(self.ceiling) - np.logaddexp(-linear, np.log1p(-self.ceiling))
 
 
 @dataclass(frozen=True)
@@ -104,3 +128,4 @@ class MixtureEstimate:
     upper_bound: float
     calibrator: SigmoidCalibrator
     has_signal: bool
+    rests_on: Grounds = "top rows"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError
+from halfknown._runtime.errors import InputError, arg
 from halfknown.pu.targets import UNLABELED, split_missing
 
 POSITIVE, NEGATIVE = 0, 1
@@ -67,6 +67,18 @@ class PULabels:
             rng.permutation(np.flatnonzero(rows & (self.weights > 0)))[:most]
             for rows, most in zip(sets, (max_labeled, max_labeled, max_unlabeled), strict=True)
         ]
+
+    def thinned(
+        self, max_known: int, max_unlabeled: int, rng: np.random.Generator
+    ) -> tuple[Ints, Self]:
+        """A sample without known negatives: its rows, and their labels, reweighted."""
+        known, _, unlabeled = self.sample(max_known, max_unlabeled, rng)
+        weights = [
+            self.weights[rows] * self.total(of) / self.weights[rows].sum()
+            for rows, of in ((known, self.known), (unlabeled, self.unlabeled))
+        ]
+        rows = np.append(known, unlabeled)
+        return rows, type(self)(self.codes[rows], np.concatenate(weights), self.groups[rows])
 
     def before_checking(self, checked: Any) -> Self:
         """With the rows of this mask unlabeled again."""
@@ -163,6 +175,27 @@ def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("sample_weight has an unusable value; give finite numbers, zero or more.")
     return weights
+
+
+def read_propensities(propensity: Any, n_rows: int) -> Floats:
+    name = arg("propensity")
+    values, present = _per_row(propensity, n_rows, name)
+    try:
+        chances = np.where(present, values, np.nan).astype(float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} does not hold numbers; give chances such as 0.25.") from None
+    check_propensities(chances, np.arange(n_rows), name)
+    return chances
+
+
+def check_propensities(chances: Floats, row_numbers: Ints, name: str) -> None:
+    if (bad := ~((chances > 0) & (chances <= 1))).any():
+        value = chances[bad.argmax()]
+        raise InputError(
+            f"In {name}, row {row_numbers[bad.argmax()]} (counting from 0) is "
+            f"{'blank' if np.isnan(value) else f'{value:g}'}; give every row the chance, above 0 "
+            "and at most 1, that it would have a label if it were positive."
+        )
 
 
 def _read_groups(groups: Any, n_rows: int) -> Ints:

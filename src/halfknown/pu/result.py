@@ -7,6 +7,7 @@ from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError
 from halfknown.pu.calibration import MixtureEstimate
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.sampling import PopulationCounts, Sampling
 
 
@@ -44,6 +45,9 @@ class FitResult:
     prior_given: bool
     label_log_odds: float  # added to `scores.log_odds`, it gives the log-odds of `predict_proba`
     positive: Any  # the value of `y` that marks a known positive
+    mechanism: Mechanism  # under a bias, its offsets are part of `scores.log_odds`
+    edge: Edge | None
+    later: OutOfFoldScores | None  # with dates: the latest rows, held out from a fit on the others
 
 
 def is_binary_model(model: Any) -> bool:

@@ -15,6 +15,7 @@ from halfknown._runtime.arrays import Floats, Ints
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.results import Curves
 from halfknown.report.facts import Sweep, Training
+from halfknown.report.labeling import LabelChances
 
 _BLUE, _ORANGE, _GREY = "#1f6bb0", "#d9730d", "#6b7280"
 MAX_BARS = 15
@@ -56,6 +57,16 @@ def prior(ax: Axes, sweep: Sweep) -> None:
     ax.xaxis.set_major_formatter(_percent)
     _counts(ax.yaxis)
     _finish(ax, "Positives' share of the population", "Positives", "upper left")
+
+
+def label_chances(ax: Axes, along: LabelChances) -> None:
+    """For a column of numbers or dates. Its name, being the user's text, is left to the caption."""
+    ax.plot(np.asarray(along.places), along.chances, color=_BLUE, marker="o", markersize=4)
+    ax.set(xlim=(0, 1), ylim=(0, 1.15 * along.chances.max()))
+    ax.set_xticks(list(along.names), list(along.names.values()))
+    ax.yaxis.set_major_locator(MaxNLocator(5))
+    ax.yaxis.set_major_formatter(_percent)
+    _finish(ax, "Value in the column", "A positive's chance of a label")
 
 
 def roc(ax: Axes, curves: Curves) -> None:

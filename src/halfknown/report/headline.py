@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
+from halfknown._runtime.errors import listing
+
 MAX_CLASSES_SHOWN = 12
+UPPER_BOUND = "that is an upper bound unless the rows that look most positive really all are"
+GROUNDS = {  # for a count that does not rest on those rows
+    "delays": "That follows from how long labels have taken. It holds if every positive gets its "
+    "label in the end, and few take far longer than any has so far.",
+    "propensities": "That follows from the chances of a label that you gave. If they are twice "
+    "too high, the true number is over twice this.",
+    "checked rows": "That rests on the rows that you checked, and the more so the more there are.",
+}
 
 
 def headline(summary: dict[str, Any]) -> Iterator[str]:
@@ -57,15 +67,20 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
     else:
         low, high = summary["hidden_positives_interval"]
         whole = "all rows" if summary["sampling"] == "censoring" else "the population"
-        yield f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)."
+        about = f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)"
+        if summary["count_rests_on"] in GROUNDS:
+            yield f"{about}."
+            yield GROUNDS[summary["count_rests_on"]]
+        else:
+            yield f"{about}; {UPPER_BOUND}."
+            yield "If only half of them are, the true number is about half of this."
         yield (
-            "That holds if the rows that look most positive really all are. If only half of them "
-            "are, the true number is about half of this."
+            f"The positives' share of {whole} (the prior) is then {summary['prior']:.3g}."
+            + f" Either way it is at most {summary['prior_upper_bound']:.3g}."
+            * (summary["count_rests_on"] == "top rows")
         )
-        yield (
-            f"The positives' share of {whole} (the prior) is then {summary['prior']:.3g}. Either "
-            f"way it is at most {summary['prior_upper_bound']:.3g}."
-        )
+        if (uncorrected := summary["hidden_positives_uncorrected"]) is not None:
+            yield f"Without the correction for bias, the count would be about {uncorrected:,}."
     if cutoff:
         finds, alarms = cutoff["true_finds"], cutoff["false_alarms"]
         yield (
@@ -74,9 +89,18 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
             f"{finds['high']:,}) and {_counted(alarms['estimate'], 'false alarm')}."
         )
     yield (
-        "All this assumes that the known positives are a random pick of all positives, and not "
-        "just the ones that are easy to spot."
+        f"All this assumes that {_assumed_labeling(summary)}, and not just the ones that are easy "
+        "to spot."
     )
+
+
+def _assumed_labeling(summary: dict[str, Any]) -> str:
+    if summary["propensity"]:
+        return f"the known positives were picked with the chances in {summary['propensity']!r}"
+    if named := [*summary["biased_by"], *filter(None, [summary["time_column"]])]:
+        columns = listing(dict.fromkeys(named))
+        return f"the known positives are a random pick of those that are alike in {columns}"
+    return "the known positives are a random pick of all positives"
 
 
 def _counted(n: int, thing: str) -> str:

@@ -15,12 +15,19 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.report import charts, wording
 from halfknown.report.charts import svg
 from halfknown.report.facts import Sweep, Training, score_shares
+from halfknown.report.headline import GROUNDS, UPPER_BOUND
+from halfknown.report.labeling import LabelChances
 
 Rows = list[dict[str, Any]]
 
 
 def find_page(
-    summary: dict[str, Any], *, ranking: Ranking, top: Rows, training: Training | None
+    summary: dict[str, Any],
+    *,
+    ranking: Ranking,
+    top: Rows,
+    training: Training | None,
+    chances: list[LabelChances],
 ) -> str:
     plots, stops, start = {"scores": svg(charts.scores, *score_shares(ranking))}, [], 0
     if curve := summary["reading_down"]:
@@ -31,12 +38,17 @@ def find_page(
         sweep = Sweep.from_ranking(ranking, int(lengths[start]), summary["prior_upper_bound"])
         plots["reading"] = svg(charts.reading, lengths, finds, lengths[start])
         plots["prior"] = svg(charts.prior, sweep)
-        chances = expit(ranking.log_odds_at(lengths))
+        probas = expit(ranking.log_odds_at(lengths))
         stops = [
             wording.list_stop(length, least, Estimate(*found), finds.estimate[-1])
-            for length, least, *found in zip(lengths, chances, *finds, strict=True)
+            for length, least, *found in zip(lengths, probas, *finds, strict=True)
         ]
-    return _render("find.html", summary, plots, training, top=top, stops=stops, start=start)
+    for j, along in enumerate(chances):
+        if along.places is not None:
+            plots[f"labeling-{j}"] = svg(charts.label_chances, along)
+    more = {"top": top, "stops": stops, "start": start, "chances": chances}
+    more |= {"grounds": GROUNDS.get(summary["count_rests_on"]), "upper_bound": UPPER_BOUND}
+    return _render("find.html", summary, plots, training, **more)
 
 
 def classify_page(

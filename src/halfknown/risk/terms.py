@@ -85,11 +85,13 @@ def roles_of(
 ) -> Roles:
     """The roles of a problem's rows.
 
-    `weights` says how many rows each one stands for. `selected_as` gives the class under which a
+    `weights` says how many rows each one stands for, in place of the problem's own.
+    `selected_as` gives the class under which a
     row is in S, or UNLABELED. Such a row has no other role: a selected row stays in U by being
     listed twice.
     """
     n_rows = len(problem.codes)
+    weights = problem.weights if weights is None else weights
     weight = (np.ones(n_rows) if weights is None else weights).astype(dtype)[:, None]
     chosen = (np.full(n_rows, UNLABELED) if selected_as is None else selected_as)[:, None]
     classes = np.arange(len(problem.priors))

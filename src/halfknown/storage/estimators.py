@@ -1,11 +1,13 @@
 """What is stored of each estimator. A change to a tag or a field takes a new format."""
 
 from halfknown.ensemble.binary import Ensemble
+from halfknown.ensemble.linear import Linear
 from halfknown.ensemble.multiclass import MulticlassEnsemble
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.kernel import KernelPUClassifier
 from halfknown.estimators.multiclass import MulticlassPUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
+from halfknown.estimators.sar_em import SAREMClassifier
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.features.design import Design
 from halfknown.features.profile import TrainingProfile
@@ -14,6 +16,7 @@ from halfknown.kernel.kernels import Expansion
 from halfknown.network.backend import ModuleWeights
 from halfknown.network.mlp import Network
 from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
+from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.storage.record import (
@@ -58,6 +61,9 @@ _BINARY: dict[str, Kind] = _ALL | {
     "_scored as _out_of_fold": a(OutOfFoldScores),
     "cutoff_": or_none(a(Cutoff)),
     "has_signal_": or_none(a(bool)),
+    "_mechanism": or_absent(a(Mechanism)),
+    "_edge": or_absent(or_none(a(Edge))),
+    "_later": or_absent(or_none(a(OutOfFoldScores))),
 }
 
 _NETWORK: dict[str, Kind] = {
@@ -90,6 +96,8 @@ _KERNEL: dict[str, Kind] = {
     "duality_gap_": number,
 }
 
+_LOGISTIC: dict[str, Kind] = {"_design": a(Design), "_model": a(Linear), "n_iter_": count}
+
 _MULTICLASS: dict[str, Kind] = {
     "_panel as _ensemble": or_none(a(MulticlassEnsemble)),
     "_order": ints("K"),
@@ -101,5 +109,6 @@ ESTIMATORS = {
     "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
     "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK),
     "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
+    "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),
     "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),
 }

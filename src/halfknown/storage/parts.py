@@ -4,6 +4,7 @@ A class may move or be renamed freely. A change to a tag or a field takes a new 
 """
 
 from functools import partial
+from typing import get_args
 
 import numpy as np
 
@@ -34,10 +35,11 @@ from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion, Kernel
 from halfknown.network.backend import ModuleWeights
 from halfknown.network.mlp import Network
-from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, SigmoidCalibrator
+from halfknown.pu.calibration import Grounds, MixtureEstimate, ScoreHistogram, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Edge, Effect, Mechanism, NamedColumn, PropensityModel, Source
 from halfknown.pu.result import OutOfFoldScores
-from halfknown.pu.sampling import PopulationCounts
+from halfknown.pu.sampling import PopulationCounts, Sampling
 from halfknown.storage import rules
 from halfknown.storage.record import (
     Record,
@@ -53,6 +55,7 @@ from halfknown.storage.record import (
     ints,
     many,
     number,
+    or_absent,
     or_none,
     sparse_floats,
     words,
@@ -153,7 +156,9 @@ _BINARY = {
     "linear": Record(Linear, {"coefficients": floats("N"), "intercept": number}),
     "spread": Record(PositiveDensity, {"density": floats("N")}),
     "census": Record(PopulationCounts, dict.fromkeys(["known", "unlabeled", "negative"], number)),
-    "curve": Record(SigmoidCalibrator, {"slope": number, "intercept": number}),
+    "curve": Record(
+        SigmoidCalibrator, {"slope": number, "intercept": number, "ceiling": or_absent(number)}
+    ),
     "histogram": Record(
         ScoreHistogram,
         dict.fromkeys(["scores", "known", "unlabeled"], floats("N"))
@@ -168,7 +173,43 @@ _BINARY = {
             "upper_bound": number,
             "curve as calibrator": a(SigmoidCalibrator),
             "has_signal": a(bool),
+            "rests_on": or_absent(among(*get_args(Grounds))),
         },
+    ),
+}
+
+_LABELING = {
+    "mechanism": Record(
+        Mechanism,
+        {
+            "source": among(*get_args(Source)),
+            "sampling": among(*get_args(Sampling)),
+            "relative": or_none(floats("N")),
+            "scale": number,
+            "model": or_none(a(PropensityModel)),
+        },
+    ),
+    "propensity-model": Record(
+        PropensityModel,
+        {
+            "intercept": number,
+            "effects": many(a(Effect)),
+            "elapsed": or_none(a(Effect)),
+            "floor": number,
+        },
+    ),
+    "effect": Record(
+        Effect,
+        {"column": a(NamedColumn), "values": floats("N"), "effects": floats("E")},
+        lambda effect: len(effect.effects) == len(effect.values) + 1,
+    ),
+    "named-column": Record(
+        NamedColumn, {"name": a(str), "kind": among("number", "date", "category"), "place": a(int)}
+    ),
+    "edge": Record(
+        Edge,
+        dict.fromkeys(["column", "kind", "where"], a(str))
+        | {"n_unlabeled": count, "n_known": a(int), "n_expected": number},
     ),
 }
 
@@ -260,4 +301,4 @@ _JUDGING = {
     ),
 }
 
-PARTS = _COLUMNS | _TRANSFORMS | _BINARY | _MULTICLASS | _SINGLE_MODELS | _JUDGING
+PARTS = _COLUMNS | _TRANSFORMS | _BINARY | _LABELING | _MULTICLASS | _SINGLE_MODELS | _JUDGING

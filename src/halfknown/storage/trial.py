@@ -23,6 +23,8 @@ _ROWS = 2
 def try_out(model: Any) -> None:
     if isinstance(model, BinaryClassifier) and len(model.classes_) != 2:
         raise Malformed("A binary model has two classes.")
+    if isinstance(model, BinaryClassifier) and not _labeling_fits(model):
+        raise Malformed("The propensities are not those of the rows.")
     if weights := module_weights(model):  # which cannot score without the user's module
         n_due = 1 if isinstance(model, BinaryClassifier) else len(model.classes_)
         n_other = getattr(model, "other_label", None) is not None
@@ -48,6 +50,16 @@ def module_weights(model: Any) -> ModuleWeights | None:
     """Of a loaded model that was fitted with a torch module."""
     network = getattr(model, "_network", None)
     return network if isinstance(network, ModuleWeights) else None
+
+
+def _labeling_fits(model: BinaryClassifier) -> bool:
+    result = model.fit_result_
+    mechanism, n_rows = result.mechanism, len(result.scores.labels)
+    if mechanism.model is not None:
+        blank = model._read_features(_blank_rows(model._schema))
+        mechanism.for_rows(blank.numbers, blank.codes)
+    others = mechanism.relative, result.later.log_odds if result.later else None
+    return all(each is None or len(each) == n_rows for each in others)
 
 
 def _blank_rows(schema: Schema) -> Any:

@@ -13,8 +13,13 @@ from halfknown.storage.container import Malformed
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
+
+def _as_it_is(document: dict[str, Any], tensors: Tensors) -> None:
+    """For a format that only adds fields, each with a default that says what older files meant."""
+
+
 # The first turns format 1 into format 2, and so on. Each changes its arguments in place.
-_MIGRATIONS: list[Callable[[dict[str, Any], Tensors], None]] = []
+_MIGRATIONS: list[Callable[[dict[str, Any], Tensors], None]] = [_as_it_is]
 
 FORMAT = 1 + len(_MIGRATIONS)
 

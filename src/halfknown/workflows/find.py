@@ -1,7 +1,7 @@
 """From some known positives to a ranked list of the other rows."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from halfknown._runtime.errors import (
     arg,
     check_choice,
     collecting_issues,
-    warn,
     warn_of,
 )
 from halfknown._runtime.settings import check_count, check_share, is_auto
@@ -24,33 +23,34 @@ from halfknown.datasets.checked import forced_by, with_checked
 from halfknown.datasets.dataset import open_for_training
 from halfknown.datasets.id_list import as_id_list
 from halfknown.datasets.label_column import as_label
+from halfknown.datasets.labeling import feature_names, label_dates, time_name
 from halfknown.datasets.marking import Marking, locate_positives
 from halfknown.datasets.pu_dataset import PUDataset, read_one_table, read_two_tables
 from halfknown.datasets.roles import RoleNames
 from halfknown.datasets.sources import JobContext, job_context, paths_among
 from halfknown.diagnostics.thin_sample import thin_sample
+from halfknown.estimators.bias import check_stated
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
-from halfknown.evaluation.cutoff import Cutoff, ThresholdRule, cut
+from halfknown.estimators.sar_em import SAREMClassifier
+from halfknown.evaluation.cutoff import ThresholdRule, cut
 from halfknown.evaluation.diagnose import data_issues, estimate_issues
-from halfknown.evaluation.estimate import in_whole_rows
-from halfknown.evaluation.evaluate import evaluate_ranking
 from halfknown.evaluation.guarantee import check_enough
-from halfknown.evaluation.ranking import Ranking
-from halfknown.evaluation.results import METRICS
 from halfknown.features.frames import is_frame
 from halfknown.features.predictor import predictor_of
 from halfknown.io.options import ScoreFormat, file_options, takes_file_options
 from halfknown.io.output import check_fits_excel
 from halfknown.pu.result import fit_result_of
 from halfknown.pu.sampling import Sampling, check_sampling
-from halfknown.report.facts import Training, reading_down
+from halfknown.report.facts import Training
+from halfknown.report.labeling import label_chances
 from halfknown.report.page import find_page
 from halfknown.risk.pu import PU_METHODS
 from halfknown.workflows.examples import Examples
 from halfknown.workflows.ranked_list import rank_rows
 from halfknown.workflows.result import Result, check_results_folder, deliver
 from halfknown.workflows.score_table import ScoreTable
+from halfknown.workflows.summary import find_summary
 
 
 @takes_file_options
@@ -65,6 +65,10 @@ def find(
     unlabeled: Any = None,
     id: str | None = None,
     group: str | None = None,
+    biased_by: str | Sequence[str] | None = None,
+    time_column: str | None = None,
+    labeled_at: str | None = None,
+    propensity: str | None = None,
     prior: float | str = "auto",
     sampling: Sampling | None = None,
     method: str = "auto",
@@ -84,8 +88,9 @@ def find(
 ) -> Result:
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive.
 
-    This is the command `halfknown find`, and its flags are the keywords here. It assumes that the
-    known positives are a random pick of all positives (SCAR: selected completely at random).
+    This is the command `halfknown find`, and its flags are the keywords here. Unless it is told of
+    a bias, it assumes that the known positives are a random pick of all positives (SCAR: selected
+    completely at random).
 
     Parameters
     ----------
@@ -106,13 +111,23 @@ def find(
     group : str, optional
         A column whose value is shared by rows that belong together, such as one customer's. They
         are held out together, and it is never learnt from.
+    biased_by : str or list of str, optional
+        Columns on which it depended whether a positive got its label, such as an amount or a
+        region.
+    time_column : str, optional
+        The column of each row's date, where recent positives may not have their label yet.
+    labeled_at : str, optional
+        With `time_column`, the column of the date on which each known positive got its label.
+    propensity : str, optional
+        In place of those, a column with each row's chance of having a label if it is positive.
     prior : float or "auto", default="auto"
         The positives' share of the population, known ones included. "auto" estimates it.
     sampling : {"censoring", "case-control"}, optional
         Censoring, the default for one table: some of its positives got a label. Case-control, the
         default for two: the positives were collected separately.
-    method : {"auto", "aapu", "nnpu", "upu"}, default="auto"
-        "auto" is `PUClassifier`. The others are the networks of `NeuralPUClassifier`.
+    method : {"auto", "aapu", "nnpu", "upu", "sar-em"}, default="auto"
+        "auto" is `PUClassifier`, and "sar-em" is `SAREMClassifier`. The others are the networks of
+        `NeuralPUClassifier`.
     checked : str, path or list of them, optional
         Filled-in sheets from `halfknown audit`, to learn from their answers.
     top : int, optional
@@ -156,7 +171,16 @@ def find(
     >>> list(result.scores.columns)
     ['row', 'probability']
     """
-    names: RoleNames = {"label": as_label(label), "id": as_label(id), "group": as_label(group)}
+    roles = {
+        "label": label,
+        "id": id,
+        "group": group,
+        "labeled_at": labeled_at,
+        "propensity": propensity,
+    }
+    names: RoleNames = {role: _column_name(role, name) for role, name in roles.items()}
+    biased_by = [] if biased_by is None else [str(name) for name in np.ravel(biased_by)]
+    check_stated(biased_by, time_column, labeled_at, propensity)
     marking = Marking(as_label(positive), as_label(negative), as_id_list(positive_ids))
     tables, names, marking = locate_positives(data, positives, unlabeled, names, marking)
     sampling = sampling or ("censoring" if len(tables) == 1 else "case-control")
@@ -169,8 +193,13 @@ def find(
     sheets = [Path(each) for each in checked or ()]
     if sheets and method != "auto":
         raise InputError(
-            "A network would take checked rows for a random pick, which they are not; leave out "
-            f"{arg('method')}, or {arg('checked')}."
+            f"{'SAR-EM' if method == 'sar-em' else 'A network'} would take checked rows for a "
+            f"random pick, which they are not; leave out {arg('method')}, or {arg('checked')}."
+        )
+    if method == "sar-em" and (time_column or propensity or not biased_by):
+        raise InputError(
+            f"SAR-EM takes its bias from {arg('biased_by')} alone; give only that, or leave out "
+            f"{arg('method')}."
         )
     inputs, folder = paths_among(*tables, marking.id_list, *sheets), Path(out) if out else None
     check_results_folder(folder, format, inputs)
@@ -188,15 +217,24 @@ def find(
             dataset = with_checked(dataset, sheets)
             if format == "xlsx":
                 check_fits_excel(dataset.count(dataset.listed))
+            model.biased_by = feature_names("biased_by", biased_by, dataset) or None
+            if time_column is not None:
+                model.time_column = time_name(str(time_column), dataset)
             summary, scores, page = _fit_and_rank(dataset, model, rule, context)
         result = Result(summary, issues, model, scores, page, inputs)
         return deliver(result, tables[0], dataset.table, context, format)
 
 
+def _column_name(role: str, name: Any) -> str | None:
+    if role in ("labeled_at", "propensity") and np.ndim(name):
+        raise InputError(f"{arg(role)} takes the name of a column; put its values into the table.")
+    return as_label(name)
+
+
 def _model(
     method: str, prior: Any, sampling: Sampling, seed: int, jobs: int, time_limit: float | None
-) -> PUClassifier | NeuralPUClassifier:
-    check_choice(arg("method"), method, ("auto", *PU_METHODS))
+) -> Any:
+    check_choice(arg("method"), method, ("auto", *PU_METHODS, "sar-em"))
     check_sampling(sampling)
     threads.count(jobs, "jobs")
     prior = prior if is_auto(prior) else check_share("The prior", prior)
@@ -209,7 +247,14 @@ def _model(
             f"{arg('time_limit')} is for the default method; leave it out, or leave out "
             f"{arg('method')}."
         )
-    return NeuralPUClassifier(prior, method=method, sampling=sampling, random_state=seed)
+    if method != "sar-em":
+        return NeuralPUClassifier(prior, method=method, sampling=sampling, random_state=seed)
+    if not is_auto(prior) or sampling != "censoring":
+        raise InputError(
+            f"SAR-EM estimates the prior itself, and only for {arg('sampling', 'censoring')}; give "
+            f"that and no {arg('prior')}, or leave out {arg('method')}."
+        )
+    return SAREMClassifier(random_state=seed)
 
 
 def _fit_and_rank(
@@ -218,10 +263,17 @@ def _fit_and_rank(
     """The summary, the scores, and what makes the report."""
     if rule and rule.recall:  # before the long work
         check_enough(int(dataset.known.sum()), rule.recall)
-    checked = {} if dataset.checked is None else {"checked": dataset.checked}
-    model.fit(
-        dataset.X, dataset.known, known_negative=dataset.negative, groups=dataset.groups, **checked
-    )
+    beside: dict[str, Any] = {
+        "known_negative": dataset.negative,
+        "groups": dataset.groups,
+        "checked": dataset.checked,
+        "propensity": dataset.propensity,
+    }
+    if dataset.labeled_at is not None:
+        beside["labeled_at"] = label_dates(
+            dataset, dataset.labeled_at, dataset.known, model.time_column, context.options
+        )
+    model.fit(dataset.X, dataset.known, **{k: v for k, v in beside.items() if v is not None})
     predictor = predictor_of(model)
     table = predictor.table(dataset.parsed, dataset.embedded)
     ranking, scores, top, copies = rank_rows(dataset, model, table.features, context)
@@ -233,62 +285,13 @@ def _fit_and_rank(
     warn_of(data_issues(table, ranking, apart=apart, copies=copies))
     warn_of(estimate_issues(fit_result_of(model), ranking))
     warn_of(thin_sample(ranking.unlabeled_prior.estimate, len(ranking.rows), ranking.length))
-    summary = _summary(dataset, model, ranking)
+    summary = find_summary(dataset, model, ranking)
     examples = Examples.from_dataset(dataset, predictor, table, top)
     summary |= examples.reasons(top) | dataset.summary
     shown = examples.shown(top, probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))))
-    page = partial(find_page, ranking=ranking, top=shown, training=Training.from_model(model))
+    positives = dataset.weights * model.hidden_proba_
+    chances = label_chances(ranking.mechanism.columns, table, model.propensity_, positives)
+    page = partial(
+        find_page, ranking=ranking, top=shown, training=Training.from_model(model), chances=chances
+    )
     return summary, scores, page
-
-
-def _summary(dataset: PUDataset, model: Any, ranking: Ranking) -> dict[str, Any]:
-    """The fields of summary.json."""
-    scores, hidden = ranking.scores, in_whole_rows(ranking.hidden)
-    return {
-        "n_rows": dataset.count(),
-        "n_sampled": len(dataset),
-        "n_labeled": dataset.count(scores.labels.known),
-        "n_known_negative": dataset.count(scores.labels.negative),
-        "n_checked": 0 if dataset.checked is None else int(dataset.checked.sum()),
-        "n_confirmed": int(scores.found.sum()),
-        "n_unlabeled": ranking.length,
-        "positive": dataset.positive_value,
-        "id": dataset.roles.named.get("id"),
-        "method": getattr(model, "method", "auto"),
-        "sampling": model.sampling,
-        "seed": model.random_state,
-        "has_signal": model.has_signal_,
-        "prior": model.prior_,
-        "prior_given": not is_auto(model.prior),
-        "prior_interval": list(model.prior_interval_),
-        "prior_upper_bound": model.prior_upper_bound_,
-        "hidden_positives": hidden.estimate,
-        "hidden_positives_interval": [hidden.low, hidden.high],
-        "learners": getattr(model, "learners_", []),
-        **_judged(ranking, model.cutoff_),
-    }
-
-
-def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
-    if not ranking.scores.can_judge:
-        warn(
-            "nothing_held_out",
-            "There were too few known positives for the network to hold any out, so nothing can be "
-            f"said of its precision or recall; leave out {arg('method')}.",
-        )
-        return {"metrics": None, "cutoff": None, "reading_down": None}
-    evaluation = evaluate_ranking(ranking)
-    lengths, finds = reading_down(ranking, cutoff)
-    return {
-        "metrics": {name: getattr(evaluation, name)._asdict() for name in METRICS},
-        "cutoff": cutoff
-        and {
-            "rule": cutoff.rule,
-            "threshold": cutoff.threshold,
-            "n_flagged": cutoff.n_flagged,
-            "true_finds": in_whole_rows(cutoff.true_finds)._asdict(),
-            "false_alarms": in_whole_rows(cutoff.false_alarms)._asdict(),
-        },
-        "reading_down": {"rows": lengths.tolist()}
-        | {part: values.round(1).tolist() for part, values in finds._asdict().items()},
-    }

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from halfknown._runtime.arrays import Ints
+from halfknown.datasets.labeling import propensities_in
 from halfknown.datasets.pu_dataset import PUDataset
+from halfknown.datasets.roles import ColumnRoles
 from halfknown.datasets.sources import JobContext
 from halfknown.ensemble.cross_fitting import N_FOLDS
 from halfknown.evaluation.ranking import Ranking
@@ -17,6 +19,7 @@ from halfknown.features.cells import Table, text_of
 from halfknown.features.duplicates import row_hashes
 from halfknown.features.predictor import Predictor, predictor_of
 from halfknown.features.schema import Features, ParsedTable
+from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import fit_result_of
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.workflows.score_table import ScoreTable
@@ -55,7 +58,18 @@ def rank_rows(
         groups = pl.DataFrame({"key": dataset.group_keys, "fold": ranking.scores.folds})
         groups = groups.drop_nulls().unique("key", keep="first")
     shift = ranking.label_log_odds - fit_result_of(model).label_log_odds
-    predict = _OutOfFold(predictor_of(model), shift, dataset.roles.group_column, groups, hashes)
+    mechanism, share = ranking.mechanism, ranking.unlabeled_prior.estimate
+    shift += np.mean(mechanism.log_missed - mechanism.offsets(ranking.scores.labels, share))
+    mechanism = replace(mechanism, relative=None)
+    predict = _OutOfFold(
+        predictor_of(model),
+        shift,
+        dataset.roles,
+        groups,
+        hashes,
+        mechanism,
+        context.options.decimal,
+    )
     outputs = {"log_odds": log_odds, "same_as": same_as}
     scores = score_partitions(dataset, context, outputs, listed, predict, partial(_store, dividers))
 
@@ -76,21 +90,29 @@ class _OutOfFold:
 
     predictor: Predictor
     shift: float  # from the model's scale to that of the list
-    group_column: str | None
+    roles: ColumnRoles
     groups: pl.DataFrame | None  # the fold of each group in the sample
     hashes: Ints  # of the sample's rows, sorted
+    mechanism: Mechanism
+    decimal: str | None
 
     def __call__(self, rows: ParsedTable, cells: Table) -> Outputs:
         assert self.predictor.out_of_fold is not None
         features, log_odds = self.predictor.read(rows), np.zeros(len(cells))
         folds = (cells.row_numbers.astype(np.uint64) * _SPREAD >> 32).astype(int) % N_FOLDS
         if self.groups is not None:  # to the models that did not train on the row's group
-            keys = text_of(cells.columns[str(self.group_column)]).to_frame("key")
+            keys = text_of(cells.columns[str(self.roles.group_column)]).to_frame("key")
             found = keys.join(self.groups, on="key", how="left", maintain_order="left")["fold"]
             folds = found.fill_null(pl.Series(folds)).to_numpy()
         for fold in np.unique(folds):
             own = np.flatnonzero(folds == fold)
             log_odds[own] = self.predictor.out_of_fold(features[own], fold) - self.shift
+        mechanism = self.mechanism
+        if name := self.roles.named.get("propensity"):
+            mechanism = replace(mechanism, relative=propensities_in(cells, name, self.decimal))
+        elif mechanism.model is not None:
+            mechanism = mechanism.for_rows(features.numbers, features.codes)
+        log_odds += mechanism.log_missed
         hashes = row_hashes(features)
         nearest = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
         same_as = np.where(self.hashes[nearest] == hashes, nearest, -1)

@@ -1,0 +1,61 @@
+"""The columns of a table that say which positives got a label."""
+
+import polars as pl
+
+from halfknown._runtime.arrays import Floats, Mask
+from halfknown._runtime.errors import InputError, arg
+from halfknown.datasets.dataset import Dataset
+from halfknown.features.cells import Table
+from halfknown.features.label_dates import parse_label_dates
+from halfknown.features.names import Names
+from halfknown.features.parsing import Notation, parse_tables
+from halfknown.io.options import FileOptions
+from halfknown.pu.labels import check_propensities
+
+
+def feature_names(setting: str, texts: list[str], dataset: Dataset) -> list[str]:
+    """As the table spells them. A text may hold several, between commas."""
+    uses = dataset.summary["columns"]
+    names, purpose = Names(uses), f"{arg(setting)} in {dataset.table.header.source}"
+    found = [names.require(part, purpose) for text in texts for part in names.split(text)]
+    for name in found:
+        use, subject = uses[name]["use"], f"{arg(setting)} names {name!r}, which"
+        if use == "set aside":
+            raise InputError(
+                f"{subject} {uses[name]['reason']}, and so cannot show which positives got a "
+                "label; name a column of numbers, dates or categories that varies."
+            )
+        if use != "feature":
+            other = arg("ignore" if use == "ignored" else use)
+            raise InputError(
+                f"{subject} {other} keeps from the model; leave one of the two out, or copy the "
+                "column under another name."
+            )
+    return list(dict.fromkeys(found))
+
+
+def time_name(text: str, dataset: Dataset) -> str:
+    if len(names := feature_names("time_column", [text], dataset)) != 1:
+        raise InputError(
+            f"{arg('time_column')} takes one column; give any others to {arg('biased_by')}."
+        )
+    return names[0]
+
+
+def label_dates(
+    dataset: Dataset, cells: pl.Series, known: Mask, time: str, options: FileOptions
+) -> pl.Series:
+    """Parsed here, where the user's word on how to read them is at hand."""
+    form, source = dataset.formats[time], dataset.summary["files"][-1]["name"]
+    if form["type"] not in ("number", "date"):  # which the model refuses
+        return cells
+    rows = dataset.row_indices if dataset.sampled else None
+    table = Table(source, {dataset.roles.named["labeled_at"]: cells}, {}, row_indices=rows)
+    return parse_label_dates(table, known, form, Notation(options.decimal, options.date_order))
+
+
+def propensities_in(table: Table, name: str, decimal: str | None) -> Floats:
+    [columns], _ = parse_tables([table], {name: "number"}, Notation(decimal))
+    chances = columns[name].to_numpy().astype(float)
+    check_propensities(chances, table.row_numbers, table.place(name))
+    return chances

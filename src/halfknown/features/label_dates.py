@@ -1,0 +1,78 @@
+"""The date on which each known positive got its label, checked against the row's own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from halfknown._runtime.arrays import Floats, Ints, Mask
+from halfknown._runtime.errors import InputError, arg, warn
+from halfknown.features.cells import Table
+from halfknown.features.columns import DateColumn, NumberColumn
+from halfknown.features.formats import ColumnFormat
+from halfknown.features.frames import one_column
+from halfknown.features.parsing import Notation, parse_tables
+from halfknown.features.predictor import ColumnFeatures
+from halfknown.pu.labels import check_lengths
+
+MIN_DATED = 10
+# Long records have a few slips, which can be told from a fault of the whole column.
+_LONG_RECORD, _SLIPS = 300, 0.01
+
+
+def parse_label_dates(
+    table: Table, known: Mask, form: ColumnFormat, notation: Notation
+) -> pl.Series:
+    """The table's one column, for the known positives. `form` is that of the rows' own dates."""
+    [(name, cells)] = table.columns.items()
+    if cells.dtype.is_temporal() and form["type"] == "number":
+        raise InputError(
+            f"{arg('labeled_at')} holds dates, but {arg('time_column')} holds numbers; give both "
+            "as dates."
+        )
+    table = replace(
+        table, columns={name: cells.zip_with(pl.Series(known), cells.clear(len(cells)))}
+    )
+    written: Any = form.get("written")
+    notation = Notation(notation.decimal or written, notation.date_order or written)
+    return parse_tables([table], {name: form["type"]}, notation)[0][0][name]
+
+
+def read_label_dates(
+    labeled_at: Any,
+    time: ColumnFeatures,
+    dates: Floats,
+    form: ColumnFormat,
+    known: Mask,
+    row_numbers: Ints | None,
+) -> Floats:
+    """In the unit of `dates`, and NaN for all but known positives. A sample has `row_numbers`."""
+    name, cells = arg("labeled_at"), one_column(labeled_at, arg("labeled_at"))
+    check_lengths(len(dates), len(cells), name)
+    cells = parse_label_dates(
+        Table("the labels' dates", {"labeled_at": cells}, {}), known, form, Notation()
+    )
+    values = (DateColumn() if time.kind == "date" else NumberColumn()).read(name, cells)[:, 0]
+    # A day without its hour is not before any moment of that day.
+    whole_days = time.kind == "date" and not np.nansum(values % 1)
+    early = values < (np.floor(dates) if whole_days else dates)
+    n_dated, n_early = int((~np.isnan(values + dates)).sum()), int(early.sum())
+    if n_early:
+        row = int(early.argmax())
+        number = row if row_numbers is None else row_numbers[row]
+        fault = (
+            f"{n_early:,} label{'s are' if n_early > 1 else ' is'} dated before the row itself, as "
+            f"in row {number} (counting from 0): {time.shown(values[row])} in {name}, and "
+            f"{time.shown(dates[row])} in column {time.name!r}"
+        )
+        if n_dated < _LONG_RECORD or n_early > _SLIPS * n_dated:
+            raise InputError(f"{fault}; correct or blank those dates, or swap the two columns.")
+        warn("label_before_row", f"{fault}. Those dates were not used; correct them.", time.name)
+    if n_dated < max(MIN_DATED, known.sum() / 2):
+        raise InputError(
+            f"Only {n_dated:,} of the {known.sum():,} known positives have a date both in {name} "
+            f"and in column {time.name!r}, and it takes half of them and at least {MIN_DATED}; "
+            f"fill those in, or leave out {name}."
+        )
+    return np.where(early, np.nan, np.maximum(values, dates))

@@ -1,0 +1,156 @@
+"""The mixture proportion under any labelling mechanism, with all else that bears on it.
+
+The balanced rows satisfy SCAR, so `mixture.py` finds their calibration curve. The curve is a
+chance given the score, and so holds for the unlabeled rows as they are, too. Its mean over those is
+the estimate.
+
+References
+----------
+Horvitz and Thompson (1952), "A generalization of sampling without replacement from a finite
+universe", Journal of the American Statistical Association 47.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from halfknown._runtime.arrays import Floats
+from halfknown.prior.mixture import (
+    estimate_mixture_proportion,
+    shrunk_for_few_labels,
+    standardised,
+)
+from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
+from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Edge, Mechanism
+from halfknown.pu.result import OutOfFoldScores
+
+_Z = 1.645  # for a 90% interval
+_TINY = 1e-9
+_ROUNDS = 3  # the weights depend a little on the estimate
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A labelling mechanism, with what else was learnt while it was found."""
+
+    mechanism: Mechanism
+    error: float = 0.0  # the standard error that it adds to the logarithm of the count
+    to_come: Floats | None = None  # see `Delays`
+
+    def scaled(self, labels: PULabels, given: float | None) -> tuple[Mechanism, float | None]:
+        """The mechanism, and the mixture proportion if that is known before any fit.
+
+        Given propensities imply one, unless the positives were collected separately.
+        """
+        if given is not None:
+            return self.mechanism.with_unlabeled_prior(given, labels), given
+        if (self.mechanism.source, self.mechanism.sampling) != ("given", "censoring"):
+            return self.mechanism, None
+        return self.mechanism, float(self._by_propensities(labels)[0].clip(_TINY, 1 - _TINY))
+
+    def balanced_share(self, labels: PULabels, given: float | None) -> float | None:
+        """That proportion among the balanced rows, for the learners."""
+        mechanism, fixed = self.scaled(labels, given)
+        return mechanism.balanced_share(fixed, labels)
+
+    def estimate(
+        self, scores: Floats, labels: PULabels, given: float | None, *, gaussian_scores: bool
+    ) -> tuple[MixtureEstimate, Mechanism]:
+        """Also returns the mechanism, scaled to agree. `given` is a mixture proportion."""
+        mechanism, fixed = self.scaled(labels, given)
+        for _ in range(_ROUNDS if mechanism.biased and fixed is None else 1):
+            balanced, share = mechanism.balanced(labels), mechanism.balanced_share(fixed, labels)
+            mixture = estimate_mixture_proportion(
+                scores, balanced, share, gaussian_scores=gaussian_scores
+            )
+            if mechanism.biased:
+                mixture = _unbalanced(mixture, scores, balanced, labels)
+            if fixed is None:
+                mechanism = mechanism.with_unlabeled_prior(mixture.unlabeled_prior, labels)
+
+        if given is not None:
+            mixture = replace(mixture, unlabeled_prior=given, interval=(given, given))
+        elif fixed is not None:
+            # No label may have fallen where the propensity is tiny. The curve speaks for that.
+            by_curve, (_, low, high) = mixture.unlabeled_prior, self._by_propensities(labels)
+            shares = [fixed, min(low, by_curve), max(high, by_curve), mixture.upper_bound]
+            mixture = replace(_with_shares(mixture, shares), rests_on="propensities")
+        else:
+            mixture = self._with_doubts(mixture, labels)
+            mechanism = mechanism.with_unlabeled_prior(mixture.unlabeled_prior, labels)
+        offsets = mechanism.offsets(labels, mixture.unlabeled_prior)
+        calibrator = mixture.calibrator.shifted(mixture.unlabeled_prior, scores, labels, offsets)
+        return replace(mixture, calibrator=calibrator), mechanism
+
+    def _with_doubts(self, mixture: MixtureEstimate, labels: PULabels) -> MixtureEstimate:
+        if self.error and mixture.has_signal:  # independent errors add in squares
+            estimate, *ends = _shares(mixture)
+            below, *above = np.hypot(np.log(np.array(ends) / estimate), _Z * self.error)
+            mixture = _with_shares(mixture, estimate * np.exp([0, -below, *above]))
+        if self.mechanism.sampling == "case-control":
+            return mixture
+        mixture = shrunk_for_few_labels(mixture, labels)
+        if self.to_come is None:
+            return mixture
+        # The labels still to come are hidden positives too, whatever the scores say.
+        least = self.to_come * labels.total(labels.known) / labels.total(labels.unlabeled)
+        if least[0] > mixture.unlabeled_prior:
+            mixture = replace(mixture, rests_on="delays")
+        return _with_shares(mixture, np.maximum(_shares(mixture), least[[0, 1, 2, 2]]))
+
+    def _by_propensities(self, labels: PULabels) -> Floats:
+        """The estimate of Horvitz and Thompson, and an interval symmetric in logarithms."""
+        weights = labels.weights[labels.known]
+        e = self.mechanism.propensity(labels, 0)[labels.known]
+        hidden, variance = weights @ (1 / e - 1), weights @ ((1 - e) / e**2)
+        spread = _Z * float(np.sqrt(variance)) / max(float(hidden), 1.0)
+        return hidden * np.exp([0, -spread, spread]) / labels.total(labels.unlabeled)
+
+
+def beyond_edge(
+    mixture: MixtureEstimate, edge: Edge, labels: PULabels, mechanism: Mechanism
+) -> MixtureEstimate:
+    """Raise the interval's upper end by the positives that the missing labels would stand for."""
+    estimate, low, high, bound = _shares(mixture)
+    n_unlabeled = labels.total(labels.unlabeled)
+    frequency = mechanism.with_unlabeled_prior(high, labels).propensity(labels, high)[labels.known]
+    more = min(edge.n_expected / frequency.mean(), edge.n_unlabeled) / n_unlabeled
+    return _with_shares(mixture, [estimate, low, high + more, bound + more])
+
+
+def uncorrected_share(scores: OutOfFoldScores, mechanism: Mechanism, corrected: float) -> float:
+    """About what would have been estimated under SCAR, without the cost of a second fit.
+
+    Its learners would have ranked the rows by their chance of a label, which is known here.
+    """
+    labels = scores.labels
+    log_odds = scores.log_odds - mechanism.offsets(labels, corrected)
+    z = standardised(
+        log_odds + 2 * logit(mechanism.propensity(labels, 0).clip(_TINY, 0.99)), labels
+    )
+    naive = Correction(Mechanism(sampling=mechanism.sampling))
+    return naive.estimate(z, labels, None, gaussian_scores=True)[0].unlabeled_prior
+
+
+def _unbalanced(
+    mixture: MixtureEstimate, scores: Floats, balanced: PULabels, labels: PULabels
+) -> MixtureEstimate:
+    def carried(share: float) -> float:
+        if not 0 < share < 1:
+            return share
+        curve = SigmoidCalibrator.for_unlabeled(share, mixture.calibrator.slope, scores, balanced)
+        return np.average(expit(curve.log_odds(scores)), weights=labels.weights * labels.unlabeled)
+
+    return _with_shares(mixture, [carried(share) for share in _shares(mixture)])
+
+
+def _shares(mixture: MixtureEstimate) -> list[float]:
+    return [mixture.unlabeled_prior, *mixture.interval, mixture.upper_bound]
+
+
+def _with_shares(mixture: MixtureEstimate, shares: list[float] | Floats) -> MixtureEstimate:
+    estimate, low, high, bound = np.clip(shares, 0, 1).tolist()
+    estimate = min(max(estimate, _TINY), 1 - _TINY)
+    return replace(mixture, unlabeled_prior=estimate, interval=(low, high), upper_bound=bound)

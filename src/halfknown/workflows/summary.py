@@ -1,0 +1,87 @@
+"""The fields of `find`'s summary.json."""
+
+from typing import Any
+
+import numpy as np
+
+from halfknown._runtime.errors import arg, warn
+from halfknown._runtime.settings import is_auto
+from halfknown.datasets.pu_dataset import PUDataset
+from halfknown.evaluation.cutoff import Cutoff
+from halfknown.evaluation.estimate import in_whole_rows
+from halfknown.evaluation.evaluate import evaluate_ranking
+from halfknown.evaluation.ranking import Ranking
+from halfknown.evaluation.results import METRICS
+from halfknown.prior.corrected import uncorrected_share
+from halfknown.pu.result import FitResult, fit_result_of
+from halfknown.report.facts import reading_down
+
+
+def find_summary(dataset: PUDataset, model: Any, ranking: Ranking) -> dict[str, Any]:
+    scores, hidden = ranking.scores, in_whole_rows(ranking.hidden)
+    return {
+        "n_rows": dataset.count(),
+        "n_sampled": len(dataset),
+        "n_labeled": dataset.count(scores.labels.known),
+        "n_known_negative": dataset.count(scores.labels.negative),
+        "n_checked": 0 if dataset.checked is None else int(dataset.checked.sum()),
+        "n_confirmed": int(scores.found.sum()),
+        "n_unlabeled": ranking.length,
+        "positive": dataset.positive_value,
+        "id": dataset.roles.named.get("id"),
+        "method": getattr(model, "method", "auto"),
+        "sampling": model.sampling,
+        "seed": model.random_state,
+        "has_signal": model.has_signal_,
+        "prior": model.prior_,
+        "prior_given": not is_auto(model.prior),
+        "prior_interval": list(model.prior_interval_),
+        "prior_upper_bound": model.prior_upper_bound_,
+        "hidden_positives": hidden.estimate,
+        "hidden_positives_interval": [hidden.low, hidden.high],
+        "biased_by": getattr(model, "biased_by", None) or [],
+        "time_column": getattr(model, "time_column", None),
+        "labeled_at": dataset.roles.named.get("labeled_at"),
+        "propensity": dataset.roles.named.get("propensity"),
+        **_grounds(fit_result_of(model), ranking),
+        "learners": getattr(model, "learners_", []),
+        **_judged(ranking, model.cutoff_),
+    }
+
+
+def _grounds(result: FitResult, ranking: Ranking) -> dict[str, Any]:
+    """What the count and the metrics rest on."""
+    mixture, uncorrected = None if result.prior_given else result.mixture, None
+    if mixture and mixture.has_signal and result.mechanism.biased:
+        share = uncorrected_share(result.scores, result.mechanism, mixture.unlabeled_prior)
+        uncorrected = round(ranking.hidden_if(np.array(share)).item())
+    return {
+        "count_rests_on": mixture.rests_on if mixture else "given prior",
+        "hidden_positives_uncorrected": uncorrected,
+        "judged_in_time_order": result.later is not None,
+    }
+
+
+def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
+    if not ranking.scores.can_judge:
+        warn(
+            "nothing_held_out",
+            "There were too few known positives for the network to hold any out, so nothing can be "
+            f"said of its precision or recall; leave out {arg('method')}.",
+        )
+        return {"metrics": None, "cutoff": None, "reading_down": None}
+    evaluation = evaluate_ranking(ranking)
+    lengths, finds = reading_down(ranking, cutoff)
+    return {
+        "metrics": {name: getattr(evaluation, name)._asdict() for name in METRICS},
+        "cutoff": cutoff
+        and {
+            "rule": cutoff.rule,
+            "threshold": cutoff.threshold,
+            "n_flagged": cutoff.n_flagged,
+            "true_finds": in_whole_rows(cutoff.true_finds)._asdict(),
+            "false_alarms": in_whole_rows(cutoff.false_alarms)._asdict(),
+        },
+        "reading_down": {"rows": lengths.tolist()}
+        | {part: values.round(1).tolist() for part, values in finds._asdict().items()},
+    }
