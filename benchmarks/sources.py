@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.scoreboard.bias import PROJECTS, REVIEWS
+
 
 class Source(NamedTuple):
     files: list[str]
@@ -114,6 +116,20 @@ SOURCES = [
         "The R package disdat, at rspatial/disdat",
         "Both have `siteid`, `x`, `y` and the variables. train: the records (`labeled` 1, `spid` "
         "their species), then the background (0, background). test: a 0/1 column for each species",
+    ),
+    Source(
+        [f"natural/jit_{project}.csv.gz" for project in PROJECTS],
+        "Cabral, Minku, Shihab and Mujahid (2019), labelled by Commit Guru",
+        "geocabral/spdisc-icse19",
+        "One row a commit: `date`, the 14 change metrics, `known_date` (the day of its first fix) "
+        "and `target`: 0, 1",
+    ),
+    Source(
+        [f"screening/{review}.parquet" for review in REVIEWS],
+        "The authors of each review, as its file is named, and Yu, Kraft and Menzies (2018)",
+        "asreview/systematic-review-datasets; wilson from "
+        "asreview/paper-evaluating-models-across-research-areas; radjenovic from fastread/src",
+        "`title`, `abstract` and `included`: 0, 1. The rows are shuffled",
     ),
     Source(
         ["images/mnist.npz"],

@@ -3,9 +3,11 @@
 import pandas as pd
 
 from benchmarks import options
+from benchmarks.scoreboard import bias, tasks
 from benchmarks.scoreboard.entrants import ENTRANTS
 from benchmarks.scoreboard.score import measure
-from benchmarks.scoreboard.tasks import SUITES
+
+SUITES = tasks.SUITES | bias.SUITES
 
 parser = options.parser(__doc__)
 parser.add_argument("suites", nargs="+", choices=SUITES)

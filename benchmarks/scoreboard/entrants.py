@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScal
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.scoreboard import bias
 from benchmarks.scoreboard.tasks import Task
 
 
@@ -33,20 +34,23 @@ Entrant = Callable[[Task], Answer]
 
 def matrices(task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The dense, scaled features that the peers need."""
-    if list(task.X.columns) == ["text"]:
+    if list(task.X.columns) in (["text"], ["title", "abstract"]):
+        seen, unseen = (X.agg(" ".join, axis=1) for X in (task.X, task.X_test))
         words = make_pipeline(
             TfidfVectorizer(sublinear_tf=True, min_df=2),
             TruncatedSVD(200, random_state=0),
             StandardScaler(),
         )
-        return words.fit_transform(task.X["text"]), words.transform(task.X_test["text"])
+        return words.fit_transform(seen), words.transform(unseen)
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     columns = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
         (categories, make_column_selector(dtype_exclude="number")),
     )
-    return columns.fit_transform(task.X), columns.transform(task.X_test)
+    stamps = dict.fromkeys(task.X.select_dtypes("datetime"), "int64")
+    seen, unseen = task.X.astype(stamps), task.X_test.astype(stamps)
+    return columns.fit_transform(seen), columns.transform(unseen)
 
 
 def _boosting() -> HistGradientBoostingClassifier:
@@ -58,10 +62,20 @@ def _fit_predict(model: Any, task: Task, y: np.ndarray) -> np.ndarray:
     return np.asarray(model.fit(X, y).predict_proba(X_test))
 
 
-def halfknown_binary(task: Task) -> Answer:
+def fitted(task: Task) -> Any:
     from halfknown import PUClassifier
 
-    model = PUClassifier(sampling=task.sampling, random_state=0).fit(task.X, task.y)
+    named = {"biased_by": task.biased_by, "time_column": task.time_column}
+    model = PUClassifier(sampling=task.sampling, random_state=0, **named)
+    return model.fit(task.X, task.y, labeled_at=task.labeled_at)
+
+
+def halfknown_not_told(task: Task) -> Answer:
+    return halfknown_binary(task.untold())
+
+
+def halfknown_binary(task: Task) -> Answer:
+    model = fitted(task)
     return Answer(model.predict_proba(task.X_test)[:, 1], model.prior_, model.prior_interval_)
 
 
@@ -111,6 +125,14 @@ def toolbox_elkan_noto_linear(task: Task) -> Answer:
 
     model = ElkanNotoClassifier(mode="probability_correction", random_state=0)
     return Answer(_fit_predict(model, task, task.y)[:, 1], model.class_prior_)
+
+
+def toolbox_lbe(task: Task) -> Answer:
+    """It learns propensities from all columns. Its prior is its mean probability."""
+    from pu_toolbox import LBEClassifier
+
+    proba = _fit_predict(LBEClassifier(), task, task.y)[:, 1]
+    return Answer(proba, proba.mean())
 
 
 def pulearn_bagging_on_words(task: Task) -> Answer:
@@ -167,7 +189,14 @@ _CENSORED = {
     "pulearn nnPU, true prior": pulearn_nnpu_true_prior,
     "all true labels": all_true_labels,
 }
+_BIASED = {
+    "halfknown": halfknown_binary,
+    "halfknown, not told": halfknown_not_told,
+    "pulearn bagging": pulearn_bagging,
+    "pu-toolbox LBE": toolbox_lbe,
+}
 ENTRANTS: dict[str, dict[str, Entrant]] = {
+    **dict.fromkeys(bias.SUITES, _BIASED),
     "tabular": _CENSORED,
     "scarce": _CENSORED,
     "case-control": {

@@ -29,6 +29,8 @@ def measure(entrant: Entrant, task: Task) -> dict[str, float]:
             "brier": metrics.brier_score_loss(task.y_test, proba.clip(0, 1)),
             "prior_error": np.nan if prior is None else abs(prior - task.prior),
         }
+        if prior is not None and task.sampling == "censoring":
+            figures["count_error"] = figures["prior_error"] / (task.prior - task.y.mean())
         if interval is not None:
             low, high = interval
             figures |= {"coverage": float(low <= task.prior <= high), "width": high - low}

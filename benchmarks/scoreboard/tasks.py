@@ -1,8 +1,9 @@
 """The fixed PU problems of the scoreboard, simulated from the fully labelled data in DATA."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,13 @@ class Task:
     X_test: pd.DataFrame
     y_test: np.ndarray
     sampling: str = "censoring"
+    # What a user would know of a bias.
+    biased_by: list[str] | None = None
+    time_column: str | None = None
+    labeled_at: pd.Series | None = None
+
+    def untold(self) -> Self:
+        return replace(self, biased_by=None, time_column=None, labeled_at=None)
 
     @property
     def prior(self) -> float:
@@ -55,21 +63,27 @@ def _split(n: int, rng: np.random.Generator) -> list[np.ndarray]:
     return np.split(rows, [int(TRAIN_SHARE * len(rows))])
 
 
-def _rows(X: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+def take(X: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     return X.iloc[rows].reset_index(drop=True)
 
 
 def censored(
-    name: str, X: pd.DataFrame, positive: np.ndarray, seed: int, frequency: float = LABEL_FREQUENCY
+    name: str,
+    X: pd.DataFrame,
+    positive: np.ndarray,
+    seed: int,
+    frequency: float | None = LABEL_FREQUENCY,
 ) -> Task:
-    """One sample, in which a random share of the positives is labelled."""
+    """One sample, in which a random share of the positives is labelled. None is a third."""
     rng = np.random.default_rng(seed)
     train, test = _split(len(X), rng)
     truth = positive[train].astype(int)
-    n_labeled = max(MIN_LABELED, round(frequency * truth.sum()))
+    n_labeled = max(8, truth.sum() // 3)
+    if frequency is not None:
+        n_labeled = max(MIN_LABELED, round(frequency * truth.sum()))
     y = np.zeros_like(truth)
     y[rng.choice(np.flatnonzero(truth), n_labeled, replace=False)] = 1
-    return Task(name, _rows(X, train), y, truth, _rows(X, test), positive[test].astype(int))
+    return Task(name, take(X, train), y, truth, take(X, test), positive[test].astype(int))
 
 
 def two_samples(name: str, X: pd.DataFrame, positive: np.ndarray, seed: int) -> Task:
@@ -80,7 +94,7 @@ def two_samples(name: str, X: pd.DataFrame, positive: np.ndarray, seed: int) -> 
     rows = np.concatenate([known, unlabeled])
     y = (np.arange(len(rows)) < len(known)).astype(int)
     truth = positive.astype(int)
-    return Task(name, _rows(X, rows), y, truth[rows], _rows(X, test), truth[test], "case-control")
+    return Task(name, take(X, rows), y, truth[rows], take(X, test), truth[test], "case-control")
 
 
 def few_labels(name: str, X: pd.DataFrame, target: pd.Series, seed: int) -> Task:
@@ -92,7 +106,7 @@ def few_labels(name: str, X: pd.DataFrame, target: pd.Series, seed: int) -> Task
     y = np.full_like(truth, -1)
     for k in np.unique(truth):
         y[rng.choice(np.flatnonzero(truth == k), LABELS_PER_CLASS, replace=False)] = k
-    return Task(name, _rows(X, train), y, truth, _rows(X, test), codes[test])
+    return Task(name, take(X, train), y, truth, take(X, test), codes[test])
 
 
 def table(name: str) -> tuple[pd.DataFrame, pd.Series]:

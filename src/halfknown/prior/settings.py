@@ -16,7 +16,7 @@ class PriorSettings:
     # In log-odds: no real curve is exactly a sigmoid, however many rows there are.
     model_error: float = 0.15
     # With about so few known positives, the estimate moves towards so many hidden ones for each.
-    few_labels: float = 30.0
+    few_labels: float = 28.0
     hidden_per_known: float = 2.0
 
 
