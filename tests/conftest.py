@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -32,6 +33,39 @@ class TwoGaussians:
 @pytest.fixture(scope="session")
 def gaussians():
     return TwoGaussians
+
+
+class Claims:
+    """Frauds show in `a` and `b`. Large amounts are likelier to be fraud, and to be looked at."""
+
+    def __init__(self, n=4000, seed=0):
+        self.rng = rng = np.random.default_rng(seed)
+        size = rng.random(n)
+        self.truth = rng.random(n) < 0.2 + 0.2 * size
+        self.age = rng.integers(600, size=n)
+        a, b = (rng.normal(size=(2, n)) + 2.5 * self.truth).round(4)
+        self.X = pd.DataFrame({"a": a, "b": b, "amount": (10 * 100**size).round(2)})
+        self.X["region"] = rng.choice(["north", "south", "east"], n)
+        self.X["opened"] = np.datetime64("2025-01-01") - self.age
+        self.by_amount = 0.04 * 15**size
+        self.by_region = np.where(self.X["region"] == "north", 0.6, 0.08)
+
+    def labels(self, propensity):
+        return (self.truth & (self.rng.random(len(self.truth)) < propensity)).astype(int)
+
+    def delayed(self, mean=250):
+        """The labels so far, and their dates."""
+        delays = self.rng.exponential(mean, len(self.truth)).astype(int)
+        y = self.truth & (delays <= self.age)
+        return y.astype(int), (self.X["opened"] + pd.to_timedelta(delays, "D")).where(y)
+
+    def hidden(self, y):
+        return self.truth.sum() - y.sum()
+
+
+@pytest.fixture(scope="session")
+def claims():
+    return Claims
 
 
 @pytest.fixture(params=["censoring", "case-control"])

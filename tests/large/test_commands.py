@@ -256,3 +256,37 @@ def test_a_failure_late_in_the_work_leaves_earlier_results_alone(bench, monkeypa
     monkeypatch.setattr("halfknown.workflows.score_table.write_scores", full)
     assert "No space left" in bench.run("find a.csv --label y --seed 1 --out out", status=1)
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--biased-by amount --ignore chance,confirmed",
+        "--propensity chance --ignore confirmed",
+        "--time-column opened --labeled-at confirmed --biased-by amount --ignore chance",
+    ],
+)
+def test_rows_outside_the_sample_are_corrected_for_a_bias_like_those_inside(bench, claims, flags):
+    data = claims(9000)
+    y, dates = data.delayed(mean=150 if "time" in flags else 0)
+    y &= data.labels(data.by_amount)
+    table = data.X.assign(y=y, chance=data.by_amount, confirmed=dates.where(y == 1))
+    table.to_csv("a.csv", index=False)
+    bench.sizes(piece=100_000, most=(500, 100, 2500))
+    scores, summary = bench.find(f"a.csv --label y {flags}")
+    assert summary["n_sampled"] < 3100
+    assert summary["hidden_positives"] == pytest.approx(data.hidden(y), rel=0.2)
+    rows, proba = scores["row"].to_numpy(), scores["probability"].to_numpy()
+    for part in (data.by_amount[rows] < 0.1, data.by_amount[rows] > 0.3):
+        assert proba[part].mean() == pytest.approx(data.truth[rows][part].mean(), abs=0.05)
+
+
+def test_a_bad_propensity_outside_the_sample_is_found(bench, claims):
+    data = claims()
+    chance = np.where(np.arange(4000) == 3210, 1.5, data.by_amount)
+    y = data.labels(data.by_amount) * (chance < 1)
+    data.X.assign(y=y, chance=chance).to_csv("a.csv", index=False)
+    bench.sizes(most=SAMPLED)
+    assert "row 3210 (counting from 0) is 1.5" in bench.refusal(
+        "find a.csv --label y --propensity chance"
+    )

@@ -37,3 +37,21 @@ def test_the_seed_decides_the_pick():
 def test_unusable_settings(settings, message):
     with pytest.raises(ValueError, match=message):
         hide_labels(TRUTH, **settings)
+
+
+def test_a_bias_makes_the_chances_proportional_until_they_reach_one():
+    bias, truth = np.array([1, 2, 3, 0, 40, 9]), [1, 1, 1, 1, 1, 0]
+    kept = np.array([hide_labels(truth, 2, bias=bias, random_state=seed) for seed in range(2000)])
+    assert (kept.sum(axis=1) == 2).all()
+    assert kept.mean(axis=0) == pytest.approx([1 / 6, 2 / 6, 3 / 6, 0, 1, 0], abs=0.03)
+
+
+def test_a_bias_holds_in_each_class():
+    kept = hide_labels([0, 0, 1, 1], 1, per_class=True, bias=[False, True, True, False])
+    assert kept.tolist() == [-1, 0, 1, -1]
+
+
+@pytest.mark.parametrize("bias", [[1, 1], [1, -1, 1], [1, np.nan, 1], ["a", "b", "c"], [1, 0, 5]])
+def test_an_unusable_bias(bias):
+    with pytest.raises(ValueError, match="bias"):
+        hide_labels([1, 1, 0], 2, bias=bias)

@@ -122,13 +122,15 @@ class StatedBias:
             ) from None
         fit = cross_fit(data, labels, suitable(QUICK, labels), rng, deadline=deadline)
         calibrator = estimate_mixture_proportion(fit.out_of_fold, labels).calibrator
-        columns, delays = self.columns, None
-        if self.time and self.label_dates is not None:
-            dates = features.numbers[:, self.time.numbers[0]]
-            delays = Delays.fit(named(self.time), dates, self.label_dates, rng)
-            columns = self.biased_by
+        columns, delays = list(map(named, self.biased_by)), None
+        if self.time:
+            time = replace(named(self.time), kind="time")
+            if self.label_dates is not None:
+                delays = Delays.fit(time, features.numbers[:, time.place], self.label_dates, rng)
+            elif self.time not in self.biased_by:
+                columns.append(time)
         mechanism, error = fit_propensity(
-            list(map(named, columns)),
+            columns,
             features.numbers,
             features.codes,
             calibrator.log_odds(fit.out_of_fold),
@@ -154,7 +156,8 @@ def check_stated(biased_by: Any, time_column: Any, labeled_at: Any, propensity: 
 
 
 def named(column: ColumnFeatures) -> NamedColumn:
-    return NamedColumn(column.name, column.kind, (column.numbers or column.codes)[0])
+    kind = "category" if column.codes else "number"
+    return NamedColumn(column.name, kind, (column.numbers or column.codes)[0])
 
 
 def _sets(labels: PULabels) -> tuple[Mask, Mask]:

@@ -19,7 +19,7 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.prior.corrected import Correction
 from halfknown.prior.mixture import moments
-from halfknown.prior.propensity import Basis, design_of, propensity_model, with_floor
+from halfknown.prior.propensity import BENDS, Basis, design_of, propensity_model, with_floor
 from halfknown.pu.calibration import SigmoidCalibrator
 from halfknown.pu.labels import PULabels, stratified_group_folds
 
@@ -144,7 +144,9 @@ class SAREMClassifier(BinaryClassifier):
                 f"{arg('biased_by')}."
             )
         table, self._design = (features.numbers, features.codes), Design.fit(features)
-        bases = [Basis.fit(c, c.cells(*table), labels.weights) for c in map(named, columns)]
+        bases = [
+            Basis.fit(c, c.cells(*table), labels.weights, BENDS[-1]) for c in map(named, columns)
+        ]
         for_class, for_label = self._design.transform(features), design_of(bases, *table)
         self._model, e, chances, self.n_iter_ = sar_em(for_class, for_label, labels, self.max_iter)
 

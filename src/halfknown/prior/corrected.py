@@ -87,7 +87,13 @@ class Correction:
     def _with_doubts(self, mixture: MixtureEstimate, labels: PULabels) -> MixtureEstimate:
         if self.error and mixture.has_signal:  # independent errors add in squares
             estimate, *ends = _shares(mixture)
-            below, *above = np.hypot(np.log(np.array(ends) / estimate), _Z * self.error)
+            error = self.error
+            if self.mechanism.sampling == "censoring":  # it all falls on the hidden positives
+                known_per_hidden = (
+                    labels.total(labels.known) / labels.total(labels.unlabeled) / estimate
+                )
+                error = np.log1p(error * (1 + known_per_hidden))
+            below, *above = np.hypot(np.log(np.array(ends) / estimate), _Z * error)
             mixture = _with_shares(mixture, estimate * np.exp([0, -below, *above]))
         if self.mechanism.sampling == "case-control":
             return mixture

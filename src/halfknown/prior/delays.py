@@ -22,7 +22,13 @@ from halfknown._runtime.arrays import Floats
 from halfknown.pu.mechanism import Effect, NamedColumn
 
 _RESOLUTION = 1e-3  # of T. It is added to every time, so that a delay may be zero
-_BINS, _POINTS, _DRAWS = 10, 65, 200
+_LEVELS = (
+    *np.linspace(0, 0.9, 10),
+    0.96,
+    0.99,
+    1,
+)  # of the delays, between which a hazard is level
+_POINTS, _DRAWS = 65, 200
 _FLOOR = 0.05  # of F(t) / F(T)
 _DOUBLINGS = np.array([1, 0, 5])  # beyond T: for the estimate, and for the interval's two ends
 
@@ -56,10 +62,13 @@ class Delays:
         shares = distribution(scaled(today - grid))[:, 0]
         for_blank = np.interp(dates[~np.isnan(dates)], grid, shares).mean()
 
-        within = np.mean(1 / distribution(np.sort(ages)[:: len(ages) // 2000 + 1]), axis=0)
+        # Each label stands for 1 / F positives, give or take the luck of which have come so far.
+        each = 1 / distribution(np.sort(ages)[:: len(ages) // 2000 + 1])
+        luck = np.sqrt(np.mean(each * (each - 1), axis=0) / len(ages))
+        within = each.mean(axis=0) + luck * np.append(0, rng.normal(size=_DRAWS))
         last_doubling = 1 - distribution(np.log([0.5]))[0]
         middle, low, high = within * (1 + _DOUBLINGS[:, None] * last_doubling) - 1
-        to_come = np.array([middle[0], np.quantile(low, 0.05), np.quantile(high, 0.95)])
+        to_come = np.array([middle[0], np.quantile(low, 0.05), np.quantile(high, 0.95)]).clip(0)
         return cls(Effect(column, grid, np.append(shares, for_blank)), to_come)
 
 
@@ -69,7 +78,7 @@ def _reverse_hazards(delays: Floats, ages: Floats, rng: np.random.Generator) -> 
     Time runs backwards, which turns truncation on the right into the usual kind: a label is at
     risk from its row's age down to its delay.
     """
-    edges = np.quantile(delays, np.linspace(0, 1, _BINS + 1)) + 0.02
+    edges = np.quantile(delays, _LEVELS) + 0.02
     edges = np.unique([edges[0] - 0.04, *edges[1:], 0.02])
     events = np.histogram(delays, edges)[0][:, None]
     exposure = _time_in_bins(delays, ages, edges).sum(axis=0) + np.diff(edges)

@@ -105,7 +105,11 @@ def shrunk_for_few_labels(
     usual = settings.hidden_per_known * labels.total(labels.known) / labels.total(labels.unlabeled)
     if share <= usual or not mixture.has_signal:
         return mixture
-    doubt = np.log(high / low) * (settings.few_labels / mixture.histogram.n_known) ** 2 * (1 - share) ** 3
+    doubt = (
+        np.log(high / low)
+        * (settings.few_labels / mixture.histogram.n_known) ** 2
+        * (1 - share) ** 3
+    )
     factor = float((usual / share) ** (doubt**2 / (1 + doubt**2)))
     return replace(mixture, unlabeled_prior=share * factor, interval=(low * factor**1.3, high))
 

@@ -30,7 +30,10 @@ _KNOTS, _QUANTILES = 6, 65
 MAX_LEVELS = 60  # of a category. The others share one effect
 MAX_LABELED, MAX_UNLABELED = 10_000, 20_000
 # Standard deviations of the normal priors, in log-odds.
-_TREND, _BEND, _LEVEL = 4.0, 1.5, 1.2  # across all ranks; at each knot; of a category or a blank
+_TREND, _LEVEL = 4.0, 1.2  # across all ranks; of a category or a blank
+# At each knot. For e the labels choose between a smooth rise and one with steps or humps.
+BENDS, _CLASS_BEND = (0.5, 2.0), 1.0
+_AGE = 1.0  # for the logarithm of a row's age
 _INTERCEPT, _SLOPE = 3.0, 0.35  # of e and b; of a
 _DATE_ON_CLASS = 0.1  # a date's g, against any other column's
 _FLOOR = 0.1  # of the mean propensity
@@ -46,7 +49,7 @@ class Basis:
     functions: Floats  # (n_values + 1, n_functions), laid out as in an `Effect`
 
     @classmethod
-    def fit(cls, column: NamedColumn, cells: Floats, weights: Floats) -> Self:
+    def fit(cls, column: NamedColumn, cells: Floats, weights: Floats, bend: float) -> Self:
         """`weights` say where the positives probably are, which is where detail is needed."""
         present = ~np.isnan(cells)
         if not present.any():
@@ -60,7 +63,9 @@ class Basis:
         kept = np.searchsorted(ranks, np.linspace(0, 1, _QUANTILES)).clip(max=len(ranks) - 1)
         kept = np.unique(kept)
         bends = np.abs(ranks[kept, None] - np.linspace(0, 1, _KNOTS)[1:-1])
-        curves = [_TREND * (ranks[kept] - 0.5), _BEND * (bends - bends.mean(axis=0))]
+        curves = [_TREND * (ranks[kept] - 0.5), bend * (bends - bends.mean(axis=0))]
+        if column.kind == "time":  # the youngest rows' chance falls off in proportion to their age
+            curves.append(_AGE * (np.log(1.005 - ranks[kept]) + 1))
         return cls(column, values[kept], block_diag(np.column_stack(curves), _LEVEL))
 
     def __call__(self, cells: Floats) -> Floats:
@@ -119,8 +124,8 @@ class _Posterior:
         information = slopes.T @ (slopes * (self.weights * h / (1 - h))[:, None])
         return value, gradient, information + np.eye(len(z))
 
-    def mode(self) -> tuple[Floats, Floats]:
-        """By Fisher scoring. Also the covariance of the Laplace approximation."""
+    def mode(self) -> tuple[Floats, Floats, float]:
+        """By Fisher scoring. Also the covariance and log evidence of the Laplace approximation."""
         theta, (value, gradient, information), damping = self.centre, self.at(self.centre), 1.0
         for _ in range(_STEPS):
             step = damping * np.linalg.solve(information, gradient)
@@ -130,7 +135,7 @@ class _Posterior:
                 theta, (value, gradient, information), damping = theta + step, tried, 1.0
             else:
                 damping /= 2
-        return theta, np.linalg.inv(information)
+        return theta, np.linalg.inv(information), value - np.linalg.slogdet(information)[1] / 2
 
 
 class PropensityFit(NamedTuple):
@@ -157,17 +162,33 @@ def fit_propensity(
     weights = own.weights * own.effective(own.known) / own.total(own.known)
     positives = weights * np.where(own.known, 1, expit(log_odds[rows]))
 
-    bases = [Basis.fit(column, column.cells(*table), positives) for column in columns]
-    design = design_of(bases, *table)
-    each = [_DATE_ON_CLASS if b.column.kind == "date" else 1 for b in bases]
-    widths = np.append(1, np.repeat(each, [b.functions.shape[1] for b in bases]))
     so_far = np.ones(len(rows)) if elapsed is None else elapsed(elapsed.column.cells(*table))
     frequency = min(weights @ own.known / (positives @ so_far), 0.9)
-    k = design.shape[1]
+
+    def bases_with(bend: float) -> list[Basis]:
+        return [Basis.fit(column, column.cells(*table), positives, bend) for column in columns]
+
+    of_class = [
+        replace(basis, functions=_DATE_ON_CLASS * basis.functions)
+        if basis.column.kind == "time"
+        else basis
+        for basis in bases_with(_CLASS_BEND)
+    ]
+    for_class = np.column_stack([_SLOPE * log_odds[rows], design_of(of_class, *table)])
+    k = for_class.shape[1] - 1
     centre = np.zeros(2 * k + 1)
     centre[[0, k]] = logit(frequency) / _INTERCEPT, 1 / _SLOPE
-    for_class = np.column_stack([_SLOPE * log_odds[rows], design * widths])
-    theta, covariance = _Posterior(design, for_class, centre, so_far, own.known, weights).mode()
+    fits = []
+    for bases in map(bases_with, BENDS):
+        design = design_of(bases, *table)
+        fits.append(
+            (
+                *_Posterior(design, for_class, centre, so_far, own.known, weights).mode(),
+                bases,
+                design,
+            )
+        )
+    theta, covariance, _, bases, design = max(fits, key=lambda fit: fit[2])
 
     # The count is anchored where the labels are, and carried from there by the inverse propensity.
     draws = rng.multivariate_normal(theta[:k], covariance[:k, :k], _DRAWS, method="cholesky")

@@ -34,7 +34,7 @@ class NamedColumn:
     """A column that labelling depended on."""
 
     name: str
-    kind: str  # "number", "date" or "category"
+    kind: str  # "number", "category", or "time" for a date that says how old a row is
     place: int  # among a table's category codes, or else among its numbers
 
     def cells(self, numbers: Floats, codes: Ints) -> Floats:
@@ -98,7 +98,7 @@ class Mechanism:
     @property
     def columns(self) -> list[NamedColumn]:
         effects = [] if self.model is None else [*self.model.effects, self.model.elapsed]
-        return list(dict.fromkeys(effect.column for effect in effects if effect))
+        return list({effect.column.name: effect.column for effect in effects if effect}.values())
 
     def __getitem__(self, rows: Ints) -> Self:
         return self if self.relative is None else replace(self, relative=self.relative[rows])
@@ -158,7 +158,7 @@ class Mechanism:
         whatever column goes with the date, and carry it over to new rows. Weights of e teach the
         chance of being positive whatever the label.
         """
-        seen = self.model is not None and all(column.kind != "date" for column in self.columns)
+        seen = self.model is not None and all(column.kind != "time" for column in self.columns)
         if not self.biased or seen or self.sampling == "case-control":
             return self.balanced(labels)
         return _reweighted(labels, ~labels.known, self._propensity)

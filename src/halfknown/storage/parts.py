@@ -204,7 +204,7 @@ _LABELING = {
         lambda effect: len(effect.effects) == len(effect.values) + 1,
     ),
     "named-column": Record(
-        NamedColumn, {"name": a(str), "kind": among("number", "date", "category"), "place": a(int)}
+        NamedColumn, {"name": a(str), "kind": among("number", "category", "time"), "place": a(int)}
     ),
     "edge": Record(
         Edge,
