@@ -46,6 +46,7 @@ nav:
   - Start:
       - Getting started: index.md
       - Is my problem PU?: sampling.md
+      - bias.md
       - examples.md
       - pulearn.md
       - warnings.md

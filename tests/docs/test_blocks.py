@@ -12,7 +12,7 @@ PAGES = {
     for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 }
 # Their `text` blocks quote what the block before printed.
-WORKED_EXAMPLES = ("README.md", "index.md")
+WORKED_EXAMPLES = ("README.md", "index.md", "bias.md")
 
 
 def wording(text):

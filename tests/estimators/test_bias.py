@@ -81,7 +81,9 @@ def test_recent_rows_without_labels_are_not_taken_for_negatives(claims, dated):
     y, dates = data.delayed()
     new.X["opened"] += pd.Timedelta(days=600)
     model = PUClassifier(time_column="opened", random_state=0)
-    assert_right(model.fit(data.X, y, labeled_at=dates if dated else None), data, y, new, rel=0.3)
+    model.fit(data.X, y, labeled_at=dates if dated else None)
+    assert model.hidden_positives_ == pytest.approx(data.hidden(y), rel=0.25)
+    assert (model.predict(new.X) == new.truth).mean() > 0.93
     recent = data.age < 60
     assert model.hidden_proba_[recent].mean() == pytest.approx(data.truth[recent].mean(), abs=0.04)
 
