@@ -49,6 +49,8 @@ def test_propensities_as_percentages(shell, claims, method):
     assert summary["hidden_positives"] == round((y / e - y).sum())
     assert summary["count_rests_on"] == "propensities"
     assert "upper bound" not in output
+    plain = shell.results(f"{FIND} --ignore chance")[1]["hidden_positives"]
+    assert summary["hidden_positives_uncorrected"] == pytest.approx(plain, rel=0.4)
 
 
 def test_sar_em(shell, data):

@@ -126,8 +126,61 @@ def test_a_hard_edge_is_named_and_the_interval_reaches_past_it(claims, biased_by
     with pytest.warns(HalfknownWarning, match="labels stop where 'amount' is below 100"):
         model = PUClassifier(biased_by=biased_by, random_state=0).fit(data.X, y)
     assert model.hidden_positives_interval_[1] > data.hidden(y)
-    [issue] = (issue for issue in halfknown.diagnose(model) if issue.code == "hard_edge")
-    assert ("`biased_by`, and check" in issue) == (biased_by is None)
+    assert [i.columns for i in halfknown.diagnose(model) if i.code == "hard_edge"] == [("amount",)]
+
+
+@pytest.mark.filterwarnings("ignore:The checked rows hold more")
+def test_checked_rows_beyond_an_edge_cure_it(claims):
+    data, checked = claims(), np.arange(4000) < 200
+    y = data.labels(0.5 * (data.X["amount"] > 100)) | checked & data.truth
+    model = PUClassifier(random_state=0)
+    model.fit(data.X, y, known_negative=checked & ~data.truth, checked=checked)
+    assert model.hidden_positives_ == pytest.approx(data.hidden(y), rel=0.2)
+
+
+def test_a_column_that_alone_marks_the_positives_is_not_silently_taken_for_a_bias():
+    rng, model = np.random.default_rng(0), PUClassifier(biased_by=[3], random_state=0)
+    truth = (size := rng.random(2000)) + rng.logistic(0, 1 / 12, 2000) > 0.7
+    noise, y = rng.normal(size=(2000, 3)), truth & (rng.random(2000) < 0.4)
+    with pytest.raises(ValueError, match="It takes other columns than '3'"):
+        model.fit(np.column_stack([noise, size]), y)
+    with pytest.warns(HalfknownWarning, match="biased the labels or marks the positives"):
+        model.fit(np.column_stack([noise + 0.3 * truth[:, None], size]), y)
+    assert model.hidden_positives_interval_[0] < (truth & ~y).sum()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda dates: dates.clip(lower="2024-12-01"), "of the labels are dated 2024-12-01"),
+        (lambda dates: dates + pd.offsets.YearEnd(0), "of the labels are dated 2024-12-31"),
+        (lambda d: d.mask(d.notna().cumsum() == 1, d + pd.DateOffset(years=10)), "far from the"),
+    ],
+)
+def test_label_dates_that_show_no_delays_do_not_decide_the_count(claims, spoil, message):
+    data = claims()
+    y, dates = data.delayed(mean=100)
+    y &= data.labels(0.7)
+    with pytest.warns(HalfknownWarning, match=message):
+        model = PUClassifier(time_column="opened", random_state=0).fit(
+            data.X, y, labeled_at=spoil(dates)
+        )
+    assert model.hidden_positives_ == pytest.approx(data.hidden(y), rel=0.25)
+    assert model.propensity_[data.age < 20].mean() < 0.3
+
+
+def test_propensities_of_one_are_fine_and_impossible_ones_are_named(claims):
+    data, new, model = claims(), claims(seed=1), PUClassifier(random_state=0)
+    y = data.labels(e := np.where(data.X["amount"] > 100, 1, 0.1))
+    assert_right(model.fit(data.X, y, propensity=e), data, y, new, rel=0.3)
+    interval = model.prior_interval_
+    assert model.fit(data.X, y, np.full(4000, 100), propensity=e).prior_interval_ == pytest.approx(
+        interval, rel=0.02
+    )
+    with pytest.warns(HalfknownWarning, match="The given chances of a label imply a prior"):
+        model.fit(data.X, y, propensity=e / 2)
+    with pytest.raises(ValueError, match="times as many hidden ones as there are unlabeled rows"):
+        model.fit(data.X, y, propensity=e / 10)
 
 
 @pytest.mark.filterwarnings("ignore:.*not learnt from")
@@ -138,6 +191,8 @@ def test_a_hard_edge_is_named_and_the_interval_reaches_past_it(claims, biased_by
         ({"biased_by": ["shop"]}, {}, "'shop', which has one value throughout"),
         ({"biased_by": ["id"]}, {}, "'id', which is unique to each row"),
         ({"biased_by": ["a", "b", "amount", "region", "opened"]}, {}, "It takes other columns"),
+        ({"biased_by": 3.5}, {}, "no column of X"),
+        ({"biased_by": [True, False]}, {}, "give it a column's name or position"),
         ({"time_column": "region"}, {}, "neither dates nor numbers"),
         ({}, {"labeled_at": "opened"}, "name that column with `time_column`"),
         ({"time_column": "opened"}, {"labeled_at": "before"}, "dated before the row itself"),

@@ -1,5 +1,8 @@
 """The columns of a table that say which positives got a label."""
 
+from typing import Any
+
+import numpy as np
 import polars as pl
 
 from halfknown._runtime.arrays import Floats, Mask
@@ -13,17 +16,19 @@ from halfknown.io.options import FileOptions
 from halfknown.pu.labels import check_propensities
 
 
-def feature_names(setting: str, texts: list[str], dataset: Dataset) -> list[str]:
-    """As the table spells them. A text may hold several, between commas."""
+def feature_names(setting: str, given: Any, dataset: Dataset) -> list[str]:
+    """As the table spells them. `given` has one name or several, perhaps between commas."""
     uses = dataset.summary["columns"]
     names, purpose = Names(uses), f"{arg(setting)} in {dataset.table.header.source}"
+    texts = [] if given is None else map(str, np.ravel(given))
     found = [names.require(part, purpose) for text in texts for part in names.split(text)]
     for name in found:
         use, subject = uses[name]["use"], f"{arg(setting)} names {name!r}, which"
         if use == "set aside":
             raise InputError(
                 f"{subject} {uses[name]['reason']}, and so cannot show which positives got a "
-                "label; name a column of numbers, dates or categories that varies."
+                "label; name a column of numbers, dates or categories that varies, or give this "
+                f"one's type with {arg('type')}."
             )
         if use != "feature":
             other = arg("ignore" if use == "ignored" else use)
@@ -34,8 +39,8 @@ def feature_names(setting: str, texts: list[str], dataset: Dataset) -> list[str]
     return list(dict.fromkeys(found))
 
 
-def time_name(text: str, dataset: Dataset) -> str:
-    if len(names := feature_names("time_column", [text], dataset)) != 1:
+def time_name(given: Any, dataset: Dataset) -> str:
+    if len(names := feature_names("time_column", given, dataset)) != 1:
         raise InputError(
             f"{arg('time_column')} takes one column; give any others to {arg('biased_by')}."
         )

@@ -1,4 +1,4 @@
-"""What a user says of the labelling: checked against the data, and turned into a mechanism."""
+"""What a user says of the labelling: checked against the data."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,19 +9,13 @@ import numpy as np
 import polars as pl
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError, arg, listing, suggestion
-from halfknown.ensemble.binary import cross_fit, prepare
-from halfknown.ensemble.catalogue import QUICK, suitable
-from halfknown.ensemble.cross_fitting import Deadline, TimeSplit
+from halfknown._runtime.errors import InputError, arg, suggestion
+from halfknown.ensemble.cross_fitting import TimeSplit
 from halfknown.features.label_dates import read_label_dates
 from halfknown.features.predictor import ColumnFeatures, blanked, features_by_column
 from halfknown.features.schema import Features, Schema
-from halfknown.prior.corrected import Correction
-from halfknown.prior.delays import Delays
-from halfknown.prior.mixture import estimate_mixture_proportion
-from halfknown.prior.propensity import fit_propensity
 from halfknown.pu.labels import PULabels, read_propensities
-from halfknown.pu.mechanism import Mechanism, NamedColumn
+from halfknown.pu.mechanism import NamedColumn
 from halfknown.pu.sampling import Sampling
 
 _LATER = 0.3  # of the known positives are judged by
@@ -53,9 +47,13 @@ class StatedBias:
     ) -> Self:
         """`settings` are an estimator's, and `cells` gives the columns of X as they came."""
         names, time_name = settings.get("biased_by"), settings.get("time_column")
-        names = (
-            [names] if isinstance(names, str | Integral) else [] if names is None else list(names)
-        )
+        names = [] if names is None else [names] if np.isscalar(names) else list(names)
+        for setting, values in {"labeled_at": labeled_at, "propensity": propensity}.items():
+            if isinstance(values, str):
+                raise InputError(
+                    f"In fit, {arg(setting)} takes a value for each row, and no name; take the "
+                    f"column out of X, as with X.pop({values!r}), and give that."
+                )
         check_stated(names, time_name, labeled_at, propensity)
         if propensity is not None:
             return cls(settings["sampling"], propensity=read_propensities(propensity, len(labels)))
@@ -104,43 +102,6 @@ class StatedBias:
         sizes = (labels.effective(s & r) for s in (earlier, later) for r in _sets(labels))
         return TimeSplit(earlier, later) if min(sizes) >= MIN_EACH_SIDE else None
 
-    def correction(
-        self, features: Features, labels: PULabels, rng: np.random.Generator, deadline: Deadline
-    ) -> Correction:
-        """With named columns this takes a quick fit without them."""
-        if self.propensity is not None:
-            return Correction(Mechanism("given", self.sampling, self.propensity))
-        if not self.columns:
-            return Correction(Mechanism(sampling=self.sampling))
-        try:
-            data = prepare(blanked(features, self.columns), labels, rng)
-        except InputError:
-            raise InputError(
-                f"It takes other columns than {listing(c.name for c in self.columns)} to tell "
-                "where positives are rare from where they lack labels; add columns that describe "
-                f"each row, or give the chances with {arg('propensity')}."
-            ) from None
-        fit = cross_fit(data, labels, suitable(QUICK, labels), rng, deadline=deadline)
-        calibrator = estimate_mixture_proportion(fit.out_of_fold, labels).calibrator
-        columns, delays = list(map(named, self.biased_by)), None
-        if self.time:
-            time = replace(named(self.time), kind="time")
-            if self.label_dates is not None:
-                delays = Delays.fit(time, features.numbers[:, time.place], self.label_dates, rng)
-            elif self.time not in self.biased_by:
-                columns.append(time)
-        mechanism, error = fit_propensity(
-            columns,
-            features.numbers,
-            features.codes,
-            calibrator.log_odds(fit.out_of_fold),
-            labels,
-            self.sampling,
-            delays.elapsed if delays else None,
-            rng,
-        )
-        return Correction(mechanism, error, delays.to_come if delays else None)
-
 
 def check_stated(biased_by: Any, time_column: Any, labeled_at: Any, propensity: Any) -> None:
     if labeled_at is not None and time_column is None:
@@ -177,9 +138,10 @@ def _named_column(
             f"frame, or give each row's chance of a label with {arg('propensity')}."
         )
     columns = {column.name: column for column in features_by_column(schema)}
-    by_position = isinstance(name, Integral) and not isinstance(name, bool)
-    if by_position and str(name) not in columns and 0 <= name < len(columns):
-        name = list(columns)[name]
+    if isinstance(name, bool | np.bool_ | list | tuple):
+        raise InputError(f"{setting} has {name!r}; give it a column's name or position instead.")
+    if isinstance(name, Integral) and str(name) not in columns and 0 <= int(name) < len(columns):
+        name = list(columns)[int(name)]
     if (column := columns.get(str(name))) is None:
         raise InputError(
             f"{setting} names {name!r}, which is no column of X; {suggestion(name, columns)}"
@@ -195,6 +157,8 @@ def _named_column(
     if fault:
         raise InputError(
             f"{setting} names {column.name!r}, which {fault}, and so cannot show which positives "
-            "got a label; name a column of numbers, dates or categories that varies."
+            "got a label; name a column of numbers, dates or categories that varies"
+            + f", or give this one's type with {arg('column_types')}" * fault.startswith("is")
+            + "."
         )
     return column

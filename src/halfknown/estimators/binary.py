@@ -139,20 +139,22 @@ class BinaryClassifier(Classifier):
             self.has_signal_: bool | None = None
             self._mixture: MixtureEstimate | None = None
 
+    def _find_edge(self, features: Features, labels: PULabels) -> Edge | None:
+        if self._schema is None or self._mechanism.source == "given":  # which accounts for any
+            return None
+        return find_edge(features, features_by_column(self._schema), labels)
+
     def _with_edge(
         self, mixture: MixtureEstimate, features: Features, labels: PULabels
     ) -> MixtureEstimate:
-        """Look for a hard edge, unless the propensities are given and so account for it."""
-        if self._schema is not None and self._mechanism.source != "given":
-            self._edge = find_edge(features, features_by_column(self._schema), labels)
-        warn_of(hard_edge(self._edge, self._mechanism))
+        self._edge = self._find_edge(features, labels)
         if self._edge is None or not is_auto(self.prior):
             return mixture
         return beyond_edge(mixture, self._edge, labels, self._mechanism)
 
     def _set_mixture(self, mixture: MixtureEstimate) -> None:
         warn_of([*few_positives(mixture.histogram), *no_signal(mixture)])
-        warn_of(high_prior(mixture, self._population))
+        warn_of([*high_prior(mixture, self._population), *hard_edge(self._edge)])
         self._set_priors(mixture.unlabeled_prior, mixture.interval, mixture.upper_bound)
         self.has_signal_, self._mixture = mixture.has_signal, mixture
 

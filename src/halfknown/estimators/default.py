@@ -19,6 +19,7 @@ from halfknown.ensemble.cross_fitting import Deadline, Learner
 from halfknown.ensemble.sklearn_adapter import sklearn_learner
 from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.correction import find_correction
 from halfknown.estimators.partitioned import draw_sample, is_partitioned
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
@@ -243,30 +244,29 @@ class PUClassifier(BinaryClassifier):
         deadline: Deadline,
     ) -> None:
         given, any_checked = self._given_unlabeled_prior(), (labels.codes != after.codes).any()
-        correction = bias.correction(features, labels, rng, deadline.halfway())
+        correction = find_correction(bias, features, labels, rng, deadline.halfway())
         split, features = bias.time_split(features, labels), bias.to_learn_from(features)
-        data, balanced = (
-            prepare(features, after, rng, source),
-            correction.mechanism.for_learning(labels),
-        )
-
-        def fit(on: PULabels, share: float | None, until: Deadline) -> BinaryFit:
-            chosen, is_final = suitable(learners, on), on.codes is after.codes
-            result = cross_fit(data, on, chosen, rng, share, until, split if is_final else None)
-            self._warn_of_time_limit(result, "the model" if is_final else "the fit for the prior")
-            return result
+        data = prepare(features, after, rng, source)
+        balanced = correction.mechanism.for_learning(labels)
 
         # Checked rows would bend the scores that the prior is read from, so a first fit goes
         # without them. The model itself is fitted on every label.
         first = None
         if any_checked and correction.scaled(labels, given)[1] is None:
-            first, _ = calibrate(fit(balanced, None, deadline.halfway()), labels, correction)
-            given, first = (first.unlabeled_prior, first) if first.has_signal else (None, None)
+            fit = cross_fit(
+                data, balanced, suitable(learners, labels), rng, None, deadline.halfway()
+            )
+            self._warn_of_time_limit(fit, "the fit for the prior")
+            estimate, _ = calibrate(fit, labels, correction)
+            first = estimate if estimate.has_signal else None
+        fixed = first.unlabeled_prior if first else given
         every_label = replace(balanced, codes=after.codes)
-        share = correction.balanced_share(labels, given)
-        final = fit(every_label, share and every_label.share_left(share, balanced), deadline)
+        share = correction.balanced_share(labels, fixed)
+        share = share and every_label.share_left(share, balanced)
+        final = cross_fit(data, every_label, learners, rng, share, deadline, split)
+        self._warn_of_time_limit(final, "the model")
 
-        mixture, self._mechanism = calibrate(final, labels, correction, given)
+        mixture, self._mechanism = calibrate(final, labels, correction, fixed)
         if first is not None:
             mixture = replace(first, histogram=mixture.histogram, calibrator=mixture.calibrator)
         mixture = self._with_edge(mixture, features, labels)
@@ -276,6 +276,8 @@ class PUClassifier(BinaryClassifier):
                 unchecked, self._mechanism, estimated=is_auto(self.prior)
             )
             warn_of(overruled(surprise(unchecked, mixture)))
+            if self._edge is not None:  # positives may have been found beyond it
+                self._edge = self._find_edge(features, after)
         self._ensemble, self.learners_ = final.ensemble, final.learners
         self._set_mixture(mixture)
         log_odds = mixture.calibrator.log_odds(final.out_of_fold)

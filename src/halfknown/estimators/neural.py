@@ -11,6 +11,7 @@ from halfknown._runtime.settings import generator
 from halfknown.ensemble.catalogue import BESIDE_TORCH, BUILT_IN
 from halfknown.ensemble.cross_fitting import Deadline
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.correction import find_correction
 from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
@@ -267,7 +268,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
         features, labels = self._learn_data(X, y, known_negative, None, groups)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
-        correction = bias.correction(features, labels, generator(self.random_state), Deadline())
+        correction = find_correction(
+            bias, features, labels, generator(self.random_state), Deadline()
+        )
         features, learners = (
             bias.to_learn_from(features),
             BUILT_IN if self.module is None else BESIDE_TORCH,

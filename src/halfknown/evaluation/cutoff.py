@@ -190,13 +190,14 @@ def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:
             f"checked already. Of those still in the list, which are harder, about {own:.0%} "
             "pass; ask for a higher recall, or for the top rows, to get more.",
         )
-    if not ranking.scores.held_out.all():
+    estimated = ranking.mechanism.source == "columns" or ranking.edge is not None
+    if not (ranking.scores.held_out.all() or estimated):
         warn(
             "recall_not_held_out",
             "The network trained on most of the listed rows, so the recall is guaranteed for "
             "new rows, and may be lower in the list; the default method guarantees both.",
         )
-    if ranking.mechanism.source == "columns" or ranking.edge:
+    if estimated:
         warn(
             "recall_not_guaranteed",
             "The known positives may be no random pick, so the recall rests on estimated chances "

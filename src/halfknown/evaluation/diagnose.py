@@ -92,10 +92,11 @@ def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
     """Look for reasons to distrust the prior, whether it was given or estimated."""
     scores, population, mixture = ranking.scores, ranking.population, result.mixture
     yield from few_positives(ScoreHistogram.from_scores(scores.log_odds, scores.labels))
-    yield from hard_edge(result.edge, result.mechanism)
+    yield from hard_edge(result.edge)
     if mixture is not None:
         yield from no_signal(mixture)
-        yield from high_prior(mixture, population) if result.prior_given else no_plateau(mixture)
+        yield from high_prior(mixture, population)
+        yield from () if result.prior_given else no_plateau(mixture)
     if result.prior_given and scores.can_judge:
         log_odds, labels = ranking.held_out
         z, given = standardised(log_odds, labels), ranking.unlabeled_prior.estimate

@@ -19,6 +19,8 @@ from halfknown.pu.labels import check_lengths
 MIN_DATED = 10
 # Long records have a few slips, which can be told from a fault of the whole column.
 _LONG_RECORD, _SLIPS = 300, 0.01
+_HEAP = 0.2  # of the labels on one date
+_APART = 0.5  # a gap between dates, as a share of the span of the others
 
 
 def parse_label_dates(
@@ -76,3 +78,35 @@ def read_label_dates(
             f"fill those in, or leave out {name}."
         )
     return np.where(early, np.nan, np.maximum(values, dates))
+
+
+def for_delays(
+    time: ColumnFeatures, dates: Floats, label_dates: Floats | None
+) -> tuple[Floats, Floats] | None:
+    """Both without any that stand far apart, or None if they cannot show how long labels take."""
+    if label_dates is None:
+        return None
+    values, counts = np.unique(label_dates[~np.isnan(label_dates)], return_counts=True)
+    if counts.max() > _HEAP * counts.sum():
+        warn(
+            "label_dates_doubtful",
+            f"{counts.max() / counts.sum():.0%} of the labels are dated "
+            f"{time.shown(values[counts.argmax()])}, so their dates cannot show how long a label "
+            f"takes, and were not used for that; give finer ones, or leave out "
+            f"{arg('labeled_at')}.",
+            time.name,
+        )
+        return None
+    # The latest date stands for today, so one mistyped year would make every row old.
+    low, high = np.nanquantile(np.append(dates, values), [_SLIPS, 1 - _SLIPS], method="nearest")
+    both = np.array([dates, label_dates])
+    apart = np.maximum(low - both, both - high) > _APART * (high - low)
+    if apart.any() and high > low:
+        warn(
+            "label_dates_doubtful",
+            f"The date {time.shown(both[apart][0])} lies far from the others, so the delays of the "
+            "labels were estimated without it and any like it; correct it if it is mistyped.",
+            time.name,
+        )
+        both[apart] = np.nan
+    return None if np.isnan(both.sum(axis=0)).all() else (both[0], both[1])

@@ -33,9 +33,10 @@ class ColumnFeatures:
         return self.words[j] if self.words else f"feature {j}"
 
     def shown(self, value: float, digits: int = 10) -> str:
-        """One of its numbers, for a message."""
+        """One of its numbers, for a message. With few digits, a date loses its time."""
         if self.kind == "date":
-            return str(np.datetime64(int(np.floor(value)), "D"))
+            moment = np.datetime64(round(value * 86_400), "s").astype(str).replace("T", " ")
+            return moment[:10] if digits < 10 else moment.removesuffix(" 00:00:00")
         return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 

@@ -18,6 +18,7 @@ from scipy.special import expit, logit
 from scipy.stats import t as student
 
 from halfknown._runtime.arrays import Floats, Mask
+from halfknown.prior.settings import Z_90
 from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Mechanism
@@ -30,7 +31,6 @@ _SLIPS = 1e-3  # the chance of a wrong answer
 _FEW = 3  # answers. With so many, the posterior counts for as much as the model's own estimate
 _MODEL_ERROR = 0.08  # of the count: no real curve is exactly of this form
 _POINTS = 300  # that stand for a larger set of rows
-_Z = 1.645  # for a 90% interval
 _MATTERS = 0.1  # of the count
 _TINY = 1e-9
 
@@ -94,7 +94,7 @@ class Answers:
         self, mixture: MixtureEstimate, left: Floats, scores: Floats
     ) -> MixtureEstimate:
         n_before, n_left = (labels.total(labels.unlabeled) for labels in (self.before, self.after))
-        # The prior is wider than the model's interval, and one answer should not change that.
+        # The prior is wider than the model's interval, and a few answers should change it little.
         own = [
             self._left(share, mixture, scores)
             for share in (mixture.unlabeled_prior, *mixture.interval)
@@ -102,7 +102,7 @@ class Answers:
         weight = self.checked.sum() / (self.checked.sum() + _FEW)
         left = left**weight * np.maximum(own, 0.1 * left) ** (1 - weight)
         variance = left[0] * (1 - left[0]) / n_left + (_MODEL_ERROR * left[0]) ** 2
-        below, above = np.sqrt((left[1:] - left[0]) ** 2 + weight * _Z**2 * variance)
+        below, above = np.sqrt((left[1:] - left[0]) ** 2 + weight * Z_90**2 * variance)
         left = (left[0] + np.array([0, -below, above])).clip(0, 1)
         found = self.before.total(self.checked & self.after.known)
         estimate, low, high = ((found + left * n_left) / n_before).tolist()

@@ -13,20 +13,20 @@ universe", Journal of the American Statistical Association 47.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats
+from halfknown._runtime.errors import InputError, arg, warn
 from halfknown.prior.mixture import (
     estimate_mixture_proportion,
     shrunk_for_few_labels,
-    standardised,
+    upper_bound,
 )
-from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
+from halfknown.prior.settings import Z_90
+from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Edge, Mechanism
-from halfknown.pu.result import OutOfFoldScores
 
-_Z = 1.645  # for a 90% interval
 _TINY = 1e-9
 _ROUNDS = 3  # the weights depend a little on the estimate
 
@@ -75,8 +75,12 @@ class Correction:
         elif fixed is not None:
             # No label may have fallen where the propensity is tiny. The curve speaks for that.
             by_curve, (_, low, high) = mixture.unlabeled_prior, self._by_propensities(labels)
-            shares = [fixed, min(low, by_curve), max(high, by_curve), mixture.upper_bound]
-            mixture = replace(_with_shares(mixture, shares), rests_on="propensities")
+            bound = upper_bound(ScoreHistogram.from_scores(scores, mechanism.as_hidden(labels)))
+            if low <= bound:  # or else a warning follows
+                low, high = min(low, by_curve), max(high, by_curve)
+                bound = max(bound, high)
+            mixture = _with_shares(mixture, [fixed, low, high, bound])
+            mixture = replace(mixture, rests_on="propensities")
         else:
             mixture = self._with_doubts(mixture, labels)
             mechanism = mechanism.with_unlabeled_prior(mixture.unlabeled_prior, labels)
@@ -93,26 +97,44 @@ class Correction:
                     labels.total(labels.known) / labels.total(labels.unlabeled) / estimate
                 )
                 error = np.log1p(error * (1 + known_per_hidden))
-            below, *above = np.hypot(np.log(np.array(ends) / estimate), _Z * error)
+            below, *above = np.hypot(np.log(np.array(ends) / estimate), Z_90 * error)
             mixture = _with_shares(mixture, estimate * np.exp([0, -below, *above]))
         if self.mechanism.sampling == "case-control":
             return mixture
         mixture = shrunk_for_few_labels(mixture, labels)
-        if self.to_come is None:
-            return mixture
-        # The labels still to come are hidden positives too, whatever the scores say.
-        least = self.to_come * labels.total(labels.known) / labels.total(labels.unlabeled)
-        if least[0] > mixture.unlabeled_prior:
-            mixture = replace(mixture, rests_on="delays")
-        return _with_shares(mixture, np.maximum(_shares(mixture), least[[0, 1, 2, 2]]))
+        return mixture if self.to_come is None else _with_delays(mixture, self.to_come, labels)
 
     def _by_propensities(self, labels: PULabels) -> Floats:
         """The estimate of Horvitz and Thompson, and an interval symmetric in logarithms."""
         weights = labels.weights[labels.known]
         e = self.mechanism.propensity(labels, 0)[labels.known]
-        hidden, variance = weights @ (1 / e - 1), weights @ ((1 - e) / e**2)
-        spread = _Z * float(np.sqrt(variance)) / max(float(hidden), 1.0)
-        return hidden * np.exp([0, -spread, spread]) / labels.total(labels.unlabeled)
+        hidden, variance = weights @ (1 / e - 1), weights**2 @ ((1 - e) / e**2)
+        spread = Z_90 * float(np.sqrt(variance)) / max(float(hidden), float(weights.mean()))
+        shares = hidden * np.exp([0, -spread, spread]) / labels.total(labels.unlabeled)
+        if shares[1] > 1 and labels.unlabeled.any():
+            raise InputError(
+                f"By {arg('propensity')}, the known positives stand for {shares[0]:.3g} times as "
+                "many hidden ones as there are unlabeled rows; give the chance that a positive "
+                "gets its label, and not that a row does."
+            )
+        return shares
+
+
+def _with_delays(mixture: MixtureEstimate, to_come: Floats, labels: PULabels) -> MixtureEstimate:
+    """The labels still to come are hidden positives too, as far as the scores leave room."""
+    least = to_come * labels.total(labels.known) / labels.total(labels.unlabeled)
+    if least[1] > mixture.upper_bound:
+        warn(
+            "label_dates_doubtful",
+            "The labels' dates imply more labels still to come than there are rows that look "
+            "positive, so the count does not go by them. If they are not the dates on which each "
+            f"positive was confirmed, leave out {arg('labeled_at')}.",
+        )
+        return mixture
+    least = least.clip(max=mixture.upper_bound)
+    if least[0] > mixture.unlabeled_prior:
+        mixture = replace(mixture, rests_on="delays")
+    return _with_shares(mixture, np.maximum(_shares(mixture), [*least, 0]))
 
 
 def beyond_edge(
@@ -124,20 +146,6 @@ def beyond_edge(
     frequency = mechanism.with_unlabeled_prior(high, labels).propensity(labels, high)[labels.known]
     more = min(edge.n_expected / frequency.mean(), edge.n_unlabeled) / n_unlabeled
     return _with_shares(mixture, [estimate, low, high + more, bound + more])
-
-
-def uncorrected_share(scores: OutOfFoldScores, mechanism: Mechanism, corrected: float) -> float:
-    """About what would have been estimated under SCAR, without the cost of a second fit.
-
-    Its learners would have ranked the rows by their chance of a label, which is known here.
-    """
-    labels = scores.labels
-    log_odds = scores.log_odds - mechanism.offsets(labels, corrected)
-    z = standardised(
-        log_odds + 2 * logit(mechanism.propensity(labels, 0).clip(_TINY, 0.99)), labels
-    )
-    naive = Correction(Mechanism(sampling=mechanism.sampling))
-    return naive.estimate(z, labels, None, gaussian_scores=True)[0].unlabeled_prior
 
 
 def _unbalanced(

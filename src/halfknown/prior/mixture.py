@@ -27,7 +27,7 @@ from scipy.special import betainc, betaincinv, expit, logit, ndtri
 
 from halfknown._runtime.arrays import Floats
 from halfknown.prior.posterior import Posterior, posterior
-from halfknown.prior.settings import SETTINGS, PriorSettings
+from halfknown.prior.settings import SETTINGS, Z_90, PriorSettings
 from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, SigmoidCalibrator
 from halfknown.pu.labels import PULabels
 
@@ -85,7 +85,7 @@ def _interval(
     centre = logit(unlabeled_prior)
     half_widths = logit(grid.quantiles([0.05, 0.95], settings.effective_size)) - centre
     information = 1 + histogram.n_unlabeled * unlabeled_prior * (1 - unlabeled_prior)
-    sampling_variance = 1.645**2 / information
+    sampling_variance = Z_90**2 / information
     below, above = np.sqrt(half_widths**2 + settings.model_error**2 + sampling_variance)
     return float(expit(centre - below)), float(expit(centre + above))
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+Z_90 = 1.645  # standard deviations to either end of a 90% interval
+
 
 @dataclass(frozen=True)
 class PriorSettings:

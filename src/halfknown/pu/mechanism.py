@@ -132,6 +132,7 @@ class Mechanism:
 
     @property
     def _odds(self) -> Floats:
+        """Finite, though a given propensity may be 1."""
         propensity = self._propensity.clip(
             max=MAX_PROPENSITY if self.source == "given" else 1 - 1e-9
         )

@@ -7,7 +7,9 @@ from halfknown._runtime.errors import listing
 
 MAX_CLASSES_SHOWN = 12
 UPPER_BOUND = "that is an upper bound unless the rows that look most positive really all are"
-GROUNDS = {  # for a count that does not rest on those rows
+_IF_HALF = "If only half of them are, the true number is about half of this."
+GROUNDS = {
+    "top rows": f"That holds if the rows that look most positive really all are. {_IF_HALF}",
     "delays": "That follows from how long labels have taken. It holds if every positive gets its "
     "label in the end, and few take far longer than any has so far.",
     "propensities": "That follows from the chances of a label that you gave. If they are twice "
@@ -23,6 +25,12 @@ def headline(summary: dict[str, Any]) -> Iterator[str]:
         done = "classified" if of_classes else "ranked"
         yield f"Learnt from a weighted sample of {summary['n_sampled']:,}, and {done} them all."
     yield from _classes_found(summary) if of_classes else _positives_found(summary)
+
+
+def is_upper_bound(summary: dict[str, Any]) -> bool:
+    """Beyond a hard edge there may be more."""
+    has_edge = any(issue["code"] == "hard_edge" for issue in summary["issues"])
+    return summary["count_rests_on"] == "top rows" and not has_edge
 
 
 def _classes_read(summary: dict[str, Any]) -> str:
@@ -68,12 +76,12 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
         low, high = summary["hidden_positives_interval"]
         whole = "all rows" if summary["sampling"] == "censoring" else "the population"
         about = f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)"
-        if summary["count_rests_on"] in GROUNDS:
+        if is_upper_bound(summary):
+            yield f"{about}; {UPPER_BOUND}."
+            yield _IF_HALF
+        else:
             yield f"{about}."
             yield GROUNDS[summary["count_rests_on"]]
-        else:
-            yield f"{about}; {UPPER_BOUND}."
-            yield "If only half of them are, the true number is about half of this."
         yield (
             f"The positives' share of {whole} (the prior) is then {summary['prior']:.3g}."
             + f" Either way it is at most {summary['prior_upper_bound']:.3g}."
@@ -88,8 +96,9 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
             f"{_counted(finds['estimate'], 'true find')} (probably {finds['low']:,} to "
             f"{finds['high']:,}) and {_counted(alarms['estimate'], 'false alarm')}."
         )
+    subject = "Beyond the checked rows, this" if summary["n_checked"] else "All this"
     yield (
-        f"All this assumes that {_assumed_labeling(summary)}, and not just the ones that are easy "
+        f"{subject} assumes that {_assumed_labeling(summary)}, and not just the ones that are easy "
         "to spot."
     )
 

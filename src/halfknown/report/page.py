@@ -15,7 +15,7 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.report import charts, wording
 from halfknown.report.charts import svg
 from halfknown.report.facts import Sweep, Training, score_shares
-from halfknown.report.headline import GROUNDS, UPPER_BOUND
+from halfknown.report.headline import GROUNDS, UPPER_BOUND, is_upper_bound
 from halfknown.report.labeling import LabelChances
 
 Rows = list[dict[str, Any]]
@@ -47,7 +47,7 @@ def find_page(
         if along.places is not None:
             plots[f"labeling-{j}"] = svg(charts.label_chances, along)
     more = {"top": top, "stops": stops, "start": start, "chances": chances}
-    more |= {"grounds": GROUNDS.get(summary["count_rests_on"]), "upper_bound": UPPER_BOUND}
+    more |= {"grounds": GROUNDS, "upper_bound": is_upper_bound(summary) and UPPER_BOUND}
     return _render("find.html", summary, plots, training, **more)
 
 

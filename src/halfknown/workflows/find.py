@@ -179,7 +179,7 @@ def find(
         "propensity": propensity,
     }
     names: RoleNames = {role: _column_name(role, name) for role, name in roles.items()}
-    biased_by = [] if biased_by is None else [str(name) for name in np.ravel(biased_by)]
+    biased_by = None if biased_by is None else np.ravel(biased_by).tolist()
     check_stated(biased_by, time_column, labeled_at, propensity)
     marking = Marking(as_label(positive), as_label(negative), as_id_list(positive_ids))
     tables, names, marking = locate_positives(data, positives, unlabeled, names, marking)
@@ -219,7 +219,7 @@ def find(
                 check_fits_excel(dataset.count(dataset.listed))
             model.biased_by = feature_names("biased_by", biased_by, dataset) or None
             if time_column is not None:
-                model.time_column = time_name(str(time_column), dataset)
+                model.time_column = time_name(time_column, dataset)
             summary, scores, page = _fit_and_rank(dataset, model, rule, context)
         result = Result(summary, issues, model, scores, page, inputs)
         return deliver(result, tables[0], dataset.table, context, format)
@@ -285,7 +285,7 @@ def _fit_and_rank(
     warn_of(data_issues(table, ranking, apart=apart, copies=copies))
     warn_of(estimate_issues(fit_result_of(model), ranking))
     warn_of(thin_sample(ranking.unlabeled_prior.estimate, len(ranking.rows), ranking.length))
-    summary = find_summary(dataset, model, ranking)
+    summary = find_summary(dataset, model, ranking, table.features)
     examples = Examples.from_dataset(dataset, predictor, table, top)
     summary |= examples.reasons(top) | dataset.summary
     shown = examples.shown(top, probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))))

@@ -4,20 +4,26 @@ from typing import Any
 
 import numpy as np
 
+from halfknown._runtime import threads
 from halfknown._runtime.errors import arg, warn
 from halfknown._runtime.settings import is_auto
 from halfknown.datasets.pu_dataset import PUDataset
+from halfknown.estimators.correction import uncorrected_share
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.evaluation.evaluate import evaluate_ranking
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.results import METRICS
-from halfknown.prior.corrected import uncorrected_share
-from halfknown.pu.result import FitResult, fit_result_of
+from halfknown.features.schema import Features
+from halfknown.pu.result import fit_result_of
 from halfknown.report.facts import reading_down
 
 
-def find_summary(dataset: PUDataset, model: Any, ranking: Ranking) -> dict[str, Any]:
+def find_summary(
+    dataset: PUDataset, model: Any, ranking: Ranking, features: Features
+) -> dict[str, Any]:
+    result = fit_result_of(model)
+    mixture = None if result.prior_given else result.mixture
     scores, hidden = ranking.scores, in_whole_rows(ranking.hidden)
     return {
         "n_rows": dataset.count(),
@@ -43,23 +49,24 @@ def find_summary(dataset: PUDataset, model: Any, ranking: Ranking) -> dict[str, 
         "time_column": getattr(model, "time_column", None),
         "labeled_at": dataset.roles.named.get("labeled_at"),
         "propensity": dataset.roles.named.get("propensity"),
-        **_grounds(fit_result_of(model), ranking),
+        "count_rests_on": mixture.rests_on if mixture else "given prior",
+        "hidden_positives_uncorrected": _uncorrected(model, ranking, features),
+        "judged_in_time_order": result.later is not None,
         "learners": getattr(model, "learners_", []),
         **_judged(ranking, model.cutoff_),
     }
 
 
-def _grounds(result: FitResult, ranking: Ranking) -> dict[str, Any]:
-    """What the count and the metrics rest on."""
-    mixture, uncorrected = None if result.prior_given else result.mixture, None
-    if mixture and mixture.has_signal and result.mechanism.biased:
-        share = uncorrected_share(result.scores, result.mechanism, mixture.unlabeled_prior)
-        uncorrected = round(ranking.hidden_if(np.array(share)).item())
-    return {
-        "count_rests_on": mixture.rests_on if mixture else "given prior",
-        "hidden_positives_uncorrected": uncorrected,
-        "judged_in_time_order": result.later is not None,
-    }
+def _uncorrected(model: Any, ranking: Ranking, features: Features) -> int | None:
+    """It takes a fit of its own, which a time limit leaves no room for."""
+    if not (ranking.mechanism.biased and model.has_signal_ and is_auto(model.prior)):
+        return None
+    if getattr(model, "time_limit", None) or (ranking.searched & ~ranking.scores.listed).any():
+        return None
+    with threads.working(threads.count(getattr(model, "n_jobs", None))):
+        labels = ranking.scores.labels
+        share = uncorrected_share(features, labels, model.sampling, model.random_state)
+    return round(ranking.hidden_if(np.array(share)).item())
 
 
 def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:

@@ -1,0 +1,96 @@
+"""From a stated bias to a labelling mechanism, by way of a quick fit without the named columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from halfknown._runtime.arrays import Floats
+from halfknown._runtime.errors import InputError, arg, listing, warn
+from halfknown.ensemble.binary import calibrate, cross_fit, prepare
+from halfknown.ensemble.catalogue import QUICK, suitable
+from halfknown.ensemble.cross_fitting import Deadline
+from halfknown.estimators.bias import StatedBias, named
+from halfknown.features.label_dates import for_delays
+from halfknown.features.predictor import blanked
+from halfknown.features.schema import Features
+from halfknown.prior.corrected import Correction
+from halfknown.prior.delays import Delays
+from halfknown.prior.mixture import estimate_mixture_proportion
+from halfknown.prior.propensity import fit_propensity
+from halfknown.prior.settings import Z_90
+from halfknown.pu.calibration import ScoreHistogram
+from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.sampling import Sampling
+
+_WEAK = 0.65  # an AUC of the known positives against the unlabeled rows
+_MATTERS = 0.2  # in the logarithm of the number of positives
+
+
+def find_correction(
+    bias: StatedBias,
+    features: Features,
+    labels: PULabels,
+    rng: np.random.Generator,
+    deadline: Deadline,
+) -> Correction:
+    if bias.propensity is not None:
+        return Correction(Mechanism("given", bias.sampling, bias.propensity))
+    if not bias.columns:
+        return Correction(Mechanism(sampling=bias.sampling))
+    try:
+        data = prepare(blanked(features, bias.columns), labels, rng)
+    except InputError:
+        raise _nothing_else(bias) from None
+    scores = cross_fit(data, labels, suitable(QUICK, labels), rng, deadline=deadline).out_of_fold
+    others = estimate_mixture_proportion(scores, labels)
+    columns, delays = list(map(named, bias.biased_by)), None
+    if bias.time:
+        time = replace(named(bias.time), kind="time")
+        if dates := for_delays(bias.time, features.numbers[:, time.place], bias.label_dates):
+            delays = Delays.fit(time, *dates, rng)
+        elif bias.time not in bias.biased_by:
+            columns.append(time)
+    table, log_odds = (features.numbers, features.codes), others.calibrator.log_odds(scores)
+    elapsed, to_come = (delays.elapsed, delays.to_come) if delays else (None, None)
+    mechanism, error = fit_propensity(
+        columns, *table, log_odds, labels, bias.sampling, elapsed, rng
+    )
+
+    propensity = mechanism.propensity(labels, 0)
+    of_named = ScoreHistogram.from_scores(propensity, labels).auc
+    effect = _whole_correction(propensity[labels.known])
+    if bias.biased_by and effect > _MATTERS and others.histogram.auc < min(of_named, _WEAK):
+        if not others.has_signal:
+            raise _nothing_else(bias)
+        names = [column.name for column in bias.biased_by]
+        warn(
+            "correction_doubtful",
+            f"The other columns say little of which rows are positive, so it is unclear whether "
+            f"{listing(names)} biased the labels or marks the positives. It was mostly taken for a "
+            "bias, and the count's interval allows for either. If the labels did not depend on "
+            f"it, leave out {arg('biased_by')}; an audit would tell.",
+            *names,
+        )
+        error = max(error, effect / Z_90)
+    return Correction(mechanism, error, to_come)
+
+
+def uncorrected_share(features: Features, labels: PULabels, sampling: Sampling, seed: int) -> float:
+    """The mixture proportion by a quick fit that takes the labels for a random pick."""
+    rng = np.random.default_rng(seed)
+    fit = cross_fit(prepare(features, labels, rng), labels, suitable(QUICK, labels), rng)
+    return calibrate(fit, labels, Correction(Mechanism(sampling=sampling)))[0].unlabeled_prior
+
+
+def _whole_correction(of_known: Floats) -> float:
+    """The logarithm of the factor by which these propensities raise the number of positives."""
+    return float(np.log(np.quantile(of_known, 0.9) * np.mean(1 / of_known)))
+
+
+def _nothing_else(bias: StatedBias) -> InputError:
+    return InputError(
+        f"It takes other columns than {listing(c.name for c in bias.columns)} to tell where "
+        "positives are rare from where they lack labels, and none here does; add columns that bear "
+        f"on being positive, give the chances with {arg('propensity')}, or name fewer columns."
+    )
