@@ -138,6 +138,7 @@ def test_checked_rows_beyond_an_edge_cure_it(claims):
     assert model.hidden_positives_ == pytest.approx(data.hidden(y), rel=0.2)
 
 
+@pytest.mark.filterwarnings("ignore:Found nothing")
 def test_a_column_that_alone_marks_the_positives_is_not_silently_taken_for_a_bias():
     rng, model = np.random.default_rng(0), PUClassifier(biased_by=[3], random_state=0)
     truth = (size := rng.random(2000)) + rng.logistic(0, 1 / 12, 2000) > 0.7

@@ -28,6 +28,7 @@ from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Edge, Mechanism
 
 _TINY = 1e-9
+_FAR = 1.5
 _ROUNDS = 3  # the weights depend a little on the estimate
 
 
@@ -121,9 +122,12 @@ class Correction:
 
 
 def _with_delays(mixture: MixtureEstimate, to_come: Floats, labels: PULabels) -> MixtureEstimate:
-    """The labels still to come are hidden positives too, as far as the scores leave room."""
+    """The labels still to come are hidden positives too, unless the scores are far against it.
+
+    The scores' bound takes late labels to be like early ones, which real ones are only roughly.
+    """
     least = to_come * labels.total(labels.known) / labels.total(labels.unlabeled)
-    if least[1] > mixture.upper_bound:
+    if least[1] > _FAR * mixture.upper_bound:
         warn(
             "label_dates_doubtful",
             "The labels' dates imply more labels still to come than there are rows that look "
@@ -131,10 +135,9 @@ def _with_delays(mixture: MixtureEstimate, to_come: Floats, labels: PULabels) ->
             f"positive was confirmed, leave out {arg('labeled_at')}.",
         )
         return mixture
-    least = least.clip(max=mixture.upper_bound)
     if least[0] > mixture.unlabeled_prior:
         mixture = replace(mixture, rests_on="delays")
-    return _with_shares(mixture, np.maximum(_shares(mixture), [*least, 0]))
+    return _with_shares(mixture, np.maximum(_shares(mixture), least[[0, 1, 2, 2]]))
 
 
 def beyond_edge(
