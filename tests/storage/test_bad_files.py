@@ -80,6 +80,15 @@ def test_json_that_is_no_model(text, sample, path):
     refused(path)
 
 
+@pytest.mark.parametrize(
+    "spoilt", [(b'["values",["', b'["values",[0.5,"'), (b'["range",[', b'["range",[1,')]
+)
+def test_a_columns_format_that_is_malformed(spoilt, sample, path):
+    _, text, tensors = unseal(sample("default"), FORMAT)
+    path.write_bytes(seal(FORMAT, text.replace(*spoilt), tensors))
+    refused(path)
+
+
 def test_a_harmless_forgery_loads(forged):
     load(forged("default", "member", "name", "another"))
     load(forged("default", "trees", "thresholds", lambda x: x + 1))
@@ -88,6 +97,9 @@ def test_a_harmless_forgery_loads(forged):
 @pytest.mark.parametrize(
     "forgery",
     [
+        ("biased", "mechanism", "relative", lambda x: x[1:]),
+        ("biased", "named-column", "place", 99),
+        ("biased", "effect", "effects", lambda x: x[1:]),
         ("default", "member", "view", "__class__"),
         ("default", "member", "view", "source"),
         ("default", "member", "view", "neighbours"),

@@ -177,7 +177,7 @@ class Ranking:
         _ = self.held_out  # which refuses a model that held nothing out
         scores = self.later if latest and self.later else self.scores
         rows = np.flatnonzero(scores.held_out)
-        labels = self.mechanism[rows].as_positives(scores.labels[rows])
+        labels = self.mechanism.subset(rows).as_positives(scores.labels[rows])
         return self._as_new(scores)[rows], labels, rows
 
     def _counts(self, log_odds: float) -> ThresholdCounts:
@@ -185,7 +185,7 @@ class Ranking:
 
     def _biased_confusion(self, log_odds: float) -> ConfusionDraws:
         scores, _, rows = self.held_out_as_new(latest=True)
-        labels, mechanism = self.scores.labels[rows], self.mechanism[rows]
+        labels, mechanism = self.scores.labels[rows], self.mechanism.subset(rows)
         population, shares = self.population, np.array(self.unlabeled_prior)
         if self.later:  # few of whose positives have their label yet
             proba = expit(self.scores.log_odds[rows])

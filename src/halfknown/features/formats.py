@@ -31,8 +31,23 @@ Formats = dict[str, ColumnFormat]
 
 def well_formed(formats: Any) -> bool:
     return isinstance(formats, dict) and all(
-        isinstance(form, dict) and form.get("type") in get_args(ColumnType)
-        for form in formats.values()
+        isinstance(name, str) and isinstance(form, dict) and _is_column_format(form)
+        for name, form in formats.items()
+    )
+
+
+def _is_column_format(form: dict[str, Any]) -> bool:
+    values, ends = form.get("values", []), form.get("range", [0.0, 0.0])
+    return (
+        form.get("type") in get_args(ColumnType)
+        and all(isinstance(form.get(key, ""), str) for key in ("written", "unit"))
+        and all(
+            type(form.get(key, 1)) is int and 0 < form.get(key, 1) < 2**31
+            for key in ("digits", "width")
+        )
+        and (isinstance(values, list) and all(isinstance(value, str) for value in values))
+        and (isinstance(ends, list) and list(map(type, ends)) == [float, float])
+        and isinstance(form.get("embedding", {}), dict)
     )
 
 

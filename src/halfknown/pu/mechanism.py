@@ -100,7 +100,7 @@ class Mechanism:
         effects = [] if self.model is None else [*self.model.effects, self.model.elapsed]
         return list({effect.column.name: effect.column for effect in effects if effect}.values())
 
-    def __getitem__(self, rows: Ints) -> Self:
+    def subset(self, rows: Ints) -> Self:
         return self if self.relative is None else replace(self, relative=self.relative[rows])
 
     def for_rows(self, numbers: Floats, codes: Ints) -> Self:
@@ -113,7 +113,7 @@ class Mechanism:
         if self.relative is None:
             return self
         n_hidden = unlabeled_prior * labels.total(labels.unlabeled)
-        known, weights = self[np.flatnonzero(labels.known)], labels.weights[labels.known]
+        known, weights = self.subset(np.flatnonzero(labels.known)), labels.weights[labels.known]
 
         def excess(log_scale: float) -> float:
             propensity = replace(known, scale=np.exp(log_scale))._propensity
