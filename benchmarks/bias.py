@@ -25,12 +25,6 @@ from halfknown.evaluation.ranking import Ranking
 ROUNDS, BATCH, AUDIT = 6, 25, 100
 
 
-def _answer(model, task):
-    return entrants.Answer(
-        model.predict_proba(task.X_test)[:, 1], model.prior_, model.prior_interval_
-    )
-
-
 def methods(seed):
     """The other ways to correct, on `by-column`."""
     for task in bias.SUITES["by-column"](seed):
@@ -42,7 +36,7 @@ def methods(seed):
         }
         for name, model in models.items():
             yield {"row": name} | score.measure(
-                lambda t, m=model: _answer(m.fit(t.X, t.y), t), task
+                lambda t, m=model: entrants.answer_of(m.fit(t.X, t.y), t), task
             )
 
         # Labels drawn afresh, so that every row has a true propensity.
@@ -50,7 +44,9 @@ def methods(seed):
         e = (bias.LABELED * relative / relative[task.truth == 1].mean()).clip(upper=1).to_numpy()
         y = task.truth * (np.random.default_rng(seed).random(len(e)) < e)
         fit = partial(PUClassifier(random_state=0).fit, propensity=e)
-        figures = score.measure(lambda t, fit=fit: _answer(fit(t.X, t.y), t), replace(task, y=y))
+        figures = score.measure(
+            lambda t, fit=fit: entrants.answer_of(fit(t.X, t.y), t), replace(task, y=y)
+        )
         yield {"row": "given propensities"} | figures
 
 
@@ -115,7 +111,7 @@ def audits(seed):
             checked = np.zeros(len(task.y), dtype=bool)
             checked[ranking.rows[Strata.draw(ranking.proba, top, AUDIT, rng).places]] = True
             model = _refitted(task, checked)
-            yield {"row": suite} | score.measure(partial(_answer, model), task)
+            yield {"row": suite} | score.measure(partial(entrants.answer_of, model), task)
 
 
 def rounds(seed):

@@ -75,7 +75,10 @@ def halfknown_not_told(task: Task) -> Answer:
 
 
 def halfknown_binary(task: Task) -> Answer:
-    model = fitted(task)
+    return answer_of(fitted(task), task)
+
+
+def answer_of(model: Any, task: Task) -> Answer:
     return Answer(model.predict_proba(task.X_test)[:, 1], model.prior_, model.prior_interval_)
 
 

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import Issue, arg
+from halfknown.prior.settings import Z_90
 
 _CHANCE = 0.03  # for each stretch and direction
 _MATTERS = 0.1  # of the estimate
@@ -21,7 +22,7 @@ def disagreement(stretches: Mapping[str, tuple[Interval, Floats]]) -> Iterator[I
     """
     for name, ((expected, low, high), draws) in stretches.items():
         found, gaps = draws[0], draws[1:] - expected
-        spreads = np.where(gaps > 0, high - expected, expected - low) / 1.645 + 1e-9
+        spreads = np.where(gaps > 0, high - expected, expected - low) / Z_90 + 1e-9
         more = ndtr(gaps / spreads).mean()
         if min(more, 1 - more) < _CHANCE and abs(found - expected) > _MATTERS * expected + 1:
             yield Issue(

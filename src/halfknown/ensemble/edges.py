@@ -65,7 +65,7 @@ def find_edge(features: Features, columns: list[ColumnFeatures], labels: PULabel
         n_known = labels.total(beyond & labels.known)
         if expected >= _ALIKE * within and expected * sizes[j] >= max(least, 10 * n_known):
             counts = round(sizes[j]), round(n_known), float(expected * sizes[j])
-            edges.append(Edge(column.name, column.kind, where, *counts))
+            edges.append(Edge(column.name, where, *counts))
     return max(edges, key=lambda edge: edge.n_expected, default=None)
 
 

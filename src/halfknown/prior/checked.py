@@ -19,7 +19,7 @@ from scipy.stats import t as student
 
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown.prior.settings import Z_90
-from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
+from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator, carried
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Mechanism
 
@@ -95,10 +95,8 @@ class Answers:
     ) -> MixtureEstimate:
         n_before, n_left = (labels.total(labels.unlabeled) for labels in (self.before, self.after))
         # The prior is wider than the model's interval, and a few answers should change it little.
-        own = [
-            self._left(share, mixture, scores)
-            for share in (mixture.unlabeled_prior, *mixture.interval)
-        ]
+        shares, slope = np.clip(mixture.shares[:3], _TINY, 1 - _TINY), mixture.calibrator.slope
+        own = [carried(share, slope, scores, self.before, self.after) for share in shares]
         weight = self.checked.sum() / (self.checked.sum() + _FEW)
         left = left**weight * np.maximum(own, 0.1 * left) ** (1 - weight)
         variance = left[0] * (1 - left[0]) / n_left + (_MODEL_ERROR * left[0]) ** 2
@@ -108,28 +106,14 @@ class Answers:
         estimate, low, high = ((found + left * n_left) / n_before).tolist()
         # The bound takes the mechanism to be right, which the answers can disprove.
         bound = 1.0 if estimate > mixture.upper_bound else max(mixture.upper_bound, high)
-        return replace(
-            mixture,
-            unlabeled_prior=min(max(estimate, _TINY), 1 - _TINY),
-            interval=(low, high),
-            upper_bound=bound,
-            rests_on="checked rows",
-        )
-
-    def _left(self, share: float, mixture: MixtureEstimate, scores: Floats) -> float:
-        """What the model's curve, moved to this share, leaves for the unchecked rows."""
-        share, slope = min(max(share, _TINY), 1 - _TINY), mixture.calibrator.slope
-        proba = expit(
-            SigmoidCalibrator.for_unlabeled(share, slope, scores, self.before).log_odds(scores)
-        )
-        return float(np.average(proba, weights=self.after.weights * self.after.unlabeled))
+        return replace(mixture.with_shares([estimate, low, high, bound]), rests_on="checked rows")
 
     def _posterior(self, mixture: MixtureEstimate, scores: Floats) -> _Curves:
         (everyone, of_all), (others, of_others) = (
             _points(scores, each) for each in (self.before, self.after)
         )
         yes, no = (scores[self.checked & rows] for rows in (self.after.known, self.after.negative))
-        shares = np.clip([mixture.unlabeled_prior, *mixture.interval], 1e-4, 0.99)
+        shares = np.clip(mixture.shares[:3], 1e-4, 0.99)
         centre, low, high = logit(shares)
         spread = np.where(_SHARE_STEPS > 0, high - centre, centre - low).clip(2 * MIN_SPREAD) / 2
         of_share = student.logpdf(_SHARE_STEPS / spread, _DEGREES)

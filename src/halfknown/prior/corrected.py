@@ -13,7 +13,6 @@ universe", Journal of the American Statistical Association 47.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, arg, warn
@@ -23,7 +22,7 @@ from halfknown.prior.mixture import (
     upper_bound,
 )
 from halfknown.prior.settings import Z_90
-from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, SigmoidCalibrator
+from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram, carried
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Edge, Mechanism
 
@@ -80,7 +79,7 @@ class Correction:
             if low <= bound:  # or else a warning follows
                 low, high = min(low, by_curve), max(high, by_curve)
                 bound = max(bound, high)
-            mixture = _with_shares(mixture, [fixed, low, high, bound])
+            mixture = mixture.with_shares([fixed, low, high, bound])
             mixture = replace(mixture, rests_on="propensities")
         else:
             mixture = self._with_doubts(mixture, labels)
@@ -91,7 +90,7 @@ class Correction:
 
     def _with_doubts(self, mixture: MixtureEstimate, labels: PULabels) -> MixtureEstimate:
         if self.error and mixture.has_signal:  # independent errors add in squares
-            estimate, *ends = _shares(mixture)
+            estimate, *ends = mixture.shares
             error = self.error
             if self.mechanism.sampling == "censoring":  # it all falls on the hidden positives
                 known_per_hidden = (
@@ -99,7 +98,7 @@ class Correction:
                 )
                 error = np.log1p(error * (1 + known_per_hidden))
             below, *above = np.hypot(np.log(np.array(ends) / estimate), Z_90 * error)
-            mixture = _with_shares(mixture, estimate * np.exp([0, -below, *above]))
+            mixture = mixture.with_shares(estimate * np.exp([0, -below, *above]))
         if self.mechanism.sampling == "case-control":
             return mixture
         mixture = shrunk_for_few_labels(mixture, labels)
@@ -137,37 +136,24 @@ def _with_delays(mixture: MixtureEstimate, to_come: Floats, labels: PULabels) ->
         return mixture
     if least[0] > mixture.unlabeled_prior:
         mixture = replace(mixture, rests_on="delays")
-    return _with_shares(mixture, np.maximum(_shares(mixture), least[[0, 1, 2, 2]]))
+    return mixture.with_shares(np.maximum(mixture.shares, least[[0, 1, 2, 2]]))
 
 
 def beyond_edge(
     mixture: MixtureEstimate, edge: Edge, labels: PULabels, mechanism: Mechanism
 ) -> MixtureEstimate:
     """Raise the interval's upper end by the positives that the missing labels would stand for."""
-    estimate, low, high, bound = _shares(mixture)
+    estimate, low, high, bound = mixture.shares
     n_unlabeled = labels.total(labels.unlabeled)
     frequency = mechanism.with_unlabeled_prior(high, labels).propensity(labels, high)[labels.known]
     more = min(edge.n_expected / frequency.mean(), edge.n_unlabeled) / n_unlabeled
-    return _with_shares(mixture, [estimate, low, high + more, bound + more])
+    return mixture.with_shares([estimate, low, high + more, bound + more])
 
 
 def _unbalanced(
     mixture: MixtureEstimate, scores: Floats, balanced: PULabels, labels: PULabels
 ) -> MixtureEstimate:
-    def carried(share: float) -> float:
-        if not 0 < share < 1:
-            return share
-        curve = SigmoidCalibrator.for_unlabeled(share, mixture.calibrator.slope, scores, balanced)
-        return np.average(expit(curve.log_odds(scores)), weights=labels.weights * labels.unlabeled)
-
-    return _with_shares(mixture, [carried(share) for share in _shares(mixture)])
-
-
-def _shares(mixture: MixtureEstimate) -> list[float]:
-    return [mixture.unlabeled_prior, *mixture.interval, mixture.upper_bound]
-
-
-def _with_shares(mixture: MixtureEstimate, shares: list[float] | Floats) -> MixtureEstimate:
-    estimate, low, high, bound = np.clip(shares, 0, 1).tolist()
-    estimate = min(max(estimate, _TINY), 1 - _TINY)
-    return replace(mixture, unlabeled_prior=estimate, interval=(low, high), upper_bound=bound)
+    slope = mixture.calibrator.slope
+    return mixture.with_shares(
+        [carried(s, slope, scores, balanced, labels) if 0 < s < 1 else s for s in mixture.shares]
+    )

@@ -15,6 +15,7 @@ from halfknown._runtime.arrays import Floats
 from halfknown.pu.labels import PULabels
 
 _BINS = 40  # of each of three kinds
+_TINY = 1e-9
 # What a count rests on. "top rows" is the positive subdomain assumption.
 Grounds = Literal["top rows", "delays", "propensities", "checked rows"]
 
@@ -129,3 +130,20 @@ class MixtureEstimate:
     calibrator: SigmoidCalibrator
     has_signal: bool
     rests_on: Grounds = "top rows"
+
+    @property
+    def shares(self) -> list[float]:
+        """The estimate, the ends of its interval, and the bound."""
+        return [self.unlabeled_prior, *self.interval, self.upper_bound]
+
+    def with_shares(self, shares: list[float] | Floats) -> Self:
+        """The calibrator is left for the caller to shift."""
+        estimate, low, high, bound = np.clip(shares, 0, 1).tolist()
+        estimate = min(max(estimate, _TINY), 1 - _TINY)
+        return replace(self, unlabeled_prior=estimate, interval=(low, high), upper_bound=bound)
+
+
+def carried(share: float, slope: float, scores: Floats, among: PULabels, to: PULabels) -> float:
+    """What a curve that gives one set of unlabeled rows this share gives another set."""
+    curve = SigmoidCalibrator.for_unlabeled(share, slope, scores, among)
+    return float(np.average(expit(curve.log_odds(scores)), weights=to.weights * to.unlabeled))

@@ -215,7 +215,6 @@ class Edge:
     """Values of one column that have next to no labels, though their rows look like any others."""
 
     column: str
-    kind: str
     where: str  # such as "is below 80"
     n_unlabeled: int  # there
     n_known: int

@@ -208,7 +208,7 @@ _LABELING = {
     ),
     "edge": Record(
         Edge,
-        dict.fromkeys(["column", "kind", "where"], a(str))
+        dict.fromkeys(["column", "where"], a(str))
         | {"n_unlabeled": count, "n_known": a(int), "n_expected": number},
     ),
 }
