@@ -19,6 +19,7 @@ from .evaluation.results import Evaluation as Evaluation
 from .evaluation.scorers import make_scorer as make_scorer
 from .pu.hiding import hide_labels as hide_labels
 from .pu.result import PriorEstimate as PriorEstimate
+from .review.review import Review as Review
 from .storage.model_file import load as load
 from .storage.model_file import save as save
 from .workflows.classify import classify as classify

@@ -152,8 +152,8 @@ class BinaryClassifier(Classifier):
             return mixture
         return beyond_edge(mixture, self._edge, labels, self._mechanism)
 
-    def _set_mixture(self, mixture: MixtureEstimate) -> None:
-        warn_of([*few_positives(mixture.histogram), *no_signal(mixture)])
+    def _set_mixture(self, mixture: MixtureEstimate, n_found: int = 0) -> None:
+        warn_of([*few_positives(mixture.histogram, n_found), *no_signal(mixture)])
         warn_of([*high_prior(mixture, self._population), *hard_edge(self._edge)])
         self._set_priors(mixture.unlabeled_prior, mixture.interval, mixture.upper_bound)
         self.has_signal_, self._mixture = mixture.has_signal, mixture

@@ -11,7 +11,7 @@ from scipy import sparse
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, arg, warn, warn_of
-from halfknown._runtime.settings import generator, is_auto
+from halfknown._runtime.settings import generator
 from halfknown.diagnostics.disagreement import overruled
 from halfknown.ensemble.binary import BinaryFit, calibrate, cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
@@ -24,7 +24,15 @@ from halfknown.estimators.partitioned import draw_sample, is_partitioned
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.schema import Features
-from halfknown.prior.checked import Answers, surprise
+from halfknown.prior.checked import (
+    Answers,
+    Reviewed,
+    emphasised,
+    resting_on_answers,
+    shares_with,
+    surprise,
+)
+from halfknown.prior.mixture import estimate_mixture_proportion
 from halfknown.pu.calibration import MixtureEstimate
 from halfknown.pu.labels import PULabels
 from halfknown.pu.sampling import Sampling
@@ -223,13 +231,17 @@ class PUClassifier(BinaryClassifier):
         self._reads_source = learners[0].feature_set == "source"
         features, after = self._learn_data(X, y, known_negative, sample_weight, groups)
         # `after` has every label. `labels` lacks those of checked rows, which are no random pick.
+        checked, left = checked if isinstance(checked, Reviewed) else (checked, None)
         labels = after if checked is None else after.before_checking(checked)
+        counted = None if left is None else shares_with(np.array(left), labels, after)
         if (labels.codes != after.codes).any():
             self._describe_population(features, labels)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
         learners = suitable(learners, after, n_rows)
         with self._threads():
-            self._train(features, self._source(X), labels, after, bias, learners, rng, deadline)
+            self._train(
+                features, self._source(X), labels, after, counted, bias, learners, rng, deadline
+            )
         return self
 
     def _train(
@@ -238,12 +250,15 @@ class PUClassifier(BinaryClassifier):
         source: Any,
         labels: PULabels,
         after: PULabels,
+        counted: Floats | None,
         bias: StatedBias,
         learners: list[Learner],
         rng: np.random.Generator,
         deadline: Deadline,
     ) -> None:
-        given, any_checked = self._given_unlabeled_prior(), (labels.codes != after.codes).any()
+        """`counted` is a review's mixture proportion, with its interval."""
+        given = self._given_unlabeled_prior() if counted is None else float(counted[0])
+        any_checked = (labels.codes != after.codes).any()
         correction = find_correction(bias, features, labels, rng, deadline.halfway())
         split, features = bias.time_split(features, labels), bias.to_learn_from(features)
         data = prepare(features, after, rng, source)
@@ -263,6 +278,7 @@ class PUClassifier(BinaryClassifier):
         every_label = replace(balanced, codes=after.codes)
         share = correction.balanced_share(labels, fixed)
         share = share and every_label.share_left(share, balanced)
+        every_label = emphasised(every_label, labels.codes != after.codes)
         final = cross_fit(data, every_label, learners, rng, share, deadline, split)
         self._warn_of_time_limit(final, "the model")
 
@@ -270,16 +286,22 @@ class PUClassifier(BinaryClassifier):
         if first is not None:
             mixture = replace(first, histogram=mixture.histogram, calibrator=mixture.calibrator)
         mixture = self._with_edge(mixture, features, labels)
+        if counted is not None:
+            mixture = resting_on_answers(mixture, counted)
+            if not mixture.has_signal:  # as when a review began from one or two positives
+                left = after.share_left(mixture.unlabeled_prior, labels)
+                seen = estimate_mixture_proportion(final.out_of_fold, after, left)
+                mixture = replace(mixture, calibrator=seen.calibrator, has_signal=seen.has_signal)
         if any_checked:
             answers, unchecked = Answers(final.out_of_fold, labels, after), mixture
             mixture, self._mechanism = answers.update(
-                unchecked, self._mechanism, estimated=is_auto(self.prior)
+                unchecked, self._mechanism, estimated=given is None
             )
             warn_of(overruled(surprise(unchecked, mixture)))
             if self._edge is not None:  # positives may have been found beyond it
                 self._edge = self._find_edge(features, after)
         self._ensemble, self.learners_ = final.ensemble, final.learners
-        self._set_mixture(mixture)
+        self._set_mixture(mixture, int((after.known & labels.unlabeled).sum()))
         log_odds = mixture.calibrator.log_odds(final.out_of_fold)
         self._set_hidden(log_odds, labels, np.ones(len(labels), dtype=bool), after, data.folds)
         if final.later is not None:

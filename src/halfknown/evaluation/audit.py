@@ -10,11 +10,13 @@ Neyman (1934), "On the two different aspects of the representative method: the m
 sampling and the method of purposive selection", Journal of the Royal Statistical Society 97.
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
+from scipy.stats import hypergeom
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown.evaluation.estimate import LEVELS, Estimate
@@ -45,6 +47,11 @@ class Strata:
         # Each stratum is spread evenly down the sheet, so that any first part is a fair sample.
         turns = np.concatenate([(np.arange(len(d)) + rng.random(len(d))) / len(d) for d in drawn])
         return cls(np.array([end for _, end, _ in parts]), np.concatenate(drawn)[turns.argsort()])
+
+    @classmethod
+    def simple(cls, n_rows: int, size: int, rng: np.random.Generator) -> Self:
+        """One stratum: a simple random sample."""
+        return cls(np.array([n_rows]), rng.choice(n_rows, size, replace=False))
 
     @property
     def sizes(self) -> Ints:
@@ -117,3 +124,26 @@ class Checks:
         draws = self.draws()
         low, high = np.quantile(draws[1:], LEVELS, method="nearest")
         return Estimate(float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0])))
+
+    def at_most(self, risk: float) -> int:
+        """An exact upper bound on the positives in these strata, which is wrong with this chance.
+
+        For each stratum, it is the greatest number under which so few finds are still plausible.
+        """
+
+        def bound(size: int, checked: int, positive: int) -> int:
+            def too_many(n: int) -> bool:
+                return bool(hypergeom.cdf(positive, size, n, checked) <= risk / len(self.sizes))
+
+            return bisect_left(range(size + 1), True, lo=positive, key=too_many) - 1
+
+        return sum(map(bound, self.sizes.tolist(), self.checked.tolist(), self.positive.tolist()))
+
+    @classmethod
+    def size_to_rule_out(cls, n_positives: int, n_rows: int, risk: float) -> int:
+        """How many random rows must all prove negative for `at_most` to be below this number."""
+
+        def enough(checked: int) -> bool:
+            return cls(*np.array([[n_rows], [checked], [0]])).at_most(risk) < n_positives
+
+        return bisect_left(range(n_rows), True, key=enough)

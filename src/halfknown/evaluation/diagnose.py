@@ -91,7 +91,8 @@ def data_issues(
 def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
     """Look for reasons to distrust the prior, whether it was given or estimated."""
     scores, population, mixture = ranking.scores, ranking.population, result.mixture
-    yield from few_positives(ScoreHistogram.from_scores(scores.log_odds, scores.labels))
+    histogram = ScoreHistogram.from_scores(scores.log_odds, scores.labels)
+    yield from few_positives(histogram, ranking.n_checked_positives)
     yield from hard_edge(result.edge)
     if mixture is not None:
         yield from no_signal(mixture)

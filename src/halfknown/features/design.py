@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from halfknown._runtime.arrays import Floats, Mask, Matrix
+from halfknown._runtime.arrays import Floats, Ints, Mask, Matrix
 from halfknown._runtime.errors import InputError
 from halfknown.features.schema import Features
 
 WIDEST_DENSE = 500  # more sparse columns than this are cheaper kept sparse
 MIN_ALIKE = 8  # columns
 _ROW_LENGTH = 4.0
+_APART = 0.3  # the weight of each sparse column, beside several texts as one
 _FARTHEST = 4.0  # no training value ends up further from its column's mean
 MAX_ROWS = 50_000  # enough for a median
 
@@ -106,6 +108,38 @@ class SparseScaler:
 
 
 @dataclass(frozen=True)
+class JoinedText:
+    """Several text columns as one, so that a word counts alike in whichever it stands."""
+
+    blocks: Ints  # those that count words
+    places: Ints  # of each of their columns, in turn, among the words of them all
+    scaler: SparseScaler
+
+    @classmethod
+    def fit(cls, features: Features) -> Self | None:
+        if len(features.vocabularies) < 2:
+            return None
+        words: dict[str, int] = {}
+        each = chain.from_iterable(features.vocabularies.values())
+        places = np.array([words.setdefault(word, len(words)) for word in each], dtype=np.int32)
+        if len(words) <= WIDEST_DENSE:
+            return None
+        blocks = np.array(list(features.vocabularies))
+        return cls(blocks, places, SparseScaler.fit(_summed(features, blocks, places)))
+
+    def transform(self, features: Features) -> Matrix:
+        return self.scaler.transform(_summed(features, self.blocks, self.places))
+
+
+def _summed(features: Features, blocks: Ints, places: Ints) -> Matrix:
+    counts = sparse.hstack([features.blocks[j] for j in blocks], format="csr")
+    entries = counts.data, places[counts.indices], counts.indptr
+    summed = sparse.csr_array(entries, shape=(len(features), places.max() + 1))
+    summed.sum_duplicates()
+    return summed
+
+
+@dataclass(frozen=True)
 class Parts:
     dense: Floats  # scaled numbers, then missing-value indicators, then common levels
     n_numbers: int
@@ -131,6 +165,7 @@ class Design:
     numbers: DenseScaler
     has_missing: Mask
     blocks: tuple[SparseScaler, ...]
+    joined_text: JoinedText | None = None
 
     @classmethod
     def fit(cls, features: Features) -> Self:
@@ -139,6 +174,7 @@ class Design:
             DenseScaler.fit(features.numbers),
             np.logical_and(missing.any(axis=0), ~missing.all(axis=0)),
             tuple(map(SparseScaler.fit, features.blocks)),
+            JoinedText.fit(features),
         )
 
     @classmethod
@@ -154,6 +190,8 @@ class Design:
         numbers = [self.numbers.transform(features.numbers)]
         numbers += [block.toarray() for block in blocks if block.shape[1] <= WIDEST_DENSE]
         wide = [block for block in blocks if block.shape[1] > WIDEST_DENSE]
+        if self.joined_text is not None:
+            wide = [self.joined_text.transform(features), *(_APART * block for block in wide)]
         common, rare = _one_hot(features)
         flags = np.isnan(features.numbers[:, self.has_missing])
         return Parts(

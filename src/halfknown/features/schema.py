@@ -1,6 +1,6 @@
 """Which columns a model was trained on, and reading the same ones from new data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from numbers import Integral
@@ -38,10 +38,11 @@ class Features:
     codes: Ints  # categories
     n_codes: tuple[int, ...]  # how many codes each category column has
     blocks: tuple[Matrix, ...]  # sparse: the input itself, or a text's counts
+    vocabularies: dict[int, tuple[str, ...]] = field(default_factory=dict)  # of blocks of words
 
     def __getitem__(self, rows: Ints) -> Self:
         blocks = tuple(block[rows] for block in self.blocks)
-        return type(self)(self.numbers[rows], self.codes[rows], self.n_codes, blocks)
+        return replace(self, numbers=self.numbers[rows], codes=self.codes[rows], blocks=blocks)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -158,16 +159,18 @@ class Schema:
         n_rows = len(next(iter(cells.values())))
         numbers: list[Floats] = [np.empty((n_rows, 0))]
         codes: list[Ints] = [np.empty((n_rows, 0), dtype=np.int32)]
-        n_codes, blocks = [], []
+        blocks: list[Matrix] = []
+        n_codes, words = [], {}
         for name, column in self.columns.items():
             if isinstance(column, CategoryColumn):
                 codes.append(column.read(name, cells[name])[:, None])
                 n_codes.append(len(column.levels) + 1)
             elif isinstance(column, TextColumn):
+                words[len(blocks)] = column.vocabularies[0]
                 blocks += column.read(name, cells[name])
             else:
                 numbers.append(column.read(name, cells[name]))
-        return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), tuple(blocks))
+        return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), tuple(blocks), words)
 
 
 def _infer(

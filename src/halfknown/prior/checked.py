@@ -10,11 +10,12 @@ are heavy, so that many answers overrule it when the known positives were biased
 says that even the best-scoring rows are not all positive.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 from scipy.stats import t as student
 
 from halfknown._runtime.arrays import Floats, Mask
@@ -31,11 +32,22 @@ _SLIPS = 1e-3  # the chance of a wrong answer
 _FEW = 3  # answers. With so many, the posterior counts for as much as the model's own estimate
 _MODEL_ERROR = 0.08  # of the count: no real curve is exactly of this form
 _POINTS = 300  # that stand for a larger set of rows
+# What the checked rows weigh together, as a share of the others of their side, and each at most.
+_FOUND, _REFUTED = (0.8, 8.0), (0.2, 25.0)
 _MATTERS = 0.1  # of the count
 _TINY = 1e-9
 
+Points = tuple[Floats, Floats]  # rising scores, and the share of some rows that each stands for
 
-class _Curves(NamedTuple):
+
+class Reviewed(NamedTuple):
+    """The checked rows of a review, which has a count of its own. `fit` takes it as `checked`."""
+
+    rows: Mask
+    left: tuple[float, float, float]  # positives still unlabeled, and the ends of a 90% interval
+
+
+class Curves(NamedTuple):
     """The posterior, over a grid of curves. Each array has one entry for each."""
 
     ceiling: Floats
@@ -43,11 +55,48 @@ class _Curves(NamedTuple):
     left: Floats  # the positives' share of the rows that are still unlabeled
     log_density: Floats
 
+    @classmethod
+    def given(
+        cls,
+        yes: Floats,
+        no: Floats,
+        everyone: Points,
+        others: Points,
+        shares: Sequence[float],
+        usual_slope: float,
+    ) -> Self:
+        """From the scores of the rows that proved positive, and of those that did not.
+
+        The prior is centred on `usual_slope` and on `shares`, which are the positives' share of
+        `everyone` with its interval. The `others` are the rows still unlabeled.
+        """
+        centre, low, high = logit(np.clip(shares, 1e-4, 0.99))
+        spread = np.where(_SHARE_STEPS > 0, high - centre, centre - low).clip(2 * MIN_SPREAD) / 2
+        of_share = student.logpdf(_SHARE_STEPS / spread, _DEGREES)
+        of_share += np.log(np.gradient(_SHARE_STEPS) / spread)
+        grid, (scores, of_all) = [], everyone
+        for step in _SLOPE_STEPS:
+            slope = usual_slope * np.exp(_SLOPE_SPREAD * step)
+            tried = np.linspace(-slope * scores[-1] - 15, -slope * scores[0] + 10, 200)
+            means = (expit(slope * scores + tried[:, None]) @ of_all).clip(1e-300, 1 - 1e-15)
+            intercepts = np.interp(centre + _SHARE_STEPS, logit(means), tried)[:, None]
+            left = (expit(slope * others[0] + intercepts) @ others[1]).clip(_TINY, 1 - _TINY)
+            at_yes, at_no = (expit(slope * _thinned(z) + intercepts) for z in (yes, no))
+            for ceiling, chance in _CEILINGS.items():
+                density = of_share - step**2 / 2 + np.log(chance)
+                for z, proba in ((yes, ceiling * at_yes), (no, 1 - ceiling * at_no)):
+                    density += len(z) * np.log(proba + _SLIPS).mean(axis=1) if len(z) else 0
+                grid.append(np.broadcast_arrays(ceiling, slope, ceiling * left, density))
+        return cls(*np.hstack(grid))
+
+    @property
+    def mass(self) -> Floats:
+        return softmax(self.log_density)
+
     def share_left(self) -> Floats:
         """The median, and the ends of the 90% interval."""
         order = np.argsort(self.left)
-        mass = np.exp(self.log_density - self.log_density.max())[order]
-        below = (mass.cumsum() - mass / 2) / mass.sum()
+        below = self.mass[order].cumsum() - self.mass[order] / 2
         return np.interp([0.5, 0.05, 0.95], below, self.left[order])
 
     def shape(self, left: float) -> SigmoidCalibrator:
@@ -93,7 +142,7 @@ class Answers:
     def _with_count(
         self, mixture: MixtureEstimate, left: Floats, scores: Floats
     ) -> MixtureEstimate:
-        n_before, n_left = (labels.total(labels.unlabeled) for labels in (self.before, self.after))
+        n_left = self.after.total(self.after.unlabeled)
         # The prior is wider than the model's interval, and a few answers should change it little.
         shares, slope = np.clip(mixture.shares[:3], _TINY, 1 - _TINY), mixture.calibrator.slope
         own = [carried(share, slope, scores, self.before, self.after) for share in shares]
@@ -102,36 +151,44 @@ class Answers:
         variance = left[0] * (1 - left[0]) / n_left + (_MODEL_ERROR * left[0]) ** 2
         below, above = np.sqrt((left[1:] - left[0]) ** 2 + weight * Z_90**2 * variance)
         left = (left[0] + np.array([0, -below, above])).clip(0, 1)
-        found = self.before.total(self.checked & self.after.known)
-        estimate, low, high = ((found + left * n_left) / n_before).tolist()
-        # The bound takes the mechanism to be right, which the answers can disprove.
-        bound = 1.0 if estimate > mixture.upper_bound else max(mixture.upper_bound, high)
-        return replace(mixture.with_shares([estimate, low, high, bound]), rests_on="checked rows")
+        return resting_on_answers(mixture, shares_with(left * n_left, self.before, self.after))
 
-    def _posterior(self, mixture: MixtureEstimate, scores: Floats) -> _Curves:
-        (everyone, of_all), (others, of_others) = (
-            _points(scores, each) for each in (self.before, self.after)
-        )
+    def _posterior(self, mixture: MixtureEstimate, scores: Floats) -> Curves:
+        everyone, others = (_points(scores, each) for each in (self.before, self.after))
         yes, no = (scores[self.checked & rows] for rows in (self.after.known, self.after.negative))
-        shares = np.clip(mixture.shares[:3], 1e-4, 0.99)
-        centre, low, high = logit(shares)
-        spread = np.where(_SHARE_STEPS > 0, high - centre, centre - low).clip(2 * MIN_SPREAD) / 2
-        of_share = student.logpdf(_SHARE_STEPS / spread, _DEGREES)
-        of_share += np.log(np.gradient(_SHARE_STEPS) / spread)
-        grid = []
-        for step in _SLOPE_STEPS:
-            slope = mixture.calibrator.slope * np.exp(_SLOPE_SPREAD * step)
-            tried = np.linspace(-slope * everyone[-1] - 15, -slope * everyone[0] + 10, 200)
-            means = (expit(slope * everyone + tried[:, None]) @ of_all).clip(1e-300, 1 - 1e-15)
-            intercepts = np.interp(centre + _SHARE_STEPS, logit(means), tried)[:, None]
-            left = (expit(slope * others + intercepts) @ of_others).clip(_TINY, 1 - _TINY)
-            at_yes, at_no = (expit(slope * _thinned(z) + intercepts) for z in (yes, no))
-            for ceiling, chance in _CEILINGS.items():
-                density = of_share - step**2 / 2 + np.log(chance)
-                for z, proba in ((yes, ceiling * at_yes), (no, 1 - ceiling * at_no)):
-                    density += len(z) * np.log(proba + _SLIPS).mean(axis=1) if len(z) else 0
-                grid.append(np.broadcast_arrays(ceiling, slope, ceiling * left, density))
-        return _Curves(*np.hstack(grid))
+        return Curves.given(yes, no, everyone, others, mixture.shares[:3], mixture.calibrator.slope)
+
+
+def shares_with(left: Floats, before: PULabels, after: PULabels) -> Floats:
+    """The mixture proportions of `before` under which so many positives are still unlabeled."""
+    found = before.total(before.unlabeled & after.known)
+    return ((found + left) / before.total(before.unlabeled)).clip(_TINY, 1 - _TINY)
+
+
+def resting_on_answers(mixture: MixtureEstimate, shares: Floats) -> MixtureEstimate:
+    estimate, low, high = shares.tolist()
+    # The bound takes the mechanism to be right, which the answers can disprove.
+    bound = 1.0 if estimate > mixture.upper_bound else max(mixture.upper_bound, high)
+    return replace(mixture.with_shares([estimate, low, high, bound]), rests_on="checked rows")
+
+
+def emphasised(labels: PULabels, checked: Mask) -> PULabels:
+    """With more weight on the checked rows, for the learners.
+
+    Found positives show what the known ones overlook, and are few beside them. Checked negatives
+    would be lost among the unlabeled rows, and are the counterweight.
+    """
+    found, refuted = checked & labels.known, checked & labels.negative
+    weights = labels.weights.copy()
+    for rows, of, (share, most) in (
+        (found, labels.known, _FOUND),
+        (refuted, labels.unlabeled, _REFUTED),
+    ):
+        if rows.any():
+            weights[rows] *= np.clip(
+                share * labels.total(of & ~checked) / labels.total(rows), 1, most
+            )
+    return replace(labels, weights=weights)
 
 
 def surprise(before: MixtureEstimate, after: MixtureEstimate) -> int:
@@ -143,7 +200,7 @@ def surprise(before: MixtureEstimate, after: MixtureEstimate) -> int:
     return int(higher) - int(new < before.interval[0] and old > after.interval[1])
 
 
-def _points(scores: Floats, labels: PULabels) -> tuple[Floats, Floats]:
+def _points(scores: Floats, labels: PULabels) -> Points:
     """Scores that stand for the unlabeled rows, and their shares. Rare positives are at the top."""
     rows, above = labels.unlabeled, np.linspace(1, 0, _POINTS + 1) ** 3
     levels, weights = 1 - (above[1:] + above[:-1]) / 2, labels.weights[rows]

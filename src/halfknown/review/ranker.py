@@ -1,0 +1,94 @@
+"""A model that ranks the unchecked rows, and is quick enough to fit again after every few answers.
+
+It learns from the positives against the checked negatives. A fresh sample of unchecked rows joins
+those as weak negatives, so it can start from a single positive. A linear support vector machine
+reads the text, and extra trees and boosted trees read the other columns.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import config_context
+from sklearn.svm import LinearSVC
+from sklearn.tree import ExtraTreeRegressor
+
+from halfknown._runtime.arrays import Floats, Matrix
+from halfknown.ensemble.boosting import fit_boosting
+from halfknown.ensemble.cross_fitting import FoldTargets
+from halfknown.ensemble.feature_sets import FeatureSets
+from halfknown.ensemble.forest import Forest
+from halfknown.ensemble.trees import SklearnTrees
+from halfknown.features.schema import Features
+from halfknown.pu.labels import PULabels
+
+MAX_ROWS = 20_000  # to fit the transforms on
+MAX_LABELED = 3000  # of each class, in one fit
+_PRESUMED, _PRESUMED_WEIGHT = 1000, 0.25  # unchecked rows that stand in as negatives
+_POSITIVE_WEIGHT = 10  # times that of all negatives, for the linear model
+_C = 1e-3
+_LSA_WEIGHT = 0.5
+_TREES = 30
+_BOOSTING, _FOREST_ON_TEXT = 0.5, 0.3  # weights in the sum; the others are 1
+
+
+@dataclass(frozen=True)
+class Ranker:
+    table: Floats  # (n_rows, n_columns): the dense columns, and any text's LSA components
+    n_dense: int
+    terms: Matrix  # (n_rows, n_terms), sparse
+
+    @classmethod
+    def prepare(cls, features: Features, rng: np.random.Generator) -> Self:
+        sample = FeatureSets.fit(features[rng.permutation(len(features))[:MAX_ROWS]], rng)
+        _ = sample.table  # which fits the transforms
+        sets = FeatureSets(sample.transforms, features)
+        return cls(sets.table, sets.parts.dense.shape[1], sets.parts.thin)
+
+    def scores(self, labels: PULabels, rng: np.random.Generator) -> Floats:
+        """Fit to these labels, and score every row. Higher is likelier, on no particular scale."""
+        parts = labels.sample(MAX_LABELED, _PRESUMED, rng)
+        sizes, rows = [len(part) for part in parts], np.concatenate(parts)
+        known, weights = labels.known[rows], np.repeat([1, 1, _PRESUMED_WEIGHT], sizes)
+        fold = FoldTargets(rows, known.astype(float), weights, known)
+        forest = _standardised(self._forest(fold, rng)(self.table))
+        total = (1 if self.n_dense else _FOREST_ON_TEXT) * forest
+        if self.n_dense:
+            [boosted] = fit_boosting(self.table[rows], [_renumbered(fold)], rng)
+            total += _BOOSTING * _standardised(boosted(self.table))
+        if self.terms.shape[1]:
+            of_terms, of_table = np.split(self._linear(fold), [self.terms.shape[1]])
+            total += _standardised(self.terms @ of_terms + _LSA_WEIGHT * (self.table @ of_table))
+        return total
+
+    def _forest(self, fold: FoldTargets, rng: np.random.Generator) -> Forest:
+        state = np.random.RandomState(rng.integers(2**31))
+        X, weights = self.table[fold.rows], fold.weights if self.n_dense else _balanced(fold, 1)
+        with config_context(skip_parameter_validation=True):
+            trees = [
+                ExtraTreeRegressor(min_samples_leaf=3, max_features=0.25, random_state=state)
+                .fit(X, fold.targets, weights, check_input=False)
+                .tree_
+                for _ in range(_TREES)
+            ]
+        return Forest(SklearnTrees(trees))
+
+    def _linear(self, fold: FoldTargets) -> Floats:
+        blocks = self.terms[fold.rows], sparse.csr_array(_LSA_WEIGHT * self.table[fold.rows])
+        X = sparse.csr_matrix(sparse.hstack(blocks, format="csr"))
+        model = LinearSVC(C=_C, tol=1e-2, dual=False)
+        return model.fit(X, fold.known, _balanced(fold, _POSITIVE_WEIGHT)).coef_[0].astype("f4")
+
+
+def _balanced(fold: FoldTargets, ratio: float) -> Floats:
+    each = ratio * fold.weights[~fold.known].sum() / fold.known.sum()
+    return np.where(fold.known, each, fold.weights)
+
+
+def _renumbered(fold: FoldTargets) -> FoldTargets:
+    return FoldTargets(np.arange(len(fold.rows)), fold.targets, fold.weights, fold.known)
+
+
+def _standardised(scores: Floats) -> Floats:
+    return (scores - scores.mean()) / (scores.std() + 1e-9)
