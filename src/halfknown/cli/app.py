@@ -13,6 +13,7 @@ from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
 from halfknown.cli.console import print_any_character, working
 from halfknown.cli.find import find
+from halfknown.cli.review import review
 from halfknown.cli.score import score
 
 
@@ -37,7 +38,7 @@ def demo(seed: options.Seed = 0) -> None:
 
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (find, classify, score, audit, demo):
+for command in (find, classify, score, review, audit, demo):
     app.command()(command)
 
 

@@ -94,6 +94,8 @@ def _findings(record: dict[str, Any], sheets: list[Path]) -> Iterator[str]:
         f"The number of positives in all {record['list']['n_unlabeled']:,} listed rows is "
         f"{_about(hidden, ',')}, which makes the prior {_about(prior, '.3g')}."
     )
+    if record["top"] < record["list"]["n_unlabeled"]:
+        yield f"With 90% confidence, at most {record['most_missed']:,} of those are below the top."
     yield "These are 90% intervals, and hold however the known positives were picked."
     flags = " ".join(f"--checked {quoted(sheet)}" for sheet in sheets)
     yield f"To learn from these rows too, run `find` again with {flags}."

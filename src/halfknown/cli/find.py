@@ -119,7 +119,7 @@ def find(
         from halfknown.report.headline import headline
         from halfknown.workflows.result import REPORT, score_files
 
-        flags["prior"] = _parse_prior(prior)
+        flags["prior"] = parse_prior(prior)
         summary = halfknown.find(**flags).summary
     typer.echo("\n".join(headline(summary)))
     typer.echo(
@@ -128,7 +128,7 @@ def find(
     )
 
 
-def _parse_prior(text: str) -> float | str:
+def parse_prior(text: str) -> float | str:
     try:
         return text if text == "auto" else float(text)
     except ValueError:

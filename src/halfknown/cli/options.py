@@ -1,7 +1,7 @@
 """The flags that several commands take, and those that say how to read a file."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -109,9 +109,20 @@ def _parse_type(text: str) -> tuple[str, Any]:
 
 
 def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the flags, and hands them to it among its keywords."""
-    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-    parameters = [*own, *inspect.signature(_file_flags).parameters.values()]
+    return with_flags(command, _file_flags)
+
+
+def with_flags(
+    command: Callable[..., None], other: Callable[..., None], but: Collection[str] = ()
+) -> Callable[..., None]:
+    """Gives a command the flags of another, and hands them to it among its keywords."""
+    own = {
+        n: p
+        for n, p in inspect.signature(command).parameters.items()
+        if p.kind is not p.VAR_KEYWORD
+    }
+    more = inspect.signature(other).parameters
+    parameters = [*own.values(), *(more[name] for name in more if name not in (*own, *but))]
 
     @wraps(command)
     def run(type: list[str] | None, **values: Any) -> None:

@@ -16,7 +16,7 @@ from halfknown.io.options import FileOptions, Request
 from halfknown.io.source import read_bytes, source_name
 from halfknown.io.table import read_table
 
-ROW, ANSWER = "row", "positive"
+ROW, ANSWER, NOTE = "row", "positive", "note"
 RECORD = "audit.json"  # beside a sheet, it says how the rows were drawn
 _UNSURE = UNKNOWN | {"unsure", "not sure", "maybe", "skip", "-"}
 
@@ -25,15 +25,28 @@ _UNSURE = UNKNOWN | {"unsure", "not sure", "maybe", "skip", "-"}
 class Answer:
     row: int | None
     id: str | None
-    positive: bool
+    positive: bool | None  # None for unsure
+    note: str = ""
 
 
 def read_answers(path: Path, id_column: str | None) -> list[Answer]:
+    """The lines that say yes or no."""
+    lines = read_sheet(path, id_column)
+    if n_unsure := sum(line.positive is None for line in lines):
+        warn(
+            "unsure_answers",
+            f"{n_unsure:,} unsure answer{'s' * (n_unsure > 1)} in {source_name(path)} counted as "
+            "not checked; settle them if you can, as hard cases may differ from the rest.",
+        )
+    return [line for line in lines if line.positive is not None]
+
+
+def read_sheet(path: Path, id_column: str | None) -> list[Answer]:
     """The lines that have an answer. The sheet may have been sorted, or saved by a spreadsheet."""
     source = source_name(path)
     id_names = [f"source_{id_column}", id_column] if id_column else []
     wanted = [ROW, ANSWER, *id_names]
-    request = Request(source, FileOptions(footer_rows=0), wanted, wanted)
+    request = Request(source, FileOptions(footer_rows=0), wanted, [*wanted, NOTE])
     # Issues with the encoding, or about other columns, do not touch the answers.
     with collecting_issues():
         table = read_table(read_bytes(path), request)
@@ -52,11 +65,16 @@ def read_answers(path: Path, id_column: str | None) -> list[Answer]:
             f"columns {ROW!r} and {ANSWER!r}, with their names."
         )
     nothing = [None] * len(marks)
-    lines = zip(rows or nothing, ids or nothing, _read_marks(marks, source), strict=True)
-    return [Answer(_row(row, id_, source), id_, yes) for row, id_, yes in lines if yes is not None]
+    notes = nothing if names.get(NOTE) in table.repeated else cells(NOTE) or nothing
+    lines = zip(rows or nothing, ids or nothing, _read_marks(marks, source), notes, strict=True)
+    return [
+        Answer(_row(row, id_, source), id_, None if mark in _UNSURE else mark in YES, note or "")
+        for row, id_, mark, note in lines
+        if mark is not None
+    ]
 
 
-def _read_marks(cells: list[str | None], source: str) -> list[bool | None]:
+def _read_marks(cells: list[str | None], source: str) -> list[str | None]:
     marks = [None if cell is None else plain_label(cell).rstrip(".!") for cell in cells]
     spelt = {mark: cell for mark, cell in zip(marks, cells, strict=True) if mark is not None}
     if strange := [cell for mark, cell in spelt.items() if mark not in YES | NO | _UNSURE]:
@@ -69,13 +87,7 @@ def _read_marks(cells: list[str | None], source: str) -> list[bool | None]:
             f"Column {ANSWER!r} of {source} has 'x' beside other marks of a positive, so it may "
             "mean either; write yes or no."
         )
-    if n_unsure := sum(mark in _UNSURE for mark in marks):
-        warn(
-            "unsure_answers",
-            f"{n_unsure:,} unsure answer{'s' * (n_unsure > 1)} in {source} counted as not checked; "
-            "settle them if you can, as hard cases may differ from the rest.",
-        )
-    return [None if mark is None or mark in _UNSURE else mark in YES for mark in marks]
+    return marks
 
 
 def _row(cell: str | None, id_: str | None, source: str) -> int | None:

@@ -1,7 +1,7 @@
 """Rows that were checked by hand, on their way into the next fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +58,7 @@ def with_checked(dataset: PUDataset, sheets: Sequence[Path]) -> PUDataset:
 
 def _matched(
     answers: list[Answer], dataset: PUDataset, sheet: Path, numbers: Ints
-) -> list[tuple[int, bool]]:
+) -> list[tuple[int, bool | None]]:
     """By id where there is one, as the data may have changed since the sheet was drawn."""
     ids = [] if dataset.ids is None else [loosely(id_ or "") for id_ in dataset.ids]
     wanted = {loosely(answer.id) for answer in answers if answer.id}
@@ -110,3 +110,24 @@ def _is_same_file(answers: list[Answer], dataset: PUDataset, sheet: Path) -> boo
         if {a.row for a in answers} <= set(sample["rows"]) and None not in (now, sample["crc32"]):
             return bool(now == sample["crc32"])
     return None
+
+
+def places_in_sheet(
+    answers: list[Answer], rows: list[int], ids: list[str | None] | None, sheet: Path
+) -> Iterator[int | None]:
+    """For each answer, its place among the rows that a sheet was written with, if it has one."""
+    places = {row: place for place, row in enumerate(rows)}
+    loose = [loosely(id_ or "") for id_ in ids or []]
+    for answer in answers:
+        id_, place = loosely(answer.id or ""), None
+        if answer.row is not None:
+            place = places.get(answer.row)
+        elif loose.count(id_) == 1:
+            place = loose.index(id_)
+        # A spreadsheet may have garbled an id, but would not have turned it into another.
+        if place is not None and id_ and id_ != loose[place] and id_ in loose:
+            raise InputError(
+                f"Row {answer.row} stands beside another row's id, {answer.id!r}, in {sheet}, as "
+                "when one column alone is sorted; put the sheet back in order."
+            )
+        yield place

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -54,6 +55,9 @@ class ForcedRows:
 
     loose_ids: frozenset[str] = frozenset()
     row_indices: tuple[int, ...] = ()
+
+    def __or__(self, other: Self) -> Self:
+        return type(self)(self.loose_ids | other.loose_ids, self.row_indices + other.row_indices)
 
     def __call__(self, table: Table, id_column: str | None) -> Mask:
         rows = np.isin(table.row_numbers, self.row_indices)

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from halfknown._runtime.arrays import Floats, Ints, Mask, Matrix
+from halfknown._runtime.arrays import Floats, Mask, Matrix
 from halfknown._runtime.errors import InputError
 from halfknown.features.schema import Features
+from halfknown.features.words import JoinedWords
 
 WIDEST_DENSE = 500  # more sparse columns than this are cheaper kept sparse
 MIN_ALIKE = 8  # columns
@@ -109,34 +109,20 @@ class SparseScaler:
 
 @dataclass(frozen=True)
 class JoinedText:
-    """Several text columns as one, so that a word counts alike in whichever it stands."""
+    """Several text columns read as one, such as a title and an abstract."""
 
-    blocks: Ints  # those that count words
-    places: Ints  # of each of their columns, in turn, among the words of them all
+    words: JoinedWords
     scaler: SparseScaler
 
     @classmethod
     def fit(cls, features: Features) -> Self | None:
-        if len(features.vocabularies) < 2:
+        words = JoinedWords.fit(features.vocabularies)
+        if len(words.blocks) < 2 or words.width <= WIDEST_DENSE:
             return None
-        words: dict[str, int] = {}
-        each = chain.from_iterable(features.vocabularies.values())
-        places = np.array([words.setdefault(word, len(words)) for word in each], dtype=np.int32)
-        if len(words) <= WIDEST_DENSE:
-            return None
-        blocks = np.array(list(features.vocabularies))
-        return cls(blocks, places, SparseScaler.fit(_summed(features, blocks, places)))
+        return cls(words, SparseScaler.fit(words.counts(features.blocks)))
 
     def transform(self, features: Features) -> Matrix:
-        return self.scaler.transform(_summed(features, self.blocks, self.places))
-
-
-def _summed(features: Features, blocks: Ints, places: Ints) -> Matrix:
-    counts = sparse.hstack([features.blocks[j] for j in blocks], format="csr")
-    entries = counts.data, places[counts.indices], counts.indptr
-    summed = sparse.csr_array(entries, shape=(len(features), places.max() + 1))
-    summed.sum_duplicates()
-    return summed
+        return self.scaler.transform(self.words.counts(features.blocks))
 
 
 @dataclass(frozen=True)

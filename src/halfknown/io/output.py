@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
@@ -83,6 +84,12 @@ def encode_scores(scores: pl.DataFrame, name: str) -> bytes:
     write = _write_csv if name.endswith(".csv") else _write_excel
     write(scores, content := io.BytesIO())
     return content.getvalue()
+
+
+def encode_sheet(rows: pl.DataFrame, name: str) -> bytes:
+    """The same, for people. Without a byte order mark, Excel reads UTF-8 as a local code page."""
+    content = encode_scores(rows, name)
+    return BOM_UTF8 + content if name.endswith(".csv") and not content.isascii() else content
 
 
 def check_fits_excel(n_rows: int, n_columns: int = 1) -> None:

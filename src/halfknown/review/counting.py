@@ -1,7 +1,7 @@
 """Drawing the rows that narrow the count most, and the count that their answers give.
 
 The answers correct the first fit's curve from score to chance, as in `prior/checked.py`. What that
-curve still gets wrong shows in the drawn rows' residuals, each divided by its chance of being drawn.
+curve still gets wrong shows in the drawn rows' residuals, each divided by its chance of a draw.
 
 References
 ----------

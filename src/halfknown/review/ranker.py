@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
@@ -21,6 +22,7 @@ from halfknown.ensemble.feature_sets import FeatureSets
 from halfknown.ensemble.forest import Forest
 from halfknown.ensemble.trees import SklearnTrees
 from halfknown.features.schema import Features
+from halfknown.features.words import JoinedWords
 from halfknown.pu.labels import PULabels
 
 MAX_ROWS = 20_000  # to fit the transforms on
@@ -28,7 +30,8 @@ MAX_LABELED = 3000  # of each class, in one fit
 _PRESUMED, _PRESUMED_WEIGHT = 1000, 0.25  # unchecked rows that stand in as negatives
 _POSITIVE_WEIGHT = 10  # times that of all negatives, for the linear model
 _C = 1e-3
-_LSA_WEIGHT = 0.5
+_LSA_WEIGHT = 0.4
+_STEM, _STEM_WEIGHT = 6, 4.0  # letters; and the length of a row of tf-idf
 _TREES = 30
 _BOOSTING, _FOREST_ON_TEXT = 0.5, 0.3  # weights in the sum; the others are 1
 
@@ -44,7 +47,11 @@ class Ranker:
         sample = FeatureSets.fit(features[rng.permutation(len(features))[:MAX_ROWS]], rng)
         _ = sample.table  # which fits the transforms
         sets = FeatureSets(sample.transforms, features)
-        return cls(sets.table, sets.parts.dense.shape[1], sets.parts.thin)
+        terms, stems = sets.parts.thin, JoinedWords.fit(features.vocabularies, _STEM)
+        if stems.width:  # without tf-idf, which makes little of the common words that mark a topic
+            present = _STEM_WEIGHT * normalize(stems.counts(features.blocks).sign())
+            terms = sparse.hstack([terms, present], format="csr", dtype=np.float32)
+        return cls(sets.table, sets.parts.dense.shape[1], terms)
 
     def scores(self, labels: PULabels, rng: np.random.Generator) -> Floats:
         """Fit to these labels, and score every row. Higher is likelier, on no particular scale."""

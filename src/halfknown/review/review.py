@@ -97,15 +97,9 @@ class Review:
         ndarray of int
             Their positions in `X`, from 0.
         """
-        n = check_count("n", n)
-        if self._state.goal == "find":
-            rows = self._state.next_rows(n)
-        else:
-            rows = list(self._asked.values())
-            if len(rows) < n:
-                rows += [new for new in self._state.next_rows(n) if new.row not in self._asked]
-        self._asked |= {check.row: check for check in rows[:n]}
-        return np.array([check.row for check in rows[:n]], dtype=int)
+        checks = self._state.ask(check_count("n", n), self._asked.values())
+        self._asked |= {check.row: check for check in checks}
+        return np.array([check.row for check in checks], dtype=int)
 
     def tell(self, rows: Any, answers: Any) -> None:
         """Take answers, in any order. A new answer for a row replaces the old one.
@@ -128,8 +122,8 @@ class Review:
             if told.pop(row) not in (None, labels.known[row]):
                 where = "y" if labels.known[row] else "known_negative"
                 raise InputError(
-                    f"The answer for row {row} contradicts its label in {where}, so none was taken; "
-                    f"correct the answer, or correct {where} and start a new Review."
+                    f"The answer for row {row} contradicts its label in {where}, so none was "
+                    f"taken; correct the answer, or correct {where} and start a new Review."
                 )
         came_up = {check.row: check for check in self._state.checks} | self._asked
         came_up |= {c.row: c for c in self._state.placed([r for r in told if r not in came_up])}

@@ -62,16 +62,20 @@ class ReviewState:
     def n_open(self) -> int:
         return self.pool.n_unlabeled - len(self.checks)
 
-    def next_rows(self, n: int) -> list[Check]:
-        """Those of a final sample come first."""
+    def ask(self, n: int, asked: Iterable[Check] = ()) -> list[Check]:
+        """The next rows. A final sample comes first, and so do drawn rows that were `asked`."""
         if self.waiting:
             return self.placed(self.waiting[:n])
         if not len(self.pool.open_rows(self.checks)):
             return []
-        if self.goal == "count":
-            return self._count.draw(self.checks, self.pool, n)
-        top = enumerate(self._order[:n].tolist(), len(self.checks))
-        return [Check(row, "rank", depth=depth) for depth, row in top]
+        if self.goal == "find":
+            top = enumerate(self._order[:n].tolist(), len(self.checks))
+            return [Check(row, "rank", depth=depth) for depth, row in top]
+        answered = {check.row for check in self.checks}
+        drawn = {c.row: c for c in asked if c.picked == "chance" and c.row not in answered}
+        for check in self._count.draw(self.checks, self.pool, n) if len(drawn) < n else ():
+            drawn.setdefault(check.row, check)
+        return list(drawn.values())[:n]
 
     def placed(self, rows: Sequence[int]) -> list[Check]:
         """Rows that did not come up in turn, with the depth at which they stand in the list."""
@@ -178,13 +182,21 @@ class ReviewState:
     def proof_size(self) -> int:
         return Counts.size_to_rule_out(self._too_many, self.n_unchecked, risk_of(self._attempt))
 
+    @property
+    def can_prove(self) -> bool:
+        """Whether a final sample can be drawn now, and would be of any use."""
+        whole = len(self.pool.labels) == self.pool.labels.weights.sum()
+        return (
+            self.goal == "find" and whole and self.n_open > 0 and not (self.waiting or self.proven)
+        )
+
     def with_proof(self) -> Self:
         """A sample that is under way stays, since drawing until one looks good proves nothing."""
-        if self.waiting or self.proven:
+        if self.waiting or self.proven or not self.n_open:
             return self
         if self.goal == "count":
             raise InputError(f"A final sample proves a recall; give {arg('goal', 'find')}.")
-        if (self.pool.labels.weights != 1).any():
+        if not self.can_prove:
             raise InputError(
                 "A final sample is drawn from all rows, but only a part of this large table is in "
                 f"memory; give {arg('whole', True)}, or draw a sample with `halfknown audit`."

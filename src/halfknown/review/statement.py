@@ -2,13 +2,27 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.review.state import MARGIN, MIN_DRAWN, ReviewState
 
+_THINNING = (
+    "That rests on the latest answers, and assumes that a row twice as far down the list is at "
+    "most half as likely to be positive. It fails if a whole kind of positive is ranked low "
+    "because none like it has come up."
+)
+
+
+class Outlook(NamedTuple):
+    left: str  # how many positives there are still to find
+    advice: str  # whether one may stop
+    grounds: list[str]
+
 
 def statement(state: ReviewState) -> list[str]:
-    return [tally(state), *outlook(state)]
+    left, advice, grounds = outlook(state)
+    return [tally(state), left, advice, *grounds]
 
 
 def tally(state: ReviewState) -> str:
@@ -17,71 +31,55 @@ def tally(state: ReviewState) -> str:
     return f"Checked {len(state.checks):,} of {n_rows:,} rows: {state.n_found:,} positive{unsure}."
 
 
-def outlook(state: ReviewState) -> Iterator[str]:
-    """The estimate, whether one may stop, and then what those rest on."""
+def outlook(state: ReviewState) -> Outlook:
     if not state.n_unchecked:
-        yield "No positive is left."
-        yield "You may stop: every row is checked."
-        return
+        return Outlook("No positive is left.", "You may stop: every row is checked.", [])
     estimate, low, high = in_whole_rows(state.remaining)
-    yield (
-        f"About {estimate:,} of the {state.n_unchecked:,} unchecked rows {_are(estimate)} positive, "
+    left = (
+        f"About {estimate:,} of the {state.n_unchecked:,} unchecked rows "
+        f"{'is' if estimate == 1 else 'are'} positive, "
         f"probably {low:,} to {high:,} (a 90% interval)."
     )
     if not state.n_open:
-        yield "Every row has an answer. Settle the unsure ones, which may hide positives."
-    else:
-        yield from _of_count(state) if state.goal == "count" else _of_find(state)
+        return Outlook(left, "No row is left to show. Settle the unsure ones if you can.", [])
+    advice, *grounds = _of_count(state) if state.goal == "count" else _of_find(state)
     if state.n_unchecked == state.pool.n_unlabeled:
-        yield "Before any answer the estimate rests on the known positives alone, and may be far off."
+        grounds = ["So far the estimate rests on the known positives alone, and may be far off."]
+    return Outlook(left, advice, grounds)
 
 
 def _of_count(state: ReviewState) -> Iterator[str]:
     goal = f"the number of hidden positives is known to within about {MARGIN:.0%}"
-    yield (
-        f"You may stop: {goal}."
-        if state.done
-        else (f"Go on until {goal}, from at least {MIN_DRAWN} drawn rows.")
-    )
-    yield "The count rests on rows drawn at random, and so holds if you skip none of them."
+    if state.done:
+        yield f"You may stop: {goal}."
+    else:
+        yield f"Go on until {goal}, from at least {MIN_DRAWN} drawn rows."
+    yield "The count rests on rows drawn at random, and holds if you pass over none of them."
 
 
 def _of_find(state: ReviewState) -> Iterator[str]:
-    wanted = f"{100 * state.recall:g}% of the positives"
+    wanted, proven = f"{100 * state.recall:g}% of the positives", None
     if state.waiting and state.proof:
-        yield f"Go on: {len(state.waiting):,} of the final sample's {len(state.proof.rows):,} rows {_are(len(state.waiting))} left."
+        n_left, size = len(state.waiting), len(state.proof.rows)
+        yield f"Go on: the final sample lacks {n_left:,} of its {size:,} answers."
         return
-    proven = (
-        None
-        if state.proven_recall is None
-        else (
-            f"at least {math.floor(1000 * state.proven_recall + 1e-9) / 10:g}% of the positives are found, "
-            "with 90% confidence"
-        )
-    )
+    if state.proven_recall is not None:
+        least = math.floor(1000 * state.proven_recall + 1e-9) / 10
+        proven = f"at least {least:g}% of the positives are found, with 90% confidence"
     if state.proven:
         yield f"You may stop: {proven}."
         yield "That rests on the final random sample alone, and on the answers being right."
         return
     if state.done:
-        yield f"You may stop: {wanted} are probably found."
-        yield (
-            "That rests on the latest answers, and assumes that a row twice as far down the list is "
-            "at most half as likely to be positive. It fails if a kind of positive is ranked low "
-            "because none like it has come up."
-        )
+        yield from (f"You may stop: {wanted} are probably found.", _THINNING)
     elif state.n_unsure and state.has_thinned_out(0):
         yield f"Settle the unsure rows. Apart from those, {wanted} are probably found."
     else:
         yield f"Go on: it is too early to say that {wanted} are found."
     if proven:
         yield f"The final sample shows only that {proven}."
-    if state.done or proven:
+    if (state.done or proven) and state.can_prove:
         yield (
-            f"To prove it with no assumption, check a final random sample of {state.proof_size:,} "
-            "rows, of which none may be positive."
+            f"To prove the recall with no assumption, check a final random sample of "
+            f"{state.proof_size:,} rows. It succeeds if none of them is positive."
         )
-
-
-def _are(n: int) -> str:
-    return "is" if n == 1 else "are"

@@ -1,1 +1,1 @@
-"""The model file: JSON and safetensors under a checksum, from which no code is run."""
+"""What is stored: the model file, from which no code is run, and a review's history."""

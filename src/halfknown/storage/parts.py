@@ -29,9 +29,10 @@ from halfknown.ensemble.trees import Trees
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import Estimate
 from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn, TextColumn
-from halfknown.features.design import DenseScaler, Design, SparseScaler
+from halfknown.features.design import DenseScaler, Design, JoinedText, SparseScaler
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Schema
+from halfknown.features.words import JoinedWords
 from halfknown.kernel.kernels import Expansion, Kernel
 from halfknown.network.backend import ModuleWeights
 from halfknown.network.mlp import Network
@@ -84,8 +85,13 @@ _COLUMNS = {
             "numbers": a(DenseScaler),
             "has_gaps as has_missing": array("n", "bool"),
             "blocks": many(a(SparseScaler)),
+            "joined_text": or_absent(or_none(a(JoinedText))),
         },
     ),
+    "joined-text": Record(
+        JoinedText, {"words": a(JoinedWords), "scaler": a(SparseScaler)}, rules.words_fill_scaler
+    ),
+    "joined-words": Record(JoinedWords, {"blocks": ints("B"), "places": ints("N")}),
     "dense-scaler": Record(
         DenseScaler, dict.fromkeys(["center", "unit", "mean", "spread"], any_floats("n"))
     ),

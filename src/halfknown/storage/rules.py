@@ -6,7 +6,7 @@ import numpy as np
 
 from halfknown.ensemble.neighbours import IVFIndex
 from halfknown.ensemble.trees import Trees
-from halfknown.features.design import SparseScaler
+from halfknown.features.design import JoinedText, SparseScaler
 from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion
 from halfknown.network.mlp import Network
@@ -46,6 +46,10 @@ def linear_is_summed(model: Expansion) -> bool:
 
 def units_are_positive(scaler: SparseScaler) -> bool:
     return bool((scaler.unit > 0).all())
+
+
+def words_fill_scaler(text: JoinedText) -> bool:
+    return text.words.places.min() == 0 and text.words.width == len(text.scaler.unit)
 
 
 def columns_fill_width(schema: Schema) -> bool:

@@ -14,6 +14,7 @@ from halfknown._runtime import progress
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features, Schema
+from halfknown.features.words import JoinedWords
 from halfknown.network.backend import ModuleWeights
 from halfknown.storage.container import Malformed
 
@@ -73,6 +74,10 @@ def _blank_rows(schema: Schema) -> Any:
 def _suits(design: Design, features: Features) -> bool:
     """Blank rows would never look up a sparse column's scale."""
     widths = [block.shape[1] for block in (features.numbers, *features.blocks)]
+    if joined := design.joined_text:
+        own = JoinedWords.fit(features.vocabularies)
+        if not all(map(np.array_equal, vars(own).values(), vars(joined.words).values())):
+            return False
     return widths == [len(design.numbers.unit), *(len(scaler.unit) for scaler in design.blocks)]
 
 

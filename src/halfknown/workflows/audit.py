@@ -10,10 +10,11 @@ from halfknown._runtime.arrays import Mask
 from halfknown._runtime.errors import InputError, collecting_issues, issue_fields, warn, warn_of
 from halfknown._runtime.writing import write_files
 from halfknown.datasets.answers import ANSWER, RECORD, read_answers, read_json
-from halfknown.datasets.id_list import loosely
+from halfknown.datasets.checked import places_in_sheet
 from halfknown.diagnostics.disagreement import disagreement
 from halfknown.evaluation.audit import Checks, Strata
 from halfknown.evaluation.estimate import Estimate, in_whole_rows
+from halfknown.evaluation.guarantee import CONFIDENCE
 from halfknown.workflows.result import json_bytes
 from halfknown.workflows.sheet import list_facts, read_summary
 
@@ -75,6 +76,7 @@ def assess_sample(
         "precision": Estimate(*(n / top for n in finds))._asdict(),
         "hidden_positives": in_whole_rows(hidden)._asdict(),
         "prior": Estimate(*((known + n) / size for n in hidden))._asdict(),
+        "most_missed": checks[~in_top].at_most(1 - CONFIDENCE),
         "disagrees": bool(issues),
     }
 
@@ -114,25 +116,16 @@ def _strata(record: dict[str, Any], path: Path) -> Strata:
 
 
 def _answers(sheets: Sequence[Path], sample: dict[str, Any]) -> tuple[Mask, Mask]:
-    places = {row: place for place, row in enumerate(sample["rows"])}
-    ids = [loosely(id_ or "") for id_ in sample["ids"] or []]
-    yes, no = np.zeros((2, len(places)), dtype=bool)
+    yes, no = np.zeros((2, len(sample["rows"])), dtype=bool)
     for sheet in sheets:
-        for answer in read_answers(sheet, sample["id"]):
-            id_, place = loosely(answer.id or ""), places.get(answer.row)
-            if answer.row is None and ids.count(id_) == 1:
-                place = ids.index(id_)
+        answers = read_answers(sheet, sample["id"])
+        places = places_in_sheet(answers, sample["rows"], sample["ids"], sheet)
+        for answer, place in zip(answers, places, strict=True):
             if place is None:
                 name = answer.id if answer.row is None else answer.row
                 raise InputError(
                     f"{sheet} has an answer for row {name}, which was not drawn; remove it, since "
                     "only a random sample gives fair figures."
-                )
-            # A spreadsheet may have garbled an id, but would not have turned it into another.
-            if id_ and id_ in ids and id_ != ids[place]:
-                raise InputError(
-                    f"Row {answer.row} stands beside another row's id, {answer.id!r}, in {sheet}, "
-                    "as when one column alone is sorted; put the sheet back in order."
                 )
             (yes if answer.positive else no)[place] = True
     if (yes & no).any():

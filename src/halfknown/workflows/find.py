@@ -1,56 +1,17 @@
 """From some known positives to a ranked list of the other rows."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.special import expit
-
-from halfknown._runtime import threads
-from halfknown._runtime.errors import (
-    InputError,
-    arg,
-    check_choice,
-    collecting_issues,
-    warn_of,
-)
-from halfknown._runtime.settings import check_count, check_share, is_auto
-from halfknown.datasets.checked import forced_by, with_checked
-from halfknown.datasets.dataset import open_for_training
-from halfknown.datasets.id_list import as_id_list
-from halfknown.datasets.label_column import as_label
-from halfknown.datasets.labeling import feature_names, label_dates, time_name
-from halfknown.datasets.marking import Marking, locate_positives
-from halfknown.datasets.pu_dataset import PUDataset, read_one_table, read_two_tables
-from halfknown.datasets.roles import RoleNames
-from halfknown.datasets.sources import JobContext, job_context, paths_among
-from halfknown.diagnostics.thin_sample import thin_sample
-from halfknown.estimators.bias import check_stated
-from halfknown.estimators.default import PUClassifier
-from halfknown.estimators.neural import NeuralPUClassifier
-from halfknown.estimators.sar_em import SAREMClassifier
-from halfknown.evaluation.cutoff import ThresholdRule, cut
-from halfknown.evaluation.diagnose import data_issues, estimate_issues
-from halfknown.evaluation.guarantee import check_enough
-from halfknown.features.frames import is_frame
-from halfknown.features.predictor import predictor_of
-from halfknown.io.options import ScoreFormat, file_options, takes_file_options
+from halfknown._runtime.errors import arg, collecting_issues, warn
+from halfknown.io.options import ScoreFormat, takes_file_options
 from halfknown.io.output import check_fits_excel
-from halfknown.pu.result import fit_result_of
-from halfknown.pu.sampling import Sampling, check_sampling
-from halfknown.report.facts import Training
-from halfknown.report.labeling import label_chances
-from halfknown.report.page import find_page
-from halfknown.risk.pu import PU_METHODS
-from halfknown.workflows.examples import Examples
-from halfknown.workflows.ranked_list import rank_rows
+from halfknown.pu.sampling import Sampling
+from halfknown.storage.history import HISTORY
+from halfknown.workflows.find_job import FindJob
 from halfknown.workflows.result import Result, check_results_folder, deliver
-from halfknown.workflows.score_table import ScoreTable
-from halfknown.workflows.summary import find_summary
 
 
 @takes_file_options
@@ -171,127 +132,20 @@ def find(
     >>> list(result.scores.columns)
     ['row', 'probability']
     """
-    roles = {
-        "label": label,
-        "id": id,
-        "group": group,
-        "labeled_at": labeled_at,
-        "propensity": propensity,
-    }
-    names: RoleNames = {role: _column_name(role, name) for role, name in roles.items()}
-    biased_by = None if biased_by is None else np.ravel(biased_by).tolist()
-    check_stated(biased_by, time_column, labeled_at, propensity)
-    marking = Marking(as_label(positive), as_label(negative), as_id_list(positive_ids))
-    tables, names, marking = locate_positives(data, positives, unlabeled, names, marking)
-    sampling = sampling or ("censoring" if len(tables) == 1 else "case-control")
-    model = _model(method, prior, sampling, check_count(arg("seed"), seed, 0), jobs, time_limit)
-    ways = top, recall, miss_cost, false_alarm_cost
-    rule = None if all(way is None for way in ways) else ThresholdRule(*ways)
-    if is_frame(checked):
-        raise InputError(f"{arg('checked')} takes a path; save the sheet as CSV, and give that.")
-    checked = [checked] if isinstance(checked, str | os.PathLike) else checked
-    sheets = [Path(each) for each in checked or ()]
-    if sheets and method != "auto":
-        raise InputError(
-            f"{'SAR-EM' if method == 'sar-em' else 'A network'} would take checked rows for a "
-            f"random pick, which they are not; leave out {arg('method')}, or {arg('checked')}."
-        )
-    if method == "sar-em" and (time_column or propensity or not biased_by):
-        raise InputError(
-            f"SAR-EM takes its bias from {arg('biased_by')} alone; give only that, or leave out "
-            f"{arg('method')}."
-        )
-    inputs, folder = paths_among(*tables, marking.id_list, *sheets), Path(out) if out else None
-    check_results_folder(folder, format, inputs)
-
-    with job_context(file_options(**reading), folder, scheduler, whole) as context:
+    given = locals() | reading
+    job = FindJob.from_arguments({name: given[name] for name in given if name != "reading"})
+    folder = Path(out) if out else None
+    check_results_folder(folder, format, job.inputs)
+    with job.context(folder) as context:
         with collecting_issues() as issues:
-            sources = open_for_training(tables, names, context, method)
-            forced = forced_by(sheets, names["id"])
-            if len(tables) == 1:
-                dataset = read_one_table(
-                    tables[0], sources[0], names, marking, context, seed, forced
-                )
-            else:
-                dataset = read_two_tables(sources, names, sampling, context, seed, forced)
-            dataset = with_checked(dataset, sheets)
+            dataset = job.read(context)
             if format == "xlsx":
                 check_fits_excel(dataset.count(dataset.listed))
-            model.biased_by = feature_names("biased_by", biased_by, dataset) or None
-            if time_column is not None:
-                model.time_column = time_name(time_column, dataset)
-            summary, scores, page = _fit_and_rank(dataset, model, rule, context)
-        result = Result(summary, issues, model, scores, page, inputs)
-        return deliver(result, tables[0], dataset.table, context, format)
-
-
-def _column_name(role: str, name: Any) -> str | None:
-    if role in ("labeled_at", "propensity") and np.ndim(name):
-        raise InputError(f"{arg(role)} takes the name of a column; put its values into the table.")
-    return as_label(name)
-
-
-def _model(
-    method: str, prior: Any, sampling: Sampling, seed: int, jobs: int, time_limit: float | None
-) -> Any:
-    check_choice(arg("method"), method, ("auto", *PU_METHODS, "sar-em"))
-    check_sampling(sampling)
-    threads.count(jobs, "jobs")
-    prior = prior if is_auto(prior) else check_share("The prior", prior)
-    if method == "auto":
-        return PUClassifier(
-            prior, sampling=sampling, time_limit=time_limit, n_jobs=jobs, random_state=seed
-        )
-    if time_limit is not None:
-        raise InputError(
-            f"{arg('time_limit')} is for the default method; leave it out, or leave out "
-            f"{arg('method')}."
-        )
-    if method != "sar-em":
-        return NeuralPUClassifier(prior, method=method, sampling=sampling, random_state=seed)
-    if not is_auto(prior) or sampling != "censoring":
-        raise InputError(
-            f"SAR-EM estimates the prior itself, and only for {arg('sampling', 'censoring')}; give "
-            f"that and no {arg('prior')}, or leave out {arg('method')}."
-        )
-    return SAREMClassifier(random_state=seed)
-
-
-def _fit_and_rank(
-    dataset: PUDataset, model: Any, rule: ThresholdRule | None, context: JobContext
-) -> tuple[dict[str, Any], ScoreTable, Callable[[dict[str, Any]], str]]:
-    """The summary, the scores, and what makes the report."""
-    if rule and rule.recall:  # before the long work
-        check_enough(int(dataset.known.sum()), rule.recall)
-    beside: dict[str, Any] = {
-        "known_negative": dataset.negative,
-        "groups": dataset.groups,
-        "checked": dataset.checked,
-        "propensity": dataset.propensity,
-    }
-    if dataset.labeled_at is not None:
-        beside["labeled_at"] = label_dates(
-            dataset, dataset.labeled_at, dataset.known, model.time_column, context.options
-        )
-    model.fit(dataset.X, dataset.known, **{k: v for k, v in beside.items() if v is not None})
-    predictor = predictor_of(model)
-    table = predictor.table(dataset.parsed, dataset.embedded)
-    ranking, scores, top, copies = rank_rows(dataset, model, table.features, context)
-    if rule is not None:
-        model.cutoff_ = cut(ranking, rule)
-        scores = replace(scores, n_flagged=model.cutoff_.n_flagged)
-
-    apart = len(dataset.summary["files"]) > 1 or model.sampling == "case-control"
-    warn_of(data_issues(table, ranking, apart=apart, copies=copies))
-    warn_of(estimate_issues(fit_result_of(model), ranking))
-    warn_of(thin_sample(ranking.unlabeled_prior.estimate, len(ranking.rows), ranking.length))
-    summary = find_summary(dataset, model, ranking, table.features)
-    examples = Examples.from_dataset(dataset, predictor, table, top)
-    summary |= examples.reasons(top) | dataset.summary
-    shown = examples.shown(top, probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))))
-    positives = dataset.weights * model.hidden_proba_
-    chances = label_chances(ranking.mechanism.columns, table, model.propensity_, positives)
-    page = partial(
-        find_page, ranking=ranking, top=shown, training=Training.from_model(model), chances=chances
-    )
-    return summary, scores, page
+            if folder and (folder / HISTORY).exists():
+                warn(
+                    "review_not_used",
+                    f"The review in {folder} is kept, but this list does not use its answers; to "
+                    f"learn from them, run `halfknown review` on that folder with {arg('update')}.",
+                )
+            result = job.fit_and_rank(dataset, context, issues, dataset.checked)
+        return deliver(result, job.tables[0], dataset.table, context, format)

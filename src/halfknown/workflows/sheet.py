@@ -1,6 +1,5 @@
 """Drawing an audit: a sample of `find`'s list, in a sheet for someone to check."""
 
-from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from halfknown.evaluation.audit import Strata
 from halfknown.features.cells import Table
 from halfknown.io.file_table import table_checksum
 from halfknown.io.options import FileOptions
-from halfknown.io.output import encode_scores
+from halfknown.io.output import encode_sheet
 from halfknown.workflows.result import SCORES, SUMMARY, json_bytes
 
 SHEETS = ("audit.csv", "audit.xlsx")
@@ -66,9 +65,7 @@ def draw(
         )
     more = _columns_of(folder, data, sample["rows"], summary)
     name = f"audit.{kind}"
-    content = encode_scores(_with_blanks(sheet, more, ids), name)
-    # Without the mark, Excel takes UTF-8 for the local code page, and garbles the ids.
-    contents = {name: content if kind != "csv" or content.isascii() else BOM_UTF8 + content}
+    contents = {name: encode_sheet(_with_blanks(sheet, more, ids), name)}
     if not (folder / RECORD).exists():  # or it may hold findings
         contents[RECORD] = json_bytes(record)
     write_files(folder, contents)
@@ -114,13 +111,17 @@ def _rows_at(scores: pl.LazyFrame, places: Ints) -> pl.DataFrame:
     return found.collect(engine="streaming").drop(_PLACE)[np.sort(places).searchsorted(places)]
 
 
+def where_it_may_be(name: str, folder: Path) -> list[Path]:
+    """A path as `find` was given it, which may have run elsewhere, such as above its folder."""
+    return [Path(name), *(up / name for up in folder.resolve().parents[:2])]
+
+
 def _columns_of(
     folder: Path, data: Path | None, rows: list[int], summary: dict[str, Any]
 ) -> list[pl.Series]:
     """These rows as the ranked file has them. None if it is not at hand, or has changed."""
     about, uses = summary["files"][0], summary["columns"]
-    name = Path(about["name"])  # as seen from wherever `find` ran
-    paths = [data] if data else [name, *(up / name for up in folder.resolve().parents[:2])]
+    paths = [data] if data else where_it_may_be(about["name"], folder)
     unchanged = (path for path in paths if table_checksum(path) == about["crc32"])
     path = None if about["crc32"] is None else next(unchanged, None)
     known = {key: about[key] for key in ("sheet", "separator", "encoding") if key in about}

@@ -1,0 +1,151 @@
+"""`halfknown review`."""
+
+import inspect
+import webbrowser
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from halfknown._runtime.errors import InputError, Issue, collecting_issues, warn_of
+from halfknown.cli.console import quoted, working
+from halfknown.cli.find import find, parse_prior
+from halfknown.cli.options import option, with_flags
+
+if TYPE_CHECKING:
+    from halfknown.workflows.reviewing.folder import ReviewFolder
+
+_PAGE, _SHEETS = "The page", "Without a browser"
+_NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler"
+
+
+def _review(
+    place: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR",
+            help="A folder that `find` or an earlier review wrote. With --out, the data instead.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, option("DIR", "Start from the data, as `find` does, and keep the review here.")
+    ] = None,
+    data: Annotated[Path | None, option("FILE", "Where the data is now, if it has moved.")] = None,
+    goal: Annotated[
+        Literal["find", "count"] | None,
+        option(None, "Find nearly all positives (the default), or learn how many there are."),
+    ] = None,
+    recall: Annotated[
+        float | None, option("R", "The share of all positives to find. 0.95 if left out.")
+    ] = None,
+    port: Annotated[
+        int, option("N", "Any free one if left out.", _PAGE, min=0, max=65535, show_default=False)
+    ] = 0,
+    no_browser: Annotated[
+        bool, option(" ", "Only print the page's address.", _PAGE, "--no-browser")
+    ] = False,
+    size: Annotated[
+        int | None,
+        option(
+            "N",
+            "Read the filled-in sheets, and write one with N more rows.",
+            _SHEETS,
+            "--next",
+            min=0,
+        ),
+    ] = None,
+    format: Annotated[
+        Literal["csv", "xlsx"] | None,
+        option(None, "The new sheet's. As the last one's, or csv.", _SHEETS),
+    ] = None,
+    proof: Annotated[
+        bool, option(" ", "Write a final random sample, to prove the recall.", _SHEETS, "--proof")
+    ] = False,
+    update: Annotated[
+        bool,
+        option(" ", "Bring the list, summary, model and report up to date.", _SHEETS, "--update"),
+    ] = False,
+    export: Annotated[
+        Path | None, option("FILE", "Write all decisions, as .csv, .xlsx or .ris.", _SHEETS)
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Check rows by hand, while a model picks them, counts what is left and says when to stop."""
+    with_page = size is None and not (proof or update or export)
+    with ExitStack() as stack:
+        with working():
+            from halfknown.workflows.reviewing.folder import open_review
+            from halfknown.workflows.reviewing.sheets import read_sheets
+
+            if out and data:
+                raise InputError("With --out, the first argument is the data; leave out --data.")
+            flags |= {"data": place if out else data, "goal": goal, "recall": recall}
+            given = {k: v for k, v in flags.items() if v not in (None, {}, _DEFAULTS.get(k))}
+            given |= {"prior": parse_prior(given["prior"])} if "prior" in given else {}
+            with collecting_issues() as issues:
+                review = stack.enter_context(open_review(out or place, given, afresh=bool(out)))
+                lines = [
+                    f"Read {n:,} new answers from {path}."
+                    for path, n in read_sheets(review).items()
+                ]
+            warn_of(issues := review.issues + issues)
+            if with_page:
+                server, address = _start(review, port, issues, stack)
+            else:
+                lines += _without_page(review, size, format, proof, update, export)
+        typer.echo("\n".join(lines), nl=bool(lines))
+        if with_page:
+            typer.echo(
+                f"The review is at {address}\nEach answer is saved at once. Press Ctrl+C to end."
+            )
+            if not no_browser:
+                webbrowser.open(address)
+            server.serve_forever()  # which returns at Ctrl+C
+            typer.echo(f"\nTo go on later: halfknown review {quoted(review.path)}")
+
+
+review = with_flags(_review, find, but=_NOT_OF_FIND)
+review.__name__ = "review"
+_DEFAULTS = {name: each.default for name, each in inspect.signature(review).parameters.items()}
+
+
+def _start(review: "ReviewFolder", port: int, issues: list[Issue], stack: ExitStack) -> Any:
+    from halfknown.web.server import serving
+
+    return stack.enter_context(serving(review, port, issues))
+
+
+def _without_page(
+    review: "ReviewFolder",
+    size: int | None,
+    kind: str | None,
+    proof: bool,
+    update: bool,
+    export: Path | None,
+) -> list[str]:
+    from halfknown.review.statement import statement
+    from halfknown.workflows.reviewing.export import write_export
+    from halfknown.workflows.reviewing.sheets import write_sheet
+
+    lines, folder = [], quoted(review.path)
+    if export:
+        write_export(review, export)
+        lines.append(f"The decisions are in {export}.")
+    if proof:
+        review.draw_proof()
+    state = review.state()
+    lines += statement(state)
+    if state.done and state.can_prove:
+        lines.append(f"To draw that sample: halfknown review {folder} --proof")
+    if update:
+        warn_of(review.update(state).issues)
+        review.note_settings()
+        lines.append(f"The list, summary, model and report in {review.path} are up to date.")
+    size = size or len(state.waiting) * proof
+    if size and (sheet := write_sheet(review, state, size, kind)):
+        lines.append(
+            f"Write yes, no or unsure in the column 'positive' for the {sheet[1]:,} rows of "
+            f"{sheet[0]}, and then run `halfknown review {folder} --next {0 if proof else size}`."
+        )
+    return lines

@@ -1,0 +1,140 @@
+"""What the page shows, as JSON. The page sets all of it as text, and never as markup."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from halfknown._runtime.errors import Issue
+from halfknown.datasets.row_records import CHECKSUM, RowRecord
+from halfknown.evaluation.estimate import in_whole_rows
+from halfknown.review.statement import tally
+from halfknown.workflows.result import REPORT
+from halfknown.workflows.reviewing.export import WORDS, kinds_of_export
+from halfknown.workflows.reviewing.folder import ReviewFolder
+from halfknown.workflows.reviewing.ledger import Decision
+from halfknown.workflows.reviewing.session import Session
+
+_FOR_BROWSERS = re.compile(r"\.(jpe?g|png|webp|avif|gif|bmp)$", re.IGNORECASE)
+_LONG = 100  # characters. A longer cell is laid out for reading, whatever its column's type
+_PREVIEW = 140
+
+
+def about(session: Session, issues: list[Issue]) -> dict[str, Any]:
+    review = session.review
+    return {
+        "name": Path(review.dataset.summary["files"][0]["name"]).resolve().name,
+        "folder": str(review.path),
+        "goal": review.settings.goal,
+        "exports": kinds_of_export(review),
+        "warnings": issues,
+    }
+
+
+def state(session: Session, position: int | None = None) -> dict[str, Any]:
+    """With this row, or else the one whose turn it is."""
+    with session.lock:
+        present = session.present()
+        position = present if position is None else position
+        shown = None if position is None else row(session, position)
+        return {"row": shown, "progress": progress(session)}
+
+
+def progress(session: Session) -> dict[str, Any]:
+    with session.lock:
+        now, learnt, decisions = session.state, session.learnt, session.review.ledger.decisions
+        last = decisions[next(reversed(decisions))] if decisions else None
+        then = learnt.state
+        return {
+            "tally": tally(now),
+            "n_checked": len(now.checks),
+            "finds": [j + 1 for j, check in enumerate(now.checks) if check.positive],
+            "learning": then is not now and session.fault is None,
+            "fault": session.fault
+            and f"Learning has stopped ({session.fault}). Answers are still saved.",
+            **learnt.outlook._asdict(),
+            "total": [then.n_found + part for part in in_whole_rows(then.remaining)],
+            "done": then.done,
+            "proof_size": then.proof_size if now.can_prove and then.can_prove else None,
+            "last": last and _line(session.review, last),
+            "has_report": (session.review.path / REPORT).is_file(),
+        }
+
+
+def row(session: Session, position: int) -> dict[str, Any]:
+    with session.lock:
+        review, decision = session.review, session.review.ledger.latest().get(position)
+    record, uses = review.ledger.rows.record(position), review.dataset.summary["columns"]
+    words, columns = session.learnt.contrast.reasons(position)
+    cells = [
+        {
+            "name": name,
+            "text": text,
+            "is_text": uses.get(name, {}).get("type") == "text" or len(text or "") > _LONG,
+            "lift": columns.get(name),
+        }
+        for name, text in record["cells"].items()
+        if name != CHECKSUM
+    ]
+    return {
+        "row": record["row"],
+        "id": record["id"],
+        "cells": cells,
+        "words": words,
+        "n_pictures": len(pictures(review, position)),
+        "answer": decision and _line(review, decision),
+    }
+
+
+def history(session: Session, answer: str | None, text: str, most: int) -> dict[str, Any]:
+    """The newest first, of those that have this answer, and this text in a cell or the note."""
+    with session.lock:
+        decisions = list(reversed(session.review.ledger.latest().values()))
+
+    def has_text(decision: Decision) -> bool:
+        record = decision.record
+        parts = decision.note, record["id"], str(record["row"]), *record["cells"].values()
+        return any(text.casefold() in (part or "").casefold() for part in parts)
+
+    wanted = [d for d in decisions if answer in (None, "", WORDS[d.positive]) and has_text(d)]
+    return {"total": len(wanted), "lines": [_line(session.review, d) for d in wanted[:most]]}
+
+
+def _line(review: ReviewFolder, decision: Decision) -> dict[str, Any]:
+    at = decision.position
+    usable = at is not None and review.start.pool.labels.unlabeled[at]
+    return {
+        "event": decision.event.number,
+        "row": int(review.ledger.rows.numbers[at]) if usable else None,
+        "name": decision.record["id"]
+        or f"Row {decision.record['row'] if at is None else review.ledger.rows.numbers[at]}",
+        "preview": _preview(decision.record, review.dataset.summary["columns"]),
+        "answer": WORDS[decision.positive],
+        "note": decision.note,
+    }
+
+
+def _preview(record: RowRecord, uses: dict[str, Any]) -> str:
+    cells = {name: text for name, text in record["cells"].items() if text and name != CHECKSUM}
+    texts = [text for name, text in cells.items() if uses.get(name, {}).get("type") == "text"]
+    whole = texts[0] if texts else ", ".join(f"{name} {text}" for name, text in cells.items())
+    return whole if len(whole) <= _PREVIEW else f"{whole[:_PREVIEW]}…"
+
+
+def pictures(review: ReviewFolder, position: int) -> list[Path]:
+    """A folder's own file, or the images that a row's cells name, if they lie beside the table."""
+    source, record = review.job.tables[0], review.ledger.rows.record(position)
+    if CHECKSUM in record["cells"]:
+        return [source / str(record["id"])] * (len(record["cells"]) == 1)  # a text has a cell too
+    home = Path(os.path.abspath(source)).parent  # noqa: PTH100 (`resolve` would touch the path)
+    names = [
+        n
+        for n in (record["id"], *record["cells"].values())
+        if n and len(n) < 1000 and is_for_browsers(n)
+    ]
+    paths = [Path(os.path.normpath(home / name.replace("\\", "/"))) for name in names]
+    return [path for path in paths if path.is_relative_to(home) and os.path.isfile(path)]  # noqa: PTH113 (never raises)
+
+
+def is_for_browsers(name: str | Path) -> bool:
+    return bool(_FOR_BROWSERS.search(str(name)))

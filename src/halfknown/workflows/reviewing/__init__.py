@@ -1,0 +1,1 @@
+"""`halfknown review`: a review that lives in a folder of results."""
