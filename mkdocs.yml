@@ -52,6 +52,7 @@ nav:
       - warnings.md
   - The command:
       - commands.md
+      - review.md
       - audit.md
       - files.md
       - embeddings.md

@@ -136,7 +136,7 @@ def _without_page(
         review.draw_proof()
     state = review.state()
     lines += statement(state)
-    if state.done and state.can_prove:
+    if state.offers_proof:
         lines.append(f"To draw that sample: halfknown review {folder} --proof")
     if update:
         warn_of(review.update(state).issues)

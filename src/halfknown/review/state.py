@@ -190,6 +190,11 @@ class ReviewState:
             self.goal == "find" and whole and self.n_open > 0 and not (self.waiting or self.proven)
         )
 
+    @property
+    def offers_proof(self) -> bool:
+        """Before the stop it would most likely fail, and make the next one larger."""
+        return self.can_prove and self.done
+
     def with_proof(self) -> Self:
         """A sample that is under way stays, since drawing until one looks good proves nothing."""
         if self.waiting or self.proven or not self.n_open:

@@ -78,7 +78,7 @@ def _of_find(state: ReviewState) -> Iterator[str]:
         yield f"Go on: it is too early to say that {wanted} are found."
     if proven:
         yield f"The final sample shows only that {proven}."
-    if (state.done or proven) and state.can_prove:
+    if state.offers_proof:
         yield (
             f"To prove the recall with no assumption, check a final random sample of "
             f"{state.proof_size:,} rows. It succeeds if none of them is positive."

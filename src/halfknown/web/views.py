@@ -55,7 +55,7 @@ def progress(session: Session) -> dict[str, Any]:
             **learnt.outlook._asdict(),
             "total": [then.n_found + part for part in in_whole_rows(then.remaining)],
             "done": then.done,
-            "proof_size": then.proof_size if now.can_prove and then.can_prove else None,
+            "proof_size": then.proof_size if now.can_prove and then.offers_proof else None,
             "last": last and _line(session.review, last),
             "has_report": (session.review.path / REPORT).is_file(),
         }

@@ -120,7 +120,7 @@ async function openHistory() {
   const query = () => String(new URLSearchParams({ answer: $("filter").value, text: $("search").value, most }));
   const asked = query(), { total, lines } = await call(`history?${asked}`);
   if (asked !== query()) return;
-  $("matches").textContent = `${total.toLocaleString("en")} found, newest first. Open one to change its answer or its note.`;
+  $("matches").textContent = `${total.toLocaleString("en")} answer${total === 1 ? "" : "s"}, newest first. Open one to change its answer or its note.`;
   $("lines").replaceChildren(...lines.map(historyLine));
   $("more").hidden = lines.length >= total;
   showHistory(true);
