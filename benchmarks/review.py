@@ -41,7 +41,9 @@ def read_through(task):
     review, unlabeled = Review(task.X, task.y, recall=RECALL), task.y == 0
     n_rows, n_hidden = unlabeled.sum(), task.truth[unlabeled].sum()
     answers, steps = [], []
-    while len(answers) < n_rows and not (review.found == n_hidden and any(s["done"] for s in steps)):
+    while len(answers) < n_rows and not (
+        review.found == n_hidden and any(s["done"] for s in steps)
+    ):
         start = time.perf_counter()
         rows = review.ask(max(10, len(answers) // 20))
         review.tell(rows, task.truth[rows])
@@ -88,7 +90,9 @@ if __name__ == "__main__":
     parser.add_argument("--known", type=int, default=5, help="papers that `screening` starts from")
     args = options.parse(parser)
     if args.table == "counts":
-        each = ((name, t) for name, suite in bias.SUITES.items() for s in args.seeds for t in suite(s))
+        each = (
+            (name, t) for name, suite in bias.SUITES.items() for s in args.seeds for t in suite(s)
+        )
         results = pd.DataFrame({"row": name} | counted(task) for name, task in each)
     else:
         suite = {"screening": screening, "rare": rare}[args.table]

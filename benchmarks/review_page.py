@@ -51,7 +51,9 @@ def review(folder, n_rows, update):
                     time.sleep(PAUSE)
                     waits.append(page.evaluate(_PRESS, "y" if truth[row] else "n"))
                 median, most = np.quantile(waits, [0.5, 0.95])
-                print(f"To the next row: {median:.3f} s; 95% within {most:.3f} s. {peak_of(server)}")
+                print(
+                    f"To the next row: {median:.3f} s; 95% within {most:.3f} s. {peak_of(server)}"
+                )
                 print(page.inner_text("#tally"), page.inner_text("#left"))
                 if update:
                     start = time.perf_counter()

@@ -1,8 +1,10 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 from scipy.special import expit
 
 
@@ -109,3 +111,13 @@ def embedding_here(tmp_path, monkeypatch):
     """An empty cache, and a thread for a worker: each new process takes seconds to import torch."""
     monkeypatch.setenv("HALFKNOWN_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("halfknown.embeddings.worker.start", lambda: ThreadPoolExecutor(1))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if (program := next(found, None)) is None:
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

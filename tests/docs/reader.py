@@ -47,7 +47,7 @@ def wines():
 
 def names_for(page):
     """What the Python blocks of a page take for granted."""
-    X, y, _ = people(400)
+    X, y, truth = people(400)
     if page == "classes.md":
         X, y = wines()
     if page == "pytorch.md":
@@ -55,7 +55,7 @@ def names_for(page):
 
         images = torch.tensor(X.to_numpy()).float()[:, :, None, None].expand(-1, 3, 8, 8)
         return {"images": images, "new_images": images[:5], "y": torch.tensor(y)}
-    return {"X": X, "y": y, "X_new": X[:50]}
+    return {"X": X, "y": y, "X_new": X[:50], "truth": truth}
 
 
 def write_files():
@@ -99,6 +99,8 @@ class Terminal(ExitStack):
         for line in block.replace("8786", self.port).splitlines():
             if line.startswith("# write yes or no"):
                 self.fill_in(Path("results/audit.csv"))
+            elif line.startswith("# write yes, no or unsure"):
+                self.fill_in(Path("results/review-1.csv"))
             elif words := shlex.split(line, comments=True):
                 settings = dict(word.split("=") for word in words if re.match(r"[A-Z_]+=", word))
                 program, *arguments = words[len(settings) :]
@@ -111,7 +113,8 @@ class Terminal(ExitStack):
         sheet.assign(positive=answers).to_csv(path, index=False)
 
     def halfknown(self, *arguments):
-        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        with patch("webbrowser.open"), patch("socketserver.BaseServer.serve_forever"):
+            result = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert result.exit_code == 0, result.output
         sys.stdout.write(result.output)
 

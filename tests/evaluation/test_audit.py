@@ -55,3 +55,12 @@ def test_intervals_cover_whatever_the_model_thinks(answered, floor):
     estimates, lows, highs = np.transpose(found)
     assert np.mean((lows <= truth.sum()) & (truth.sum() <= highs)) >= 0.85
     assert estimates.mean() == pytest.approx(truth.sum(), rel=0.06)
+
+
+@pytest.mark.parametrize("positives", [(0, 2), (5, 0), (30, 8)])
+def test_the_exact_bound_holds_as_often_as_it_says(positives):
+    rng, sizes, checked = np.random.default_rng(0), np.array([100, 400]), np.array([20, 30])
+    finds = rng.hypergeometric(positives, sizes - positives, checked, (200, 2))
+    bounds = [Checks(sizes, checked, each).at_most(0.1) for each in finds]
+    assert np.mean(np.array(bounds) >= sum(positives)) >= 0.9
+    assert Checks(sizes, sizes, np.array(positives)).at_most(0.1) == sum(positives)

@@ -290,3 +290,23 @@ def test_a_bad_propensity_outside_the_sample_is_found(bench, claims):
     assert "row 3210 (counting from 0) is 1.5" in bench.refusal(
         "find a.csv --label y --propensity chance"
     )
+
+
+def test_a_review_of_a_large_table_holds_the_top_of_its_list(bench):
+    frame, truth = bench.table()
+    frame.write_parquet("a.parquet")
+    bench.sizes(most=SAMPLED)
+    bench.patch.setattr("halfknown.workflows.reviewing.folder.TOP_ROWS", 300)
+    before, _ = bench.find("a.parquet --label y --id id --ignore n")
+    for number in (1, 2):
+        bench.run("review out --next 100")
+        sheet = pl.read_csv(path := f"out/review-{number}.csv")
+        assert sheet["id"].equals(frame["id"].gather(sheet["row"]))
+        assert truth[sheet["row"]].mean() > 0.9
+        sheet.with_columns(positive=truth[sheet["row"]]).write_csv(path)
+    assert f"Checked 200 of {len(before):,} rows" in bench.run("review out --update")
+    after = pl.read_csv("out/scores.csv")
+    low, high = json.loads(Path("out/summary.json").read_text())["hidden_positives_interval"]
+    assert len(after) == len(before) - 200
+    assert low <= truth[after["row"]].sum() <= high
+    assert "give --whole" in bench.run("review out --proof", status=1)

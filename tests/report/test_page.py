@@ -1,28 +1,14 @@
 """The report, in a real browser."""
 
 import json
-import shutil
 
 import numpy as np
 import pandas as pd
-import pytest
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from halfknown.cli.app import app
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
 MARKUP = "</script><img src=x onerror=alert(1)>$a^{$&amp;{{7*7}}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
 
 
 def report(folder, command, labels, *flags):

@@ -10,6 +10,7 @@ import json
 import sys
 import warnings
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,14 @@ def wide(n_rows, seed=0):
     return sparse.csr_array(counts.astype(float)), truth
 
 
+def with_texts(frame):
+    """Two columns of text, with enough words between them to be read as one."""
+    rng, n_rows = np.random.default_rng(0), len(frame)
+    words = [*map("".join, product("bdgklmn", "aeiou", repeat=2))][:560]
+    more = [" ".join(rng.choice(words, 80)) for _ in range(n_rows)]
+    return frame.select("note", body=pl.col("note") + " " + pl.Series(more))
+
+
 def fitted(model, X, truth):
     """With the first half of the rows labelled."""
     shown = np.arange(len(truth)) < len(truth) // 2
@@ -71,6 +80,7 @@ def module():
 
 def rows_for(name, frame, matrix):
     frame = frame.with_columns(width=5.0) if name == "biased" else frame
+    frame = with_texts(frame) if name == "texts" else frame
     return matrix if "sparse" in name else matrix.toarray() if "module" in name else frame
 
 
@@ -89,6 +99,7 @@ def samples():
         ),
         "kernel": (halfknown.KernelPUClassifier(1 / 3, random_state=0), plain),
         "kernel-sparse": (halfknown.KernelPUClassifier(1 / 3, random_state=0), wide(48)[0]),
+        "texts": (halfknown.NeuralPUClassifier(1 / 3, **small), with_texts(frame)),
         "sar-em": (halfknown.SAREMClassifier(["region"], random_state=0), plain),
         "multiclass": (classes(other_label="cedar", random_state=0), plain),
         "multiclass-network": (classes([1 / 3] * 3, method="aapu", **small), plain),

@@ -1,6 +1,5 @@
 """`halfknown review`."""
 
-import inspect
 import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +20,7 @@ _NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler"
 
 
 def _review(
+    context: typer.Context,
     place: Annotated[
         Path,
         typer.Argument(
@@ -80,13 +80,14 @@ def _review(
 
             if out and data:
                 raise InputError("With --out, the first argument is the data; leave out --data.")
-            flags |= {"data": place if out else data, "goal": goal, "recall": recall}
-            given = {k: v for k, v in flags.items() if v not in (None, {}, _DEFAULTS.get(k))}
+            flags |= {"data": data, "goal": goal, "recall": recall}
+            given = {name: value for name, value in flags.items() if _was_typed(context, name)}
+            given |= {"data": place} if out else {}
             given |= {"prior": parse_prior(given["prior"])} if "prior" in given else {}
             with collecting_issues() as issues:
                 review = stack.enter_context(open_review(out or place, given, afresh=bool(out)))
                 lines = [
-                    f"Read {n:,} new answers from {path}."
+                    f"Read {n:,} new answer{'s' * (n > 1)} from {path}."
                     for path, n in read_sheets(review).items()
                 ]
             warn_of(issues := review.issues + issues)
@@ -107,7 +108,11 @@ def _review(
 
 review = with_flags(_review, find, but=_NOT_OF_FIND)
 review.__name__ = "review"
-_DEFAULTS = {name: each.default for name, each in inspect.signature(review).parameters.items()}
+
+
+def _was_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 def _start(review: "ReviewFolder", port: int, issues: list[Issue], stack: ExitStack) -> Any:

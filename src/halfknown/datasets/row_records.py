@@ -1,11 +1,13 @@
 """A row written down so that it can be found again, also after the table has changed."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self, TypedDict
 
+import numpy as np
 import polars as pl
 from scipy import sparse
 
@@ -14,7 +16,9 @@ from halfknown.datasets.pu_dataset import PUDataset
 from halfknown.features.cells import text_of
 
 CHECKSUM = " checksum"  # of a file's content. No column has a name that begins with a space
+_COMPARED = 3000  # rows at most, which an edited row is compared with
 Cells = dict[str, str | None]
+_Plain = tuple[str | None, ...]
 
 
 class RowRecord(TypedDict):
@@ -33,6 +37,7 @@ class RowRecords:
     matrix: Any  # of an svmlight file, or None
     sampled: bool
     _indexes: dict[tuple[str, ...], dict[Any, list[int]]] = field(default_factory=dict)
+    _others: dict[tuple[str, ...], Any] = field(default_factory=dict)
 
     @classmethod
     def from_dataset(cls, dataset: PUDataset) -> Self:
@@ -79,12 +84,31 @@ class RowRecords:
         if both := [row for row in by_id if row in equal]:
             return at if at in both else both[0] if len(both) == 1 else None
         if len(by_id) == 1 and not equal:  # edited, unless the id has gone to another row
-            now = _plain(self.record(by_id[0])["cells"][name] for name in names)
-            same = [a == b for a, b in zip(cells, now, strict=True) if (a, b) != (None, None)]
-            return by_id[0] if 2 * sum(same) >= len(same) else None
+            return by_id[0] if self._is_edit_of(by_id[0], names, cells) else None
         if then["id"] and self.ids is not None:  # an equal row with another id may be another case
             return None
         return at if at in equal else equal[0] if len(equal) == 1 and not self.sampled else None
+
+    def _is_edit_of(self, position: int, names: tuple[str, ...], cells: _Plain) -> bool:
+        """Strangers often share half their cells, so it must also be the row most like them."""
+        now, then = np.array(self._cells(position, names), object), np.array(cells, object)
+        filled = [a == b for a, b in zip(then, now, strict=True) if (a, b) != (None, None)]
+        if names not in self._others:
+            rows = range(0, len(self.numbers), len(self.numbers) // _COMPARED + 1)
+            self._others[names] = np.array([self._cells(row, names) for row in rows], object)
+        best = (self._others[names] == then).sum(axis=1).max()
+        return bool(2 * sum(filled) >= len(filled) and (now == then).sum() >= best)
+
+    def _cells(self, position: int, names: tuple[str, ...]) -> _Plain:
+        return _plain(map(self.record(position)["cells"].get, names))
+
+    def fingerprint(self) -> int | None:
+        """The same while no row comes or goes, in any order. None if not all rows are at hand."""
+        if self.sampled or (self.ids is None and not self.columns):
+            return None
+        columns = self.columns.values() if self.ids is None else [self.ids.head(len(self.numbers))]
+        lines = pl.select(pl.concat_str(columns, separator="\t", ignore_nulls=True)).to_series()
+        return zlib.crc32(lines.sort().str.join("\n").item().encode())
 
     def _index(self, names: tuple[str, ...]) -> dict[Any, list[int]]:
         """The positions by these cells, or else by id. It is needed only once a table changes."""
@@ -93,15 +117,14 @@ class RowRecords:
             if names and self.matrix is None:
                 keys = map(_plain, zip(*(self.columns[name] for name in names), strict=True))
             elif names:
-                records = map(self.record, range(len(self.numbers)))
-                keys = (_plain(each["cells"][name] for name in names) for each in records)
+                keys = (self._cells(row, names) for row in range(len(self.numbers)))
             index = self._indexes[names] = defaultdict(list)
             for position, key in enumerate(keys):
                 index[key].append(position)
         return self._indexes[names]
 
 
-def _plain(cells: Iterable[str | None]) -> tuple[str | None, ...]:
+def _plain(cells: Iterable[str | None]) -> _Plain:
     return tuple(cell and _as_saved(cell) for cell in cells)
 
 

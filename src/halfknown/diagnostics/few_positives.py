@@ -15,7 +15,7 @@ def few_positives(histogram: ScoreHistogram, n_found: int = 0) -> Iterator[Issue
         yield Issue(
             "few_positives",
             f"With only {n_known} independent known positive{'s' * (n_known > 1)}, the ranking "
-            "is rough, and the probabilities and the number of positives are unreliable. Find at "
-            f"least {_ENOUGH} with `halfknown review`. Do not just add those from the top of the "
+            "is rough, and the probabilities and the number of positives are unreliable. Check "
+            f"rows in a review until you have {_ENOUGH}. Do not just add those from the top of the "
             "list to your labels, as that would make the estimated number far too low.",
         )

@@ -15,7 +15,7 @@ class Check(NamedTuple):
     row: int
     picked: Picked
     chance: float | None = None  # of a row that was drawn: its chance in that one draw
-    depth: int | None = None  # how many rows were answered or ranked above it, when it came up
+    depth: int | None = None  # how many rows were answered or stood before it, when it came up
     positive: bool | None = None  # None while it is only asked, and for "unsure"
 
 

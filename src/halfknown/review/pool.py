@@ -90,6 +90,8 @@ class Pool:
 
     def fit_model(self, checks: Checks, remaining: Estimate) -> PUClassifier:
         after = labels_with(checks, self.labels)
+        if (after.codes == self.labels.codes).all():
+            return self._fit(clone(self.model), self.labels)
         if not after.unlabeled.any():  # a fit needs one, and the count says that it is negative
             last = [check for check in checks if not check.positive][-1:]
             after = labels_with([check for check in checks if check not in last], self.labels)

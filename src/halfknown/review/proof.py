@@ -9,8 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from halfknown._runtime.arrays import Ints
-from halfknown.evaluation.audit import Checks as Counts
-from halfknown.evaluation.audit import Strata
+from halfknown.evaluation import audit
 from halfknown.evaluation.guarantee import CONFIDENCE
 from halfknown.review.checks import Checks
 
@@ -33,19 +32,20 @@ class Proof(NamedTuple):
     attempt: int  # how many samples came before it
 
     @classmethod
-    def draw(cls, unchecked: Ints, size: int, attempt: int, rng: np.random.Generator) -> Self:
-        places = Strata.simple(len(unchecked), size, rng).places
-        return cls(tuple(unchecked[places].tolist()), len(unchecked), attempt)
+    def draw(cls, rows: Ints, size: int, attempt: int, rng: np.random.Generator) -> Self:
+        places = audit.Strata.simple(len(rows), size, rng).places
+        return cls(tuple(rows[places].tolist()), len(rows), attempt)
 
     def waiting(self, checks: Checks) -> list[int]:
         answered = {check.row for check in checks}
         return [row for row in self.rows if row not in answered]
 
-    def most_missed(self, checks: Checks, n_unchecked: int) -> int:
-        """Once all its rows are answered. An unsure one is taken for a missed positive."""
+    def most_missed(self, checks: Checks, n_open: int) -> int:
+        """Once all its rows are answered. Every unsure row is taken for a missed positive."""
         answer_of = {check.row: check.positive for check in checks}
         answers = [answer_of[row] for row in self.rows]
-        found, unsure = answers.count(True), answers.count(None)
-        counts = Counts(*np.array([[self.n_rows], [len(answers)], [found + unsure]]))
-        taken_back = max(n_unchecked + len(answers) - unsure - self.n_rows, 0)  # since the draw
-        return min(counts.at_most(risk_of(self.attempt)) - found + taken_back, n_unchecked)
+        hits = len(answers) - answers.count(False)
+        counts = audit.Checks(*np.array([[self.n_rows], [len(answers)], [hits]]))
+        taken_back = max(n_open + len(answers) - self.n_rows, 0)  # since the draw
+        unseen = min(counts.at_most(risk_of(self.attempt)) - hits + taken_back, n_open)
+        return unseen + [*answer_of.values()].count(None)

@@ -85,7 +85,10 @@ class Ranker:
         blocks = self.terms[fold.rows], sparse.csr_array(_LSA_WEIGHT * self.table[fold.rows])
         X = sparse.csr_matrix(sparse.hstack(blocks, format="csr"))
         model = LinearSVC(C=_C, tol=1e-2, dual=False)
-        return model.fit(X, fold.known, _balanced(fold, _POSITIVE_WEIGHT)).coef_[0].astype("f4")
+        [weights] = model.fit(X, fold.known, _balanced(fold, _POSITIVE_WEIGHT)).coef_
+        # Were common words to count against a row, rows with hardly any text would come first.
+        usual = np.ravel(X.mean(axis=0))
+        return (weights - min(weights @ usual, 0) / (usual @ usual) * usual).astype("f4")
 
 
 def _balanced(fold: FoldTargets, ratio: float) -> Floats:

@@ -80,6 +80,8 @@ class Review:
         beside = {"groups": groups, "labeled_at": labeled_at, "propensity": propensity}
         self._state = ReviewState(Pool.read(model, X, y, known_negative, **beside), goal, recall)
         self._asked: dict[int, Check] = {}
+        if settings or any(each is not None for each in beside.values()):
+            _ = self._state.pool.first_fit  # which checks them, before any answer is at stake
 
     def ask(self, n: int = 10) -> Ints:
         """Choose the next rows to check.
@@ -114,10 +116,8 @@ class Review:
         answers : bool, None or array-like of them
             For each row, True if it is positive, False if it is not, and None if you are unsure.
         """
-        told, labels = (
-            _read_answers(rows, answers, len(self._state.pool.labels)),
-            self._state.pool.labels,
-        )
+        labels = self._state.pool.labels
+        told = _read_answers(rows, answers, len(labels))
         for row in [row for row in told if not labels.unlabeled[row]]:
             if told.pop(row) not in (None, labels.known[row]):
                 where = "y" if labels.known[row] else "known_negative"
@@ -170,7 +170,7 @@ class Review:
 
         If none of its rows is positive, the wanted recall holds with 90% confidence, whatever the
         model and the data are like. Each further sample is larger, so that the confidence holds
-        however often you try.
+        however often you try. An unsure row counts as a missed positive.
 
         Returns
         -------

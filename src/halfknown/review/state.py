@@ -12,9 +12,9 @@ from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, arg, check_choice
 from halfknown._runtime.settings import check_share
-from halfknown.evaluation.audit import Checks as Counts
+from halfknown.evaluation import audit
 from halfknown.evaluation.estimate import Estimate
-from halfknown.review.checks import Check, Checks, labels_with, n_found
+from halfknown.review.checks import Check, Checks, Picked, labels_with, n_found
 from halfknown.review.counting import Count
 from halfknown.review.pool import Pool
 from halfknown.review.proof import Proof, risk_of, too_many_missed
@@ -38,6 +38,7 @@ class ReviewState:
     recall: float
     checks: Checks = ()
     proof: Proof | None = None
+    n_samples: int = 0  # final ones so far, also those that a change of the table has voided
 
     def with_answers(self, answers: Iterable[Check]) -> Self:
         """A corrected row keeps its place, and the record of how it first came up."""
@@ -62,6 +63,13 @@ class ReviewState:
     def n_open(self) -> int:
         return self.pool.n_unlabeled - len(self.checks)
 
+    def n_passed_over(self, picked: Picked) -> int:
+        """Rows that came up in this way and have no answer, though a later one has."""
+        return max(self._reach(picked) - len(self.checks), 0)
+
+    def _reach(self, picked: Picked) -> int:
+        return max((1 + (c.depth or 0) for c in self.checks if c.picked == picked), default=0)
+
     def ask(self, n: int, asked: Iterable[Check] = ()) -> list[Check]:
         """The next rows. A final sample comes first, and so do drawn rows that were `asked`."""
         if self.waiting:
@@ -75,7 +83,8 @@ class ReviewState:
         drawn = {c.row: c for c in asked if c.picked == "chance" and c.row not in answered}
         for check in self._count.draw(self.checks, self.pool, n) if len(drawn) < n else ():
             drawn.setdefault(check.row, check)
-        return list(drawn.values())[:n]
+        in_turn = enumerate([*drawn.values()][:n], len(self.checks))
+        return [check._replace(depth=depth) for depth, check in in_turn]
 
     def placed(self, rows: Sequence[int]) -> list[Check]:
         """Rows that did not come up in turn, with the depth at which they stand in the list."""
@@ -103,13 +112,16 @@ class ReviewState:
     def remaining(self) -> Estimate:
         if not self.n_unchecked:
             return Estimate(0.0, 0.0, 0.0)
-        depths, positive, unsure = self._by_depth(self.checks)
-        if self.goal == "count" or unsure.all() or len(depths) < len(self.checks) / 2:
-            return self._count.remaining
-        n_rows, first = self.pool.n_unlabeled, self.pool.first_count
-        found = self.n_found
-        settled = depths[~unsure], positive[~unsure]
-        left = positives_left(*settled, depths[unsure], len(self.checks), n_rows, found, first)
+        depths, positive, unsure = self._by_depth(c for c in self.checks if c.picked != "chance")
+        ranked = [check.picked == "rank" for check in self.checks if check.picked != "proof"]
+        if self.goal == "count" or unsure.all() or 2 * sum(ranked) <= len(ranked):
+            estimate, low, high = self._count.remaining
+            # Drawn rows that were passed over may all have been noes, or all yeses.
+            doubt = 1 + self.n_passed_over("chance") / max(len(self.checks), 1)
+            return Estimate(estimate, low / doubt**2, min(high * doubt, float(self.n_unchecked)))
+        answers = depths[~unsure], positive[~unsure], depths[unsure]
+        positives = int(self.pool.labels.known.sum()), self.n_found
+        left = positives_left(*answers, self._read, self.n_open, *positives, self.pool.first_count)
         if self.most_missed is None:
             return left
         return Estimate(*(min(part, float(self.most_missed)) for part in left))
@@ -117,9 +129,7 @@ class ReviewState:
     def _by_depth(self, checks: Iterable[Check]) -> tuple[Floats, Mask, Mask]:
         """Of those that have a depth: that, as a share of the list; which are yes; which unsure."""
         own = [check for check in checks if check.depth is not None]
-        depths = (
-            np.array([check.depth for check in own], dtype=float) + 0.5
-        ) / self.pool.n_unlabeled
+        depths = np.array([(c.depth or 0) + 0.5 for c in own]) / self.pool.n_unlabeled
         yes, unsure = (np.array([c.positive is a for c in own], dtype=bool) for a in (True, None))
         return depths.clip(max=1), yes, unsure
 
@@ -131,22 +141,26 @@ class ReviewState:
             estimate, low, high = self.remaining
             n_drawn = sum(c.chance is not None and c.positive is not None for c in self.checks)
             return n_drawn >= MIN_DRAWN and high - low <= 2 * MARGIN * (self.n_found + estimate)
-        return self.proven or (not self.waiting and self.has_thinned_out(self.n_unsure))
+        return self.proven or (not self.waiting and self.has_thinned_out(self.n_in_doubt))
 
-    def has_thinned_out(self, n_unsure: int) -> bool:
-        """Each of so many unsure rows counts as half a missed positive."""
-        n_missed = self._too_many - math.ceil(n_unsure / 2)
-        # Rows that the user chose may be the obvious negatives, and so may some of a longer list.
-        ranked = [check for check in self.checks if check.picked == "rank"]
-        if n_missed > self.n_open:
-            return True
-        if n_missed < 1 or any((check.depth or 0) >= len(self.checks) for check in ranked):
-            return False
-        depths, yes, unsure = self._by_depth(
-            c for c in self.checks if c.picked in ("rank", "proof")
-        )
-        read = len(self.checks) / (n_rows := self.pool.n_unlabeled)
-        return rules_out(n_missed, depths[~unsure], yes[~unsure], read, n_rows)
+    @property
+    def n_in_doubt(self) -> int:
+        return self.n_unsure + self.n_passed_over("rank")
+
+    def has_thinned_out(self, n_in_doubt: int) -> bool:
+        """Each of so many rows counts as half a missed positive."""
+        n_missed = self._too_many - math.ceil(n_in_doubt / 2)
+        if not 1 <= n_missed <= self.n_open:
+            return n_missed > self.n_open
+        # Rows that the user chose may be the obvious negatives.
+        in_turn = (check for check in self.checks if check.picked in ("rank", "proof"))
+        depths, yes, unsure = self._by_depth(in_turn)
+        return rules_out(n_missed, depths[~unsure], yes[~unsure], self._read, self.n_open)
+
+    @property
+    def _read(self) -> float:
+        """The depth that reading in turn has reached."""
+        return min(self._reach("rank"), len(self.checks)) / self.pool.n_unlabeled
 
     @property
     def _too_many(self) -> int:
@@ -161,7 +175,7 @@ class ReviewState:
     def most_missed(self) -> int | None:
         if self.proof is None or self.waiting:
             return None
-        return self.proof.most_missed(self.checks, self.n_unchecked)
+        return self.proof.most_missed(self.checks, self.n_open)
 
     @property
     def proven_recall(self) -> float | None:
@@ -174,21 +188,22 @@ class ReviewState:
     def proven(self) -> bool:
         return self.most_missed is not None and self.most_missed < self._too_many
 
-    @property
-    def _attempt(self) -> int:
-        return self.proof.attempt + 1 if self.proof else 0
-
     @cached_property
     def proof_size(self) -> int:
-        return Counts.size_to_rule_out(self._too_many, self.n_unchecked, risk_of(self._attempt))
+        n_missed = max(self._too_many - self.n_unsure, 1)
+        return audit.Checks.size_to_rule_out(n_missed, self.n_open, risk_of(self.n_samples))
+
+    @property
+    def too_unsure(self) -> bool:
+        """Whether the unsure rows alone would make a final sample fail."""
+        return self.n_unsure >= self._too_many
 
     @property
     def can_prove(self) -> bool:
         """Whether a final sample can be drawn now, and would be of any use."""
         whole = len(self.pool.labels) == self.pool.labels.weights.sum()
-        return (
-            self.goal == "find" and whole and self.n_open > 0 and not (self.waiting or self.proven)
-        )
+        needless = self.waiting or self.proven or not self.n_open
+        return self.goal == "find" and whole and not (needless or self.too_unsure)
 
     @property
     def offers_proof(self) -> bool:
@@ -201,11 +216,16 @@ class ReviewState:
             return self
         if self.goal == "count":
             raise InputError(f"A final sample proves a recall; give {arg('goal', 'find')}.")
+        if self.too_unsure:
+            raise InputError(
+                f"A proof takes each of the {self.n_unsure:,} unsure rows for a missed positive, "
+                f"and so would fail; settle at least {self.n_unsure - self._too_many + 1:,}."
+            )
         if not self.can_prove:
             raise InputError(
                 "A final sample is drawn from all rows, but only a part of this large table is in "
                 f"memory; give {arg('whole', True)}, or draw a sample with `halfknown audit`."
             )
-        unchecked = np.flatnonzero(labels_with(self.checks, self.pool.labels).unlabeled)
-        rng = np.random.default_rng([self.pool.seed, len(self.checks), 1 + self._attempt])
-        return replace(self, proof=Proof.draw(unchecked, self.proof_size, self._attempt, rng))
+        rng = np.random.default_rng([self.pool.seed, len(self.checks), 1 + self.n_samples])
+        proof = Proof.draw(self.pool.open_rows(self.checks), self.proof_size, self.n_samples, rng)
+        return replace(self, proof=proof, n_samples=self.n_samples + 1)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from halfknown._runtime.settings import is_auto
 from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.review.state import MARGIN, MIN_DRAWN, ReviewState
 
@@ -35,15 +36,17 @@ def outlook(state: ReviewState) -> Outlook:
     if not state.n_unchecked:
         return Outlook("No positive is left.", "You may stop: every row is checked.", [])
     estimate, low, high = in_whole_rows(state.remaining)
+    untouched = state.n_unchecked == state.pool.n_unlabeled
+    by_prior = untouched and not is_auto(state.pool.model.prior)
     left = (
         f"About {estimate:,} of the {state.n_unchecked:,} unchecked rows "
         f"{'is' if estimate == 1 else 'are'} positive, "
-        f"probably {low:,} to {high:,} (a 90% interval)."
+        + ("by your prior." if by_prior else f"probably {low:,} to {high:,} (a 90% interval).")
     )
     if not state.n_open:
         return Outlook(left, "No row is left to show. Settle the unsure ones if you can.", [])
     advice, *grounds = _of_count(state) if state.goal == "count" else _of_find(state)
-    if state.n_unchecked == state.pool.n_unlabeled:
+    if untouched and not by_prior:
         grounds = ["So far the estimate rests on the known positives alone, and may be far off."]
     return Outlook(left, advice, grounds)
 
@@ -55,6 +58,8 @@ def _of_count(state: ReviewState) -> Iterator[str]:
     else:
         yield f"Go on until {goal}, from at least {MIN_DRAWN} drawn rows."
     yield "The count rests on rows drawn at random, and holds if you pass over none of them."
+    if n := state.n_passed_over("chance"):
+        yield f"You have passed over {n:,}, so it may be far off. Answer the noes too."
 
 
 def _of_find(state: ReviewState) -> Iterator[str]:
@@ -72,12 +77,17 @@ def _of_find(state: ReviewState) -> Iterator[str]:
         return
     if state.done:
         yield from (f"You may stop: {wanted} are probably found.", _THINNING)
-    elif state.n_unsure and state.has_thinned_out(0):
-        yield f"Settle the unsure rows. Apart from those, {wanted} are probably found."
+    elif state.n_in_doubt and state.has_thinned_out(0):
+        kinds = ["unsure"] * bool(state.n_unsure) + ["skipped"] * (
+            state.n_in_doubt > state.n_unsure
+        )
+        yield f"Settle the {' and '.join(kinds)} rows. Those aside, {wanted} are probably found."
     else:
         yield f"Go on: it is too early to say that {wanted} are found."
     if proven:
         yield f"The final sample shows only that {proven}."
+    if state.done and state.too_unsure:
+        yield "A proof takes each unsure row for a missed positive, so settle those first."
     if state.offers_proof:
         yield (
             f"To prove the recall with no assumption, check a final random sample of "

@@ -21,6 +21,7 @@ from halfknown.evaluation.guarantee import CONFIDENCE
 _TOP = 0.003  # added to a depth, lest the very first rows count without limit
 _BOTTOM = 0.3  # likewise for the last ones
 _USUAL_SLOPE, _SLOPE_SPREAD = 2.3, 0.7  # a log-normal prior
+_FEW = 3  # positives. A ranking that has learnt from so few is expected to be half as steep
 _SLOPE_STEPS, _HEIGHTS = np.linspace(-2.5, 2.5, 11), np.linspace(-13, 9, 67)
 _RECENCY = 3  # an answer at half the present depth counts for about 1 / 2**this
 _EXTRAPOLATION_ERROR = 0.5  # in the logarithm of the count
@@ -32,19 +33,20 @@ def positives_left(
     depths: Floats,
     positive: Mask,
     unsure: Floats,
-    n_read: int,
-    n_rows: int,
+    read: float,
+    n_unread: int,
+    n_known: int,
     n_found: int,
     first: Estimate,
 ) -> Estimate:
-    """The positives among the rows of a list that are unread, or `unsure` at these depths.
+    """The positives among the unread rows, which lie below the depth `read`, and the `unsure`.
 
     The log-odds of a positive are taken to fall along a straight line in about the log-odds of the
     depth. The line's height and slope get a posterior, in which the latest answers count most.
     `first` is the number of positives in the whole list as estimated before any answer.
     """
-    read = n_read / n_rows
-    slopes = _USUAL_SLOPE * np.exp(_SLOPE_SPREAD * _SLOPE_STEPS)[:, None, None]
+    skill = (n_known + n_found) / (n_known + n_found + _FEW)
+    slopes = skill * _USUAL_SLOPE * np.exp(_SLOPE_SPREAD * _SLOPE_STEPS)[:, None, None]
 
     def log_odds(places: Floats) -> Floats:  # (n_slopes, n_heights, n_places)
         return _HEIGHTS[:, None] - slopes * places
@@ -56,11 +58,11 @@ def positives_left(
     density = (yes * at_bins - n * np.logaddexp(0, at_bins)).sum(axis=2)
 
     unread = np.append(read + (1 - read) * (_STRETCHES[1:] + _STRETCHES[:-1]) / 2, unsure)
-    sizes = np.append(n_rows * (1 - read) * np.diff(_STRETCHES), np.ones(len(unsure)))
+    sizes = np.append(n_unread * np.diff(_STRETCHES), np.ones(len(unsure)))
     left = expit(log_odds(_place(unread) - _place(read))) @ sizes
     density += _log_prior(left, n_found, first) - _SLOPE_STEPS[:, None] ** 2 / 2
 
-    rng, n_left = np.random.default_rng(0), n_rows - n_read + len(unsure)
+    rng, n_left = np.random.default_rng(0), n_unread + len(unsure)
     means = rng.choice(left.ravel(), _DRAWS, p=softmax(density.ravel()))
     odds = means / (n_left - means + 1e-6) * rng.lognormal(0, _EXTRAPOLATION_ERROR, _DRAWS)
     draws = rng.binomial(n_left, odds / (1 + odds))
@@ -80,7 +82,7 @@ def _log_prior(left: Floats, n_found: int, first: Estimate) -> Floats:
     return student.logpdf((total - centre) / spread, 2) - np.log(spread) + width / 2
 
 
-def rules_out(n_missed: int, depths: Floats, positive: Mask, read: float, n_rows: int) -> bool:
+def rules_out(n_missed: int, depths: Floats, positive: Mask, read: float, n_unread: int) -> bool:
     """Whether the latest answers were too often no for so many positives to be unread.
 
     It assumes that a row's chance falls at least in inverse proportion to its depth: twice as far
@@ -90,6 +92,6 @@ def rules_out(n_missed: int, depths: Floats, positive: Mask, read: float, n_rows
     """
     order = np.argsort(-depths, kind="stable")
     hits, recent = positive[order].cumsum(), (1 / (depths[order] + _TOP)).cumsum()
-    unread = n_rows * np.log((1 + _TOP) / (read + _TOP))
+    unread = n_unread / (1 - read) * np.log((1 + _TOP) / (read + _TOP))
     chance = binom.cdf(hits, hits + n_missed, recent / (recent + unread))
     return bool((chance < 1 - CONFIDENCE).any())

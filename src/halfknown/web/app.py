@@ -29,11 +29,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_TYPES = {
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".html": "text/html",
-}  # Windows may lack them
+# Windows may lack them.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
 def make_app(session: Session, token: str, issues: list[Issue]) -> Flask:
@@ -77,14 +74,7 @@ def _check_caller(token: str) -> None:
 
 
 def _refusal(error: HalfknownError) -> tuple[dict[str, str], int]:
-    status = (
-        507
-        if isinstance(error, StorageError)
-        else 409
-        if isinstance(error, OutOfDateError)
-        else 400
-    )
-    return {"error": str(error)}, status
+    return {"error": str(error)}, {StorageError: 507, OutOfDateError: 409}.get(type(error), 400)
 
 
 def _position(session: Session, number: Any) -> int:

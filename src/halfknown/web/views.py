@@ -51,7 +51,7 @@ def progress(session: Session) -> dict[str, Any]:
             "finds": [j + 1 for j, check in enumerate(now.checks) if check.positive],
             "learning": then is not now and session.fault is None,
             "fault": session.fault
-            and f"Learning has stopped ({session.fault}). Answers are still saved.",
+            and f"Learning has stopped ({session.fault}). Answers are saved; restart the review.",
             **learnt.outlook._asdict(),
             "total": [then.n_found + part for part in in_whole_rows(then.remaining)],
             "done": then.done,

@@ -59,10 +59,10 @@ function show(state) {
   }
   if (state.progress) {
     undoable = state.progress.last;
-    $("undo").disabled = !undoable;
     $("last").textContent = undoable ? `Saved: ${undoable.answer} for ${undoable.name}, ${undoable.preview}` : "Is this row one of those that you are looking for?";
     showProgress(state.progress);
   }
+  $("undo").disabled = !undoable || row?.fromHistory;
   showHistory(false);
   $("row").focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -75,7 +75,7 @@ function showProgress(now) {
   $("grounds").replaceChildren(...now.grounds.map((text) => element("p", {}, text)));
   $("learning").hidden = !now.learning;
   $("report").hidden = !now.has_report;
-  $("proof").hidden = !now.proof_size;
+  Object.assign($("proof"), { hidden: !now.proof_size, disabled: now.learning });
   $("proof").textContent = `Prove the recall: check ${now.proof_size?.toLocaleString("en")} random rows`;
   drawChart($("chart"), now);
 }
@@ -171,7 +171,11 @@ document.onkeydown = (event) => {
   const key = event.key.toLowerCase();
   if (event.target.matches("textarea, input, select")) {
     const leaves = key === "escape" || (key === "enter" && !event.shiftKey);
-    if (leaves && !event.isComposing) (event.preventDefault(), event.target.blur());
+    if (!leaves || event.isComposing) return;
+    event.preventDefault();
+    event.target.blur();
+    const edited = event.target === $("note") && row.answer && $("note").value !== row.answer.note;
+    if (edited && key === "enter") $(row.answer.answer).click(); // the same answer, with the new note
     return;
   }
   if (event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;

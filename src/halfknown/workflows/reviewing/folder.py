@@ -35,7 +35,7 @@ from halfknown.storage.history import HISTORY, Event, History
 from halfknown.workflows.find_job import FindJob
 from halfknown.workflows.result import SCORES, Result
 from halfknown.workflows.reviewing.ledger import Ledger
-from halfknown.workflows.reviewing.settings import Settings
+from halfknown.workflows.reviewing.settings import Settings, check_same_question
 
 TOP_ROWS = 20_000  # of a large table's list, which join its sample
 
@@ -55,12 +55,18 @@ class ReviewFolder:
         unlabeled = self.start.pool.labels.unlabeled
         state = self.start.with_answers(c for c in self.ledger.checks() if unlabeled[c.row])
         proof = self.ledger.proof() if state.goal == "find" else None
-        return replace(state, proof=proof if proof and unlabeled[list(proof.rows)].all() else None)
+        proof = proof if proof and unlabeled[list(proof.rows)].all() else None
+        return replace(state, proof=proof, n_samples=len(self.ledger.of_kind("proof")))
 
     def draw_proof(self) -> None:
         with self.ledger.writing():
             before = self.state()
             if (proof := before.with_proof().proof) and proof != before.proof:
+                if not before.done:
+                    raise InputError(
+                        f"A final sample would take {before.proof_size:,} rows now, and would most "
+                        "likely fail; go on until the review says that you may stop."
+                    )
                 self.ledger.add_proof(proof)
 
     def note_settings(self) -> None:
@@ -104,22 +110,25 @@ def open_review(
     settings = Settings.settle(folder, last, given, afresh=afresh)
     job = FindJob.from_arguments(settings.arguments)
     check_folder(folder, [HISTORY], job.inputs)
+    if last and any(event.kind in ("answer", "sheet") for event in events):
+        check_same_question(last.content["arguments"], job.arguments, folder)
     with job.context(folder) as context:
         with collecting_issues() as issues:
             dataset = job.read(context, _wanted(folder, events))
             progress.report("Matching the answers", 0, 1)
-            version = [dataset.summary["files"][0]["crc32"], len(dataset.table)]
-            ledger = Ledger(History(folder), RowRecords.from_dataset(dataset), version)
+            fingerprint = (rows := RowRecords.from_dataset(dataset)).fingerprint()
+            version = [dataset.summary["files"][0]["crc32"] or fingerprint, fingerprint]
+            ledger = Ledger(History(folder), rows, version)
             ledger.catch_up()
             dataset, earlier = _without_answers(dataset, ledger)
             known = dataset.known | dataset.overlap
             pool = Pool.read(job.model, dataset.X, known, **job.beside(dataset))
-        if last and last.content["table"] != version:
+        if last and last.content["table"][0] != version[0]:
             warn(
                 "data_changed",
                 f"{dataset.summary['files'][0]['name']} has changed since the review was last "
-                "open. Each answer was matched to its row by the id and the cells. If rows have "
-                "come or gone, it takes new answers to say when to stop.",
+                "open, so the answers were matched to their rows again. If rows have come or "
+                "gone, it takes new answers to say when to stop.",
             )
         _warn_of_unused(ledger, pool)
         start = ReviewState(pool, settings.goal, settings.recall, tuple(earlier))
@@ -171,14 +180,13 @@ def _with_answers(dataset: PUDataset, state: ReviewState) -> PUDataset:
 
 
 def _warn_of_unused(ledger: Ledger, pool: Pool) -> None:
-    lost, against, labels = [], [], pool.labels
+    lost, against = [], []
+    opposite = {True: pool.labels.negative, False: pool.labels.known}
     for each in ledger.latest().values():
         name = each.record["id"] or each.record["row"]
         if each.position is None:
             lost.append(name)
-        elif (
-            not labels.unlabeled[each.position] and each.positive == labels.negative[each.position]
-        ):
+        elif each.positive is not None and opposite[each.positive][each.position]:
             against.append(name)
     for code, rows, fault in (
         ("answers_unmatched", lost, "match no one row of the table as it is now"),

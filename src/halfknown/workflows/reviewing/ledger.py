@@ -10,7 +10,7 @@ from halfknown.review.checks import Check
 from halfknown.review.proof import Proof
 from halfknown.storage.history import Event, History
 
-Version = list[int | None]  # of a table: its checksum, and its number of rows
+Version = list[int | None]  # of a table: its checksum, and the fingerprint of its rows
 
 
 class Decision(NamedTuple):
@@ -87,9 +87,9 @@ class Ledger:
         for event, position in self.decisions.values():
             if position is not None:
                 said = event.content
-                check = Check(position, *(said[name] for name in Check._fields[1:]))
                 same = self._is_same(said["table"], any_lost)
-                yield check if same else check._replace(picked="hand", chance=None)
+                check = as_asked(position, said) if same else Check(position, "hand")
+                yield check._replace(positive=said["positive"])
 
     def proof(self) -> Proof | None:
         for event in self.of_kind("proof")[-1:]:
@@ -103,4 +103,9 @@ class Ledger:
         return any(each.position is None for each in self.decisions.values())
 
     def _is_same(self, then: Version, any_lost: bool) -> bool:
-        return then == self.version or (then[1] == self.version[1] and not any_lost)
+        any_same = any(a == b for a, b in zip(then, self.version, strict=True) if a is not None)
+        return then == self.version or (any_same and not any_lost)
+
+
+def as_asked(position: int, said: dict[str, Any]) -> Check:
+    return Check(position, said["picked"], said["chance"], said["depth"])

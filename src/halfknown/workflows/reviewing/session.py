@@ -91,8 +91,9 @@ class Session:
             self._shown = {row: c for row, c in self._shown.items() if row not in answered}
             if state.waiting:
                 [check] = self.learnt.state.placed(state.waiting[:1])
-                self._shown = {check.row: check._replace(picked="proof")}
-            elif not self._shown:
+                self._shown[check.row] = check._replace(picked="proof")
+                return check.row
+            if not self._shown:
                 ready = [check for check in self.learnt.upcoming if check.row not in answered]
                 self._shown = {check.row: check for check in (ready or state.ask(1))[:1]}
             return next(reversed(self._shown), None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from halfknown._runtime.errors import InputError, arg
+from halfknown._runtime.errors import InputError, arg, warn
 from halfknown.datasets.answers import read_json
 from halfknown.review.state import Goal, check_goal
 from halfknown.storage.history import Event
@@ -59,6 +59,26 @@ class Settings:
             "goal": self.goal,
             "recall": self.recall,
         }
+
+
+def check_same_question(then: dict[str, Any], now: dict[str, Any], folder: Path) -> None:
+    """Answers about one kind of positive say nothing of another."""
+    for name in {"label", "positive"} & then.keys() & now.keys():
+        if str(then[name]).casefold() != str(now[name]).casefold():
+            raise InputError(
+                f"The answers in {folder} are for {arg(name, then[name])}, and not for "
+                f"{arg(name, now[name])}; give the former to go on, or review in another folder."
+            )
+    before, after = (
+        [Path(str(each.get(name, ""))).name.casefold() for name in ("positives", "positive_ids")]
+        for each in (then, now)
+    )
+    if before != after:
+        warn(
+            "data_changed",
+            f"The known positives now come from another file than when the answers in {folder} "
+            "were given. If they are of another kind, review in another folder.",
+        )
 
 
 def arguments_of_find(folder: Path) -> dict[str, Any] | None:

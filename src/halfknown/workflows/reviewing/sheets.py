@@ -1,10 +1,11 @@
 """Reviewing without a browser. A sheet is never overwritten, and each is read at every call."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from halfknown._runtime.errors import InputError, warn
+from halfknown._runtime.errors import InputError, listing, warn
 from halfknown._runtime.writing import write_files
 from halfknown.datasets.answers import ANSWER, NOTE, Answer, read_sheet
 from halfknown.datasets.checked import places_in_sheet
@@ -15,8 +16,10 @@ from halfknown.review.state import ReviewState
 from halfknown.storage.history import Event
 from halfknown.workflows.reviewing.export import as_frame
 from halfknown.workflows.reviewing.folder import ReviewFolder
+from halfknown.workflows.reviewing.ledger import as_asked
 
 KINDS = "csv", "xlsx"
+_SHEET = re.compile(r"review-\d", re.IGNORECASE)
 
 
 def read_sheets(review: ReviewFolder) -> dict[Path, int]:
@@ -24,17 +27,76 @@ def read_sheets(review: ReviewFolder) -> dict[Path, int]:
     ledger, counts = review.ledger, Counter[Path]()
     with ledger.writing():
         before = {
-            tuple(said["line"]): (said["positive"], said["note"])
+            tuple(said["line"]): (said["positive"], said["line_note"])
             for event in ledger.of_kind("answer")
             if "line" in (said := event.content)
         }
         for event in ledger.of_kind("sheet"):
+            latest, against = ledger.latest(), []
             for row, (path, answer, asked) in _lines(event, review).items():
-                if before.get((event.number, row)) != (answer.positive, answer.note):
-                    said = {"positive": answer.positive, "note": answer.note}
-                    ledger.history.add("answer", asked | said | {"line": [event.number, row]})
-                    counts[path] += 1
+                if before.get(line := (event.number, row)) == (answer.positive, answer.note):
+                    continue
+                other = None if line in before else latest.get(ledger.rows.find(asked["row"]))
+                if other and other.positive not in (None, answer.positive):
+                    against.append(answer.id or row)
+                    continue
+                new = {"positive": answer.positive, "note": answer.note, "line": line}
+                new |= {"note": other.note} if other and not answer.note else {}
+                ledger.history.add("answer", asked | new | {"line_note": answer.note})
+                counts[path] += 1
+            ledger.catch_up()
+            _warn_of_conflicts(event, against)
+    _warn_of_blanks(review)
+    _warn_of_strays(review)
     return counts
+
+
+def _warn_of_conflicts(event: Event, rows: list[Any]) -> None:
+    if rows:
+        warn(
+            "answers_contradicted",
+            f"The answers for {listing(rows, 5)} in {event.content['name']} were not taken, as the "
+            "page or another sheet has answered otherwise; change whichever answer is wrong.",
+        )
+
+
+def _warn_of_blanks(review: ReviewFolder) -> None:
+    state = review.state()
+    for event in review.ledger.of_kind("sheet"):
+        if 0 < (n := len(_open_rows(event, review, state))) < len(event.content["rows"]):
+            warn(
+                "rows_left_blank",
+                f"{event.content['name']} has {n:,} blank{'s' * (n > 1)} in the column {ANSWER!r}. "
+                "A blank counts as not checked, so write no beside each row that you checked and "
+                "that is not positive.",
+            )
+
+
+def _warn_of_strays(review: ReviewFolder) -> None:
+    names = [event.content["name"] for event in review.ledger.of_kind("sheet")]
+    own = {review.path / f"{name}.{kind}" for name in names for kind in KINDS}
+    if strays := sorted(
+        path.name
+        for path in review.path.glob("[!.~]*")
+        if path not in own and _SHEET.search(path.name)
+    ):
+        warn(
+            "sheet_not_read",
+            f"{listing(strays)} in {review.path} was not read; save a sheet under the name that it "
+            "was written with, as .csv or .xlsx.",
+        )
+
+
+def _open_rows(event: Event, review: ReviewFolder, state: ReviewState) -> list[Check]:
+    """Those of a sheet that have no answer yet, unless the table has changed since."""
+    ledger, answered = review.ledger, {check.row for check in state.checks}
+    return [
+        as_asked(at, each)
+        for each in event.content["rows"]
+        if each["table"] == ledger.version
+        and (at := ledger.rows.position(each["row"]["row"])) is not None
+        if at not in answered and state.pool.labels.unlabeled[at]
+    ]
 
 
 class _Line(NamedTuple):
@@ -87,14 +149,7 @@ def write_sheet(
     ledger, last = review.ledger, review.ledger.of_kind("sheet")[-1:]
     in_excel = any((review.path / f"{event.content['name']}.xlsx").exists() for event in last)
     kind = kind or ("xlsx" if in_excel else "csv")
-    answered = {check.row for check in state.checks}
-    open_rows = [
-        Check(at, each["picked"], each["chance"], each["depth"])
-        for event in last
-        for each in event.content["rows"]
-        if each["table"] == ledger.version and (at := ledger.rows.find(each["row"])) is not None
-        if at not in answered and state.pool.labels.unlabeled[at]
-    ]
+    open_rows = [c for event in ledger.of_kind("sheet") for c in _open_rows(event, review, state)]
     if not (checks := state.ask(size, open_rows)):
         return None
     rows = list(map(ledger.written, checks))
@@ -102,13 +157,6 @@ def write_sheet(
         path = review.path / f"{event.content['name']}.{kind}"
         if event.content["rows"] == rows and path.is_file():
             return path, len(rows)
-        if open_rows and len(open_rows) < len(event.content["rows"]):
-            warn(
-                "rows_left_blank",
-                f"{len(open_rows):,} rows of {event.content['name']} are blank in the column "
-                f"{ANSWER!r}, and so count as not checked; write no beside each row that you "
-                "checked and that is not positive.",
-            )
     number = len(ledger.of_kind("sheet")) + 1
     while any(review.path.glob(f"review-{number}.*")):
         number += 1

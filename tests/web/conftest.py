@@ -1,0 +1,43 @@
+import threading
+from contextlib import ExitStack
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from halfknown.web.server import serving
+from halfknown.workflows.reviewing.folder import open_review
+
+MARKUP = "=1+1</script><img src=x onerror=alert(1)>&amp;{{7*7}}"
+
+
+@pytest.fixture
+def papers(tmp_path):
+    """Every fifth is on statins, and the first three of those are known."""
+    rng, truth = np.random.default_rng(0), np.arange(150) % 5 == 0
+    common = ["".join(letters) for letters in product("bdgk", "aeiou", "lmn")]
+
+    def texts(length):
+        return [f"{' '.join(rng.choice(common, length))} {'statin ' * int(t)}{MARKUP}" for t in truth]
+
+    table = {"id": [f"{MARKUP}{row}" for row in range(150)], "title": texts(4)}
+    table |= {"abstract": texts(40), MARKUP: rng.normal(3 * truth).round(2)}
+    table["label"] = (truth & (np.arange(150) < 15)).astype(int)
+    pd.DataFrame(table).to_csv(tmp_path / "papers.csv", index=False)
+    return {"data": tmp_path / "papers.csv", "label": "label", "id": "id"}
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts the real server in a thread. Returns the review, and the page's address."""
+
+    def start(given):
+        review = stack.enter_context(open_review(tmp_path / "out", given))
+        server, address = stack.enter_context(serving(review, 0, []))
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        stack.callback(server.shutdown)
+        return review, address
+
+    with ExitStack() as stack:
+        yield start
