@@ -19,7 +19,9 @@ def papers(tmp_path):
     common = ["".join(letters) for letters in product("bdgk", "aeiou", "lmn")]
 
     def texts(length):
-        return [f"{' '.join(rng.choice(common, length))} {'statin ' * int(t)}{MARKUP}" for t in truth]
+        return [
+            f"{' '.join(rng.choice(common, length))} {'statin ' * int(t)}{MARKUP}" for t in truth
+        ]
 
     table = {"id": [f"{MARKUP}{row}" for row in range(150)], "title": texts(4)}
     table |= {"abstract": texts(40), MARKUP: rng.normal(3 * truth).round(2)}

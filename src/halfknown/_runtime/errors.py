@@ -54,6 +54,8 @@ def estimator_keyword(name: str, value: object) -> str:
     """For what an estimator says of its columns. It has few of the arguments of `find`."""
     if name == "type":
         return keyword("column_types", value)
+    if name == "group":
+        return keyword("groups", None)
     if name in ("biased_by", "time_column"):
         return keyword(name, value)
     return f"{keyword(name, value)} (to `find` or `score`)"

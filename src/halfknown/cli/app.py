@@ -3,11 +3,14 @@
 Each command imports its workflow when it runs, so that `--help` does not wait for scikit-learn.
 """
 
-from typing import Annotated
+from itertools import pairwise
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 import halfknown
+from halfknown._runtime.errors import listing
 from halfknown.cli import options
 from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
@@ -37,9 +40,29 @@ def demo(seed: options.Seed = 0) -> None:
     )
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of a flag that takes one value and is given several, the parser keeps the last."""
+        flags = [
+            p for p in self.params if isinstance(p, TyperOption) and not (p.multiple or p.is_flag)
+        ]
+        values: dict[str, list[str]] = {name: [] for flag in flags for name in flag.opts}
+        for word, following in pairwise([*args, ""]):
+            name, joined, value = word.partition("=")
+            values.get(name, []).append(value if joined else following)
+        for name, given in values.items():
+            if len(set(given)) > 1:
+                typer.echo(
+                    f"Warning: {name} takes one value, but was given {listing(given)}, of which "
+                    "only the last was used; give it once.",
+                    err=True,
+                )
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (find, classify, score, review, audit, demo):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def _show_version(asked: bool) -> None:

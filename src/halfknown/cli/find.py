@@ -42,8 +42,16 @@ def find(
             "FILE", "A list of the known positives' ids, in place of --label or beside it.", _ONE
         ),
     ] = None,
+    negative_ids: Annotated[
+        Path | None,
+        option("FILE", "A list of the ids that were checked and are not positive.", _ONE),
+    ] = None,
     positives: Annotated[Path | None, option("DATA", "The known positives.", _TWO)] = None,
     unlabeled: Annotated[Path | None, option("DATA", "The rows to rank.", _TWO)] = None,
+    pair: Annotated[
+        list[str] | None,
+        option("NAME=NAME", "One column that the two files name differently.", _TWO),
+    ] = None,
     id: options.Id = None,
     group: Annotated[
         str | None,
@@ -119,8 +127,7 @@ def find(
         from halfknown.report.headline import headline
         from halfknown.workflows.result import REPORT, score_files
 
-        flags["prior"] = parse_prior(prior)
-        summary = halfknown.find(**flags).summary
+        summary = halfknown.find(**parsed(flags)).summary
     typer.echo("\n".join(headline(summary)))
     typer.echo(
         f"The unlabeled rows, likeliest first, are in {out / score_files(format)[-1]}. "
@@ -128,7 +135,22 @@ def find(
     )
 
 
-def parse_prior(text: str) -> float | str:
+def parsed(flags: dict[str, Any]) -> dict[str, Any]:
+    """As `halfknown.find` takes them."""
+    parsers: dict[str, Any] = {"prior": _parse_prior, "pair": _parse_pairs}
+    return flags | {
+        name: parsers[name](flags[name]) for name in parsers if flags.get(name) is not None
+    }
+
+
+def _parse_pairs(texts: list[str]) -> dict[str, str]:
+    for text in texts:
+        if text.count("=") != 1:
+            raise InputError(f'--pair is {text!r}; write it as in "Abstract Note=Abstract".')
+    return dict(text.split("=") for text in texts)
+
+
+def _parse_prior(text: str) -> float | str:
     try:
         return text if text == "auto" else float(text)
     except ValueError:

@@ -12,8 +12,8 @@ from halfknown.features.formats import ColumnType, DateOrder
 from halfknown.io.options import ScoreFormat
 
 DATA = (
-    "A table (CSV, Excel, Parquet, Arrow, JSON Lines or svmlight; - is standard input), or a "
-    "folder of CSV or Parquet parts, of images or of text files."
+    "A table (CSV, Excel, Parquet, Arrow, JSON Lines or svmlight; - is standard input), a file of "
+    "references such as RIS, or a folder of a table's parts, of images or of text files."
 )
 _COLUMNS, _FILE = "Columns (each flag can be repeated)", "Reading (guessed if left out)"
 _EMBEDDING = "Images and text (with the embeddings extra)"
@@ -80,6 +80,9 @@ def _file_flags(
     ] = None,
     date_order: Annotated[
         DateOrder | None, option(None, "The order of day, month and year.", _FILE)
+    ] = None,
+    missing: Annotated[
+        list[str] | None, option("VALUE,...", "Codes for a missing value, such as 999.", _FILE)
     ] = None,
     embed: Annotated[
         list[str] | None,

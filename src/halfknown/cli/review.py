@@ -9,7 +9,7 @@ import typer
 
 from halfknown._runtime.errors import InputError, Issue, collecting_issues, warn_of
 from halfknown.cli.console import quoted, working
-from halfknown.cli.find import find, parse_prior
+from halfknown.cli.find import find, parsed
 from halfknown.cli.options import option, with_flags
 
 if TYPE_CHECKING:
@@ -83,9 +83,10 @@ def _review(
             flags |= {"data": data, "goal": goal, "recall": recall}
             given = {name: value for name, value in flags.items() if _was_typed(context, name)}
             given |= {"data": place} if out else {}
-            given |= {"prior": parse_prior(given["prior"])} if "prior" in given else {}
             with collecting_issues() as issues:
-                review = stack.enter_context(open_review(out or place, given, afresh=bool(out)))
+                review = stack.enter_context(
+                    open_review(out or place, parsed(given), afresh=bool(out))
+                )
                 lines = [
                     f"Read {n:,} new answer{'s' * (n > 1)} from {path}."
                     for path, n in read_sheets(review).items()

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from halfknown._runtime.errors import InputError, collecting_issues, listing, warn
+from halfknown._runtime.errors import InputError, collecting_issues, listing, warn, warn_of
 from halfknown.datasets.label_column import NO, UNKNOWN, YES, plain_label
 from halfknown.features.cells import text_of
 from halfknown.features.names import Names
@@ -18,7 +18,7 @@ from halfknown.io.table import read_table
 
 ROW, ANSWER, NOTE = "row", "positive", "note"
 RECORD = "audit.json"  # beside a sheet, it says how the rows were drawn
-_UNSURE = UNKNOWN | {"unsure", "not sure", "maybe", "skip", "-"}
+_UNSURE = UNKNOWN | {"unsure", "not sure", "maybe", "skip"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,11 @@ def read_sheet(path: Path, id_column: str | None) -> list[Answer]:
     source = source_name(path)
     id_names = [f"source_{id_column}", id_column] if id_column else []
     wanted = [ROW, ANSWER, *id_names]
-    request = Request(source, FileOptions(footer_rows=0), wanted, [*wanted, NOTE])
+    request = Request(source, FileOptions(footer_rows=0), wanted, [*wanted, NOTE], only_sheet=True)
     # Issues with the encoding, or about other columns, do not touch the answers.
-    with collecting_issues():
+    with collecting_issues() as issues:
         table = read_table(read_bytes(path), request)
+    warn_of(issue for issue in issues if issue.code == "several_sheets")
     names = Names(table.columns)
 
     def cells(*candidates: str) -> list[str | None] | None:
@@ -75,7 +76,7 @@ def read_sheet(path: Path, id_column: str | None) -> list[Answer]:
 
 
 def _read_marks(cells: list[str | None], source: str) -> list[str | None]:
-    marks = [None if cell is None else plain_label(cell).rstrip(".!") for cell in cells]
+    marks = [None if cell is None else plain_label(cell).rstrip(".!").lstrip("'") for cell in cells]
     spelt = {mark: cell for mark, cell in zip(marks, cells, strict=True) if mark is not None}
     if strange := [cell for mark, cell in spelt.items() if mark not in YES | NO | _UNSURE]:
         raise InputError(
@@ -87,7 +88,14 @@ def _read_marks(cells: list[str | None], source: str) -> list[str | None]:
             f"Column {ANSWER!r} of {source} has 'x' beside other marks of a positive, so it may "
             "mean either; write yes or no."
         )
-    return marks
+    if "-" not in spelt or "+" in spelt or len(spelt) == 1:
+        return marks
+    if spelt.keys() & NO == {"-"}:
+        raise InputError(
+            f"In column {ANSWER!r} of {source}, '-' may mean no, or not checked; write no, or "
+            "leave the cell blank."
+        )
+    return ["unsure" if mark == "-" else mark for mark in marks]  # as no has a word of its own
 
 
 def _row(cell: str | None, id_: str | None, source: str) -> int | None:

@@ -1,6 +1,5 @@
 """Rows that were checked by hand, on their way into the next fit."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,11 +10,9 @@ import numpy as np
 from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn
 from halfknown.datasets.answers import ANSWER, RECORD, Answer, read_answers, read_json
-from halfknown.datasets.id_list import loosely
+from halfknown.datasets.ids import EXACT_DIGITS, loosely, may_be_rounded, may_stand_for
 from halfknown.datasets.pu_dataset import PUDataset
 from halfknown.datasets.sample import ForcedRows
-
-_ROUNDED = re.compile(r"\d[.,]?\d*E\+\d\d", re.IGNORECASE)  # by a spreadsheet
 
 
 def forced_by(sheets: Sequence[Path], id_column: str | None) -> ForcedRows:
@@ -60,18 +57,23 @@ def _matched(
     answers: list[Answer], dataset: PUDataset, sheet: Path, numbers: Ints
 ) -> list[tuple[int, bool | None]]:
     """By id where there is one, as the data may have changed since the sheet was drawn."""
-    ids = [] if dataset.ids is None else [loosely(id_ or "") for id_ in dataset.ids]
+    id_of = dict(zip(numbers.tolist(), [] if dataset.ids is None else dataset.ids, strict=False))
     wanted = {loosely(answer.id) for answer in answers if answer.id}
     rows_of: dict[str, list[int]] = {}
-    for row, id_ in zip(numbers.tolist(), ids, strict=False):
-        if id_ in wanted:
-            rows_of.setdefault(id_, []).append(row)
+    for row, id_ in id_of.items():
+        if (key := loosely(id_ or "")) in wanted:
+            rows_of.setdefault(key, []).append(row)
     same_file, matched, strays, by_position = _is_same_file(answers, dataset, sheet), [], [], 0
+    rounded = _are_rounded(answers, [*id_of.values()])
     for answer in answers:
-        rows = rows_of.get(loosely(answer.id or ""), [])
+        rows, written = rows_of.get(loosely(answer.id or ""), []), answer.id or ""
+        if written in rounded:  # and so perhaps another row's
+            rows = [row for row, id_ in id_of.items() if may_stand_for(written, id_ or "")]
+        if len(rows) == 1 and same_file and answer.row not in (None, *rows):
+            raise _beside_another(answer, sheet)
         if len(rows) == 1:
             matched.append((rows[0], answer.positive))
-        elif answer.row is None or (answer.id and not rows and not _ROUNDED.fullmatch(answer.id)):
+        elif answer.row is None or (answer.id and not rows):
             strays.append(answer.id)
         elif same_file is False or answer.row not in (rows or numbers):
             raise InputError(
@@ -102,6 +104,21 @@ def _matched(
     return matched
 
 
+def _are_rounded(answers: list[Answer], ids: list[str | None]) -> set[str]:
+    """A long id that ends in 0 may be whole, if the sheet has kept the ends of others."""
+    long = {answer.id for answer in answers if answer.id and answer.id[EXACT_DIGITS:].isdigit()}
+    kept = not all(map(may_be_rounded, long))
+    suspects = {answer.id for answer in answers if answer.id and may_be_rounded(answer.id)}
+    return suspects - set(ids) if kept else suspects
+
+
+def _beside_another(answer: Answer, sheet: Path) -> InputError:
+    return InputError(
+        f"Row {answer.row} stands beside another row's id, {answer.id!r}, in {sheet}, as when one "
+        "column alone is sorted; put the sheet back in order."
+    )
+
+
 def _is_same_file(answers: list[Answer], dataset: PUDataset, sheet: Path) -> bool | None:
     """Whether the sheet was drawn from this very file. None unless its record lies beside it."""
     with suppress(InputError, KeyError, TypeError):
@@ -117,17 +134,12 @@ def places_in_sheet(
 ) -> Iterator[int | None]:
     """For each answer, its place among the rows that a sheet was written with, if it has one."""
     places = {row: place for place, row in enumerate(rows)}
-    loose = [loosely(id_ or "") for id_ in ids or []]
     for answer in answers:
-        id_, place = loosely(answer.id or ""), None
-        if answer.row is not None:
-            place = places.get(answer.row)
-        elif loose.count(id_) == 1:
-            place = loose.index(id_)
-        # A spreadsheet may have garbled an id, but would not have turned it into another.
-        if place is not None and id_ and id_ != loose[place] and id_ in loose:
-            raise InputError(
-                f"Row {answer.row} stands beside another row's id, {answer.id!r}, in {sheet}, as "
-                "when one column alone is sorted; put the sheet back in order."
-            )
+        place = None if answer.row is None else places.get(answer.row)
+        if answer.id and ids and (place is None or not may_stand_for(answer.id, ids[place] or "")):
+            own = [j for j, id_ in enumerate(ids) if may_stand_for(answer.id, id_ or "")]
+            # A spreadsheet may have garbled an id, but would not have turned it into another.
+            if own and place is not None:
+                raise _beside_another(answer, sheet)
+            place = own[0] if answer.row is None and len(own) == 1 else place
         yield place

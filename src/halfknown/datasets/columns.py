@@ -156,7 +156,7 @@ def _ready_made(table: Table, formats: Formats) -> pl.DataFrame | Matrix:
 
 
 def _notation(options: FileOptions) -> Notation:
-    return Notation(options.decimal, options.date_order)
+    return Notation(options.decimal, options.date_order, tuple(options.missing))
 
 
 def _frame(columns: Columns, formats: Formats, more: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:

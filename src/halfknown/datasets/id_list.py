@@ -1,16 +1,18 @@
-"""Known positives that come as a list of ids."""
+"""Known positives or negatives that come as a list of ids."""
 
 import os
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from halfknown._runtime.arrays import Mask
-from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn
+from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn, warn_of
+from halfknown.datasets.ids import EXACT_DIGITS, loose_ids, loosely, may_be_rounded
 from halfknown.datasets.label_column import Marks, as_label, read_marks
 from halfknown.features.cells import text_of
 from halfknown.features.frames import is_frame
@@ -20,28 +22,88 @@ from halfknown.io.source import read_bytes, source_name
 from halfknown.io.table import read_table
 from halfknown.pu.targets import is_missing
 
+_MOST, _ENOUGH = 50, 3  # columns that are tried; ids that end alike
+_OF_THE_LIST = "several_sheets", "encoding_guessed"
 
-def read_id_list(
-    path: Path, name: str, options: FileOptions, *, whole_lines: bool = False
-) -> pl.Series:
-    """The column called `name`, or a bare list with one id to a line or all on one line.
 
-    `whole_lines` is for ids such as file names, which may have spaces and commas in them.
-    """
+@dataclass(frozen=True)
+class IdList:
+    """Which column of a list holds the ids shows only beside the table's own."""
+
+    source: str
+    columns: list[pl.Series]
+
+    @classmethod
+    def read(
+        cls, given: Path | pl.Series, name: str, options: FileOptions, *, whole_lines: bool = False
+    ) -> Self:
+        """`whole_lines` is for ids such as file names, which may have spaces and commas in them."""
+        if isinstance(given, pl.Series):
+            return cls("the list of ids", [given])
+        with collecting_issues() as issues:
+            columns = _columns_of(given, name, options, whole_lines)
+        warn_of(issue for issue in issues if issue.code in _OF_THE_LIST)
+        distinct = [text_of(cells).drop_nulls().unique(maintain_order=True) for cells in columns]
+        return cls(source_name(given), distinct)
+
+    @cached_property
+    def loose(self) -> frozenset[str]:
+        return frozenset(loose_ids(pl.concat(self.columns)))
+
+    def match(self, ids: pl.Series) -> tuple[Mask, list[str]]:
+        """The rows that are listed, and the listed ids that match no row."""
+        present = loose_ids(ids).drop_nulls().implode()
+        hits = [loose_ids(cells).is_in(present) for cells in self.columns]
+        best, *others = np.argsort([-int(each.sum()) for each in hits], kind="stable").tolist()
+        listed = self.columns[best]
+        if others and hits[best].any():
+            rival = self.columns[others[0]]
+            if 5 * hits[others[0]].sum() > 4 * hits[best].sum() and not rival.tail(-1).equals(
+                listed.tail(-1)
+            ):
+                raise InputError(
+                    f"Two columns of {self.source} could hold the ids ({listing(listed[:2])} or "
+                    f"{listing(rival[:2])}); put the name {ids.name!r} above the right one."
+                )
+            if best:
+                listed = listed if hits[best][0] else listed[1:]  # which is its header
+                warn(
+                    "id_column_guessed",
+                    f"The ids of {self.source} were found in the column with "
+                    f"{listing(listed[:2])}; if that is wrong, put the name {ids.name!r} above "
+                    "the right one.",
+                )
+        return _match_ids(ids, listed, self.source)
+
+
+def _columns_of(path: Path, name: str, options: FileOptions, whole_lines: bool) -> list[pl.Series]:
+    """The column called `name`. Failing that, each line whole, and then each column."""
     data, source = read_bytes(path), source_name(path)
     bare = FileOptions(encoding=options.encoding, header_row=0, footer_rows=0)
-    with collecting_issues():
-        table = read_table(data, Request(source, bare, [name]))
-    columns = [text_of(cells) for cells in table.columns.values()]
-    top = {cell for cells in columns for cell in cells.head(50).drop_nulls()}
-    if whole_lines and table.about["format"] == "text" and not Names(top).get(name):
-        lines = replace(bare, encoding=table.about["encoding"], separator="\t")
-        columns = list(read_table(data, Request(source, lines)).columns.values())
-    elif Names(top).get(name) or (len(columns) > 1 and len(table) > 1):
+    table = read_table(data, Request(source, bare, [name]))
+    columns = [text_of(cells) for cells in table.columns.values()][
+        : None if len(table) == 1 else _MOST
+    ]
+    if Names(table.columns).get(name) or Names({c for each in columns for c in each[:50] if c}).get(
+        name
+    ):
         headed = replace(bare, header_row=None, footer_rows=None)
         table = read_table(data, Request(source, headed, [name], [name]))
-        columns = [table.columns[Names(table.columns).require(name, f"{arg('id')} in {source}")]]
-    return pl.concat(map(text_of, columns)).drop_nulls().unique(maintain_order=True)
+        return [table.columns[Names(table.columns).require(name, f"{arg('id')} in {source}")]]
+    if whole_lines and table.about["format"] == "text":
+        lines = replace(bare, encoding=table.about["encoding"], separator="\t")
+        return [pl.concat(read_table(data, Request(source, lines)).columns.values())]
+    if len(table) > 1 and len(columns) > 1:
+        return [columns[0].clear(), *columns]
+    whole = pl.concat(columns)
+    words = whole.str.extract_all(r"\S+")
+    if not (words.list.len() > 1).any():
+        return [whole]
+    return (
+        [whole, words.explode()]
+        if len(whole) == 1
+        else [whole, words.list.first(), words.list.last()]
+    )
 
 
 def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
@@ -68,9 +130,17 @@ def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
     return pl.Series(map(spelled, listed), dtype=pl.String)
 
 
-def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, list[str]]:
-    """The rows that are listed, and the listed ids that match no row."""
-    present = set(ids.drop_nulls())
+def _match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, list[str]]:
+    present, long = set(ids.drop_nulls()), listed.filter(listed.str.len_chars() > EXACT_DIGITS)
+    if (
+        len(long) >= _ENOUGH
+        and all(map(may_be_rounded, long))
+        and not all(map(may_be_rounded, ids.drop_nulls()[:3]))
+    ):
+        raise InputError(
+            f"The ids in {source}, such as {long[0]!r}, seem to have been rounded by a "
+            "spreadsheet, and may now be those of other rows; export them again as text."
+        )
     matches = {id_: id_ for id_ in listed if id_ in present}
     if strays := [id_ for id_ in listed if id_ not in present]:
         alike: dict[str, list[str]] = {}
@@ -81,8 +151,8 @@ def match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, lis
             was, now = next(iter(near.items()))
             warn(
                 "ids_matched_loosely",
-                f"{len(near):,} of the ids in {source} match a row only regardless of case or "
-                f"zeros, as {was!r} does {now!r}; they were taken to be the same.",
+                f"{len(near):,} of the ids in {source} match a row only regardless of case, zeros "
+                f"or a standard prefix, as {was!r} does {now!r}; they were taken to be the same.",
                 ids.name,
             )
         matches |= near
@@ -107,10 +177,13 @@ def marks_of(
     negative: str | None,
     on_list: Mask | None,
     rows: pl.Series,
+    exact: bool,
 ) -> Marks:
     """What a label column says, held against a list of ids. One of the two may be missing."""
     none = np.zeros(len(rows), dtype=bool)
-    marks = Marks(none, none, None) if labels is None else read_marks(labels, positive, negative)
+    marks = (
+        Marks(none, none, None) if labels is None else read_marks(labels, positive, negative, exact)
+    )
     if on_list is None:
         return marks
     if (both := on_list & marks.negative).any():
@@ -126,28 +199,11 @@ def marks_of(
     return marks
 
 
-def loosely(id_: str) -> str:
-    """What survives a spreadsheet. An apostrophe in front is how a CSV file keeps a cell text."""
-    return folded(id_).removeprefix("'").removesuffix(".0").lstrip("0")
-
-
-def loosely_among(ids: pl.Series, loose: Collection[str]) -> pl.Series:
-    """Whether `loosely` makes each id one of these. Plain ids, of any number, need no loop."""
-    ids = ids.alias("")
-    keys = ids.str.to_lowercase().str.strip_prefix("'").str.strip_suffix(".0")
-    keys = keys.str.strip_chars_start("0")
-    odd = ids.str.contains(r"[^!-~]").arg_true()
-    keys.scatter(odd, pl.Series(map(loosely, ids.gather(odd)), dtype=pl.String))
-    return keys.is_in(pl.Series(list(loose), dtype=pl.String).implode()).fill_null(False)
-
-
-def as_id_list(given: Any) -> Path | pl.Series | None:
+def as_id_list(given: Any, setting: str) -> Path | pl.Series | None:
     """The path of a list, or else the ids themselves as text."""
     if given is None or isinstance(given, str | os.PathLike):
         return Path(given) if given else None
     if is_frame(given) or not isinstance(given, Collection) or not len(given):
-        raise InputError(
-            f"{arg('positive_ids')} holds no list; give the ids, or a file that has them."
-        )
+        raise InputError(f"{arg(setting)} holds no list; give the ids, or a file that has them.")
     ids = [as_label(id_) for id_ in given if not is_missing(id_)]
     return text_of(pl.Series(ids, dtype=pl.String)).unique(maintain_order=True)

@@ -28,8 +28,13 @@ class Marks:
     positive_value: str | None  # as the file spells it
 
 
-def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> Marks:
-    """No row is a known negative unless `negative` names its value."""
+def read_marks(
+    cells: pl.Series, positive: str | None, negative: str | None, exact: bool = False
+) -> Marks:
+    """No row is a known negative unless `negative` names its value.
+
+    Unless labels are `exact`, a cell may also hold the positive value in a list of tags.
+    """
     spellings = cells.cast(pl.String).drop_nulls().unique().sort().to_list()
     values = {plain_label(spelling): spelling for spelling in spellings}
 
@@ -53,6 +58,16 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
             f"{arg('negative')} names {negative!r}, which usually marks a positive; if that is "
             f"meant, name the positive value with {arg('positive')}."
         )
+    lists = [] if exact else [v for v in values if v != wanted and wanted in _tags(v)]
+    if lists:
+        warn(
+            "label_lists",
+            f"{listing((values[v] for v in lists), 3)} in column {cells.name!r} was read as a list "
+            f"of tags, and so as a known positive; if only {wanted!r} by itself marks one, give "
+            f"{arg('type', {cells.name: 'category'})}.",
+            cells.name,
+        )
+        values.setdefault(str(wanted), str(positive))
     if wanted not in values:
         raise InputError(
             f"There is no known positive, as column {cells.name!r} "
@@ -67,15 +82,15 @@ def read_marks(cells: pl.Series, positive: str | None, negative: str | None) -> 
             f"to mark a known positive; if only one does, name it with {arg('positive')}.",
             cells.name,
         )
-    marks = Marks(rows_with(*yeses), rows_with(refused), values[wanted])
+    marks = Marks(rows_with(*yeses, *lists), rows_with(refused), values[wanted])
     if (marks.known | marks.negative).all():
         cure = "add the" if negative is None else f"leave out {arg('negative')}, or add"
         raise InputError(
             f"Every row is labelled in column {cells.name!r}, so there is nothing to find; "
             f"{cure} unlabeled rows."
         )
-    others = [values[value] for value in values if value not in {*yeses, *UNKNOWN}]
-    if others and (cells.has_nulls() or len(others) < len(values) - len(yeses)):
+    others = [values[value] for value in values if value not in {*yeses, *lists, *UNKNOWN}]
+    if others and (cells.has_nulls() or values.keys() & UNKNOWN):
         warn(
             "no_read_as_unlabeled",
             f"Column {cells.name!r} has {listing(others)} as well as blanks or unknowns, and all "
@@ -106,6 +121,14 @@ def class_names(cells: pl.Series, counts: pl.Series, *, exact: bool) -> dict[str
             cells.name,
         )
     classes = sorted({name for name in names.values() if name is not None})
+    single = set(map(plain_label, classes))
+    if not exact and (lists := [c for c in classes if len(single & set(_tags(c))) > 1]):
+        warn(
+            "label_lists",
+            f"{listing(lists, 3)} in column {cells.name!r} seems to list several classes, but was "
+            "read as a class of its own; give each row one class, or run `find` for each tag.",
+            cells.name,
+        )
     if len(classes) > 2 and 2 * len(classes) > totals["n"].sum() and any(map(_is_decimal, classes)):
         raise InputError(
             f"Column {cells.name!r} holds measurements such as {listing(classes, 3)}; "
@@ -146,6 +169,13 @@ def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
             f"({listing(values.values())}); name it with {arg('positive')}."
         )
     return marked[0] if marked else None
+
+
+def _tags(cell: str) -> list[str]:
+    """Of a;b, a|b, "a, b" or ['a', 'b']."""
+    return [
+        plain_label(tag.strip(" '\"[]{}")) for tag in re.split(r"[;|\n]|,(?!\d)|(?<!\d),", cell)
+    ]
 
 
 def _is_decimal(spelling: str) -> bool:

@@ -11,7 +11,8 @@ from scipy import sparse
 from halfknown._runtime.arrays import Ints, Mask
 from halfknown._runtime.errors import InputError, arg, warn
 from halfknown.datasets.columns import TableFeatures, read_partition, text_columns
-from halfknown.features.cells import text_of
+from halfknown.datasets.ids import loose_ids
+from halfknown.features.cells import as_typed, text_of
 from halfknown.features.formats import Formats
 from halfknown.io.options import Request
 from halfknown.io.partitioned import Partition, PartitionedTable
@@ -42,6 +43,14 @@ def find_overlap(
     Where `u` is only a sample, `equal` is of all the rows.
     """
     match = overlap_by_id(u, p, u_ids, p_ids)
+    if match is not None and u_ids is not None and p_ids is not None:
+        # Where either row lacks an id, as many papers lack a DOI, the cells tell.
+        u_keys = row_keys(u)
+        equal_to = np.where(u_keys.is_unique(), _matches(u_keys, row_keys(p)), -1)
+        lacks_id = u_ids.is_null().to_numpy() | p_ids.is_null().to_numpy()[equal_to]
+        match = np.where(
+            (match < 0) & lacks_id & (_share_repeated(u_keys) <= _RARELY), equal_to, match
+        )
     if match is None:
         u_keys = row_keys(u)
         match = _matches(u_keys, row_keys(p))
@@ -120,8 +129,12 @@ def _share_repeated(keys: pl.Series) -> float:
 
 
 def _compared(features: pl.DataFrame, formats: Formats, ids: Iterable[pl.Series]) -> pl.DataFrame:
-    columns = [cells for cells in features if cells.name in formats]
-    columns += [text_of(cells).str.strip_chars_start("0") for cells in ids]
+    columns = [
+        as_typed(cells) if formats[cells.name]["type"] == "text" else cells
+        for cells in features
+        if cells.name in formats
+    ]
+    columns += [loose_ids(text_of(cells)) for cells in ids]
     return pl.DataFrame({str(j): cells for j, cells in enumerate(columns)})
 
 
@@ -138,12 +151,16 @@ def _announced(match: Ints) -> Ints:
 def overlap_by_id(
     u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
 ) -> Ints | None:
-    """None if rows with one id are no more alike than others, as when both files count from 1."""
+    """None if the ids may each be a file's own, and rows with one id are no more alike than others.
+
+    That is so when both files count from 1. Any other id that names one row in each file decides.
+    """
     if u_ids is None or p_ids is None:
         return None
-    match = _matches(u_ids.alias("key"), p_ids.alias("key"))
+    match = _match_ids(u_ids, p_ids)
     rows = np.flatnonzero(match >= 0)
-    if len(rows) >= _ENOUGH_PAIRS:
+    unique = all(ids.drop_nulls().n_unique() >= 0.9 * ids.count() for ids in (u_ids, p_ids))
+    if len(rows) >= _ENOUGH_PAIRS and (not unique or _counts_up(p_ids)):
         ours, theirs = _values(u[rows]).to_numpy(), _values(p[match[rows]]).to_numpy()
         alike = np.mean(ours == theirs)
         chance = np.mean(ours == np.roll(theirs, len(rows) // 2, axis=0))
@@ -156,6 +173,30 @@ def overlap_by_id(
             )
             return None
     return match
+
+
+def _match_ids(u_ids: pl.Series, p_ids: pl.Series) -> Ints:
+    exact = _matches(u_ids.alias("key"), p_ids.alias("key"))
+    u_keys, p_keys = (loose_ids(ids).alias("key") for ids in (u_ids, p_ids))
+    loose = _matches(u_keys, p_keys)
+    strays = np.flatnonzero((exact < 0) & (loose >= 0) & ~np.isin(loose, exact))
+    if len(strays):
+        one, other = p_ids[int(loose[strays[0]])], u_ids[int(strays[0])]
+        warn(
+            "ids_matched_loosely",
+            f"{len(strays):,} ids are written differently in the two files, as {one!r} and "
+            f"{other!r} are; they were taken to be the same.",
+            u_ids.name,
+        )
+    exact = exact.copy()
+    exact[strays] = loose[strays]
+    return exact
+
+
+def _counts_up(ids: pl.Series) -> bool:
+    """As 1, 2, 3 do, or S01, S02, S04."""
+    numbers = ids.drop_nulls().str.extract(r"^\D*(\d{1,15})$").cast(pl.Int64)
+    return not numbers.has_nulls() and bool(np.ptp(numbers.to_numpy()) < 2 * len(numbers))
 
 
 def _values(table: pl.DataFrame) -> pl.DataFrame:

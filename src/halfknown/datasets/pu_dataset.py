@@ -1,5 +1,6 @@
 """What `find` learns from: the rows of one table or of two, and what is known of each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,8 @@ from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, arg, collecting_issues, warn_of
 from halfknown.datasets.columns import TableFeatures, learn_features
 from halfknown.datasets.dataset import Dataset
-from halfknown.datasets.id_list import as_paths_in, loosely, marks_of, match_ids, read_id_list
+from halfknown.datasets.id_list import IdList, as_paths_in, marks_of
+from halfknown.datasets.ids import loose_ids
 from halfknown.datasets.labeling import propensities_in
 from halfknown.datasets.marking import Marking
 from halfknown.datasets.overlap import (
@@ -25,6 +27,7 @@ from halfknown.datasets.overlap import (
     find_overlap_of_files,
     overlap_by_id,
 )
+from halfknown.datasets.pairing import TOP_ROWS, paired
 from halfknown.datasets.roles import ColumnRoles, RoleNames
 from halfknown.datasets.sample import (
     MAX_FORCED,
@@ -34,7 +37,7 @@ from halfknown.datasets.sample import (
     count_labels,
     sample_table,
 )
-from halfknown.datasets.sources import JobContext, TableSource, holds_media, name_of
+from halfknown.datasets.sources import JobContext, TableSource, holds_media
 from halfknown.features.cells import Table, text_of
 from halfknown.io.folder import PATH
 from halfknown.io.options import FileOptions
@@ -90,18 +93,17 @@ def read_one_table(
 ) -> PUDataset:
     roles = ColumnRoles.from_table(source.header, names, context.options)
     strata = LabelRule(roles.named.get("label"), roles.named.get("id"))
-    listed = _listed_ids(data, source.header, marking.id_list, str(strata.id), context.options)
-    loose_ids = frozenset(map(loosely, () if listed is None else listed))
-    table, counted = count_labels(source, strata, loose_ids)
+    listed = listed_ids(data, source.header, marking.id_list, str(strata.id), context.options)
+    table, counted = count_labels(source, strata, listed.loose if listed else frozenset())
 
     # Each distinct label and id stands for its rows, under the rules for a whole column.
     on_list, unmatched = None, None
     if listed is not None:
-        list_name = name_of(marking.id_list, "the list of ids")
-        on_list, unmatched = match_ids(counted["id"].alias(str(strata.id)), listed, list_name)
+        on_list, unmatched = listed.match(counted["id"].alias(str(strata.id)))
         strata = replace(strata, listed=counted["id"].filter(on_list).to_list())
     labels = counted["label"].alias(strata.label) if strata.label else None
-    marks = marks_of(labels, marking.positive, marking.negative, on_list, counted["row"])
+    exact = roles.types.get(str(strata.label)) == "category"
+    marks = marks_of(labels, marking.positive, marking.negative, on_list, counted["row"], exact)
     marked = binary_strata(marks.known, marks.negative).tolist()
     by_label = zip(counted["label"], marked, strict=True)
     strata = replace(strata, of_label={label: s for label, s in by_label if s != UNLABELED_ROWS})
@@ -135,22 +137,22 @@ def read_two_tables(
     context: JobContext,
     seed: int,
     forced: ForcedRows,
+    pairs: Mapping[str, str],
 ) -> PUDataset:
     """The sources are those of the unlabeled rows and of the positives."""
-    roles = [
-        ColumnRoles.from_table(each.header, names, context.options, strict=False)
-        for each in sources
-    ]
+    own = ColumnRoles.from_table(sources[0].header, names, context.options, strict=False)
     of_positives, _ = sources[1].counted()
     if sources[0].large and len(of_positives) > MAX_FORCED:  # each is looked for among the others
         raise InputError(
             f"{sources[1].header.source} has more than {MAX_FORCED:,} positives; give all rows as "
             f"one table or folder, with a {arg('label')} column."
         )
-    positives, strata = of_positives.whole(), LabelRule(id=roles[0].named.get("id"))
-    table, counted = count_labels(sources[0], strata)
-    if table.large and (p_ids := roles[1].ids(positives)) is not None:
-        forced = replace(forced, loose_ids=forced.loose_ids.union(map(loosely, p_ids.drop_nulls())))
+    table, counted = count_labels(sources[0], strata := LabelRule(id=own.named.get("id")))
+    top = table.rows(np.arange(min(len(table), TOP_ROWS)))
+    positives = paired(of_positives.whole(), top, pairs, own.named.values(), context.options.ignore)
+    roles = ColumnRoles.from_table(positives, names, context.options, strict=False)
+    if table.large and (p_ids := roles.ids(positives)) is not None:
+        forced |= ForcedRows(frozenset(loose_ids(p_ids).drop_nulls()))
 
     def read(forced: ForcedRows) -> tuple[Sample, list[TableFeatures]]:
         sample = sample_table(table, strata, counted, sample_limits(), seed, forced)
@@ -225,15 +227,35 @@ def _joined(
     return PUDataset(**vars(joined), **labels, group_keys=keys, groups=groups).only(kept)
 
 
-def _listed_ids(
-    data: Any, header: Table, id_list: Path | pl.Series | None, id_column: str, options: FileOptions
-) -> pl.Series | None:
-    in_folder = holds_media(data)
-    if isinstance(id_list, Path):
-        id_list = read_id_list(id_list, id_column, options, whole_lines=in_folder)
-    if in_folder and id_list is not None:
-        return as_paths_in(data, header.columns[PATH], id_list)
-    return id_list
+def listed_ids(
+    data: Any, header: Table, given: Path | pl.Series | None, id_column: str, options: FileOptions
+) -> IdList | None:
+    if given is None:
+        return None
+    listed = IdList.read(given, id_column, options, whole_lines=holds_media(data))
+    if holds_media(data):
+        paths = [as_paths_in(data, header.columns[PATH], cells) for cells in listed.columns]
+        return replace(listed, columns=paths)
+    return listed
+
+
+def with_negatives(dataset: PUDataset, listed: IdList | None) -> PUDataset:
+    """With the rows of a list as known negatives."""
+    if listed is None:
+        return dataset
+    assert dataset.ids is not None
+    rows, _ = listed.match(dataset.ids)
+    if (both := rows & (dataset.known | dataset.overlap)).any():
+        raise InputError(
+            f"{dataset.ids[int(both.argmax())]!r} is a known positive, but also stands in "
+            f"{listed.source} as a negative; correct one of the two."
+        )
+    if not (dataset.listed & ~rows).any():
+        raise InputError(
+            f"{listed.source} leaves no row unlabeled, so there is nothing to find; list only the "
+            "rows that were checked."
+        )
+    return replace(dataset, negative=dataset.negative | rows)
 
 
 def _group_keys(read: TableFeatures) -> pl.Series | None:

@@ -63,7 +63,7 @@ class RowRecords:
         cells = {name: column[position] for name, column in self.columns.items()}
         if self.matrix is not None:
             own = self.matrix[[position]]
-            cells["features"] = " ".join(map("{}:{:g}".format, own.indices, own.data))
+            cells["features"] = " ".join(map("{}:{:.15g}".format, own.indices, own.data))
         id_ = None if self.ids is None else self.ids[position]
         return {"row": int(self.numbers[position]), "id": id_, "cells": cells}
 

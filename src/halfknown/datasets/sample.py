@@ -10,7 +10,7 @@ import polars as pl
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, arg
-from halfknown.datasets.id_list import loosely_among
+from halfknown.datasets.ids import loosely_among
 from halfknown.datasets.sources import TableSource
 from halfknown.features.cells import Table, text_of
 from halfknown.features.column_filters import FIRST_ROWS

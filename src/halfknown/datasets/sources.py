@@ -19,7 +19,6 @@ from halfknown.datasets.roles import RoleNames
 from halfknown.features.cells import Table
 from halfknown.features.frames import frame_columns, is_frame
 from halfknown.features.names import unique_names
-from halfknown.io.columnar import flattened
 from halfknown.io.file_table import TableInFiles
 from halfknown.io.options import FileOptions, Request
 from halfknown.io.partitioned import PartitionedTable, TableInMemory
@@ -147,8 +146,6 @@ def _frame_table(frame: Any, request: Request) -> Table:
         if getattr(request.options, setting) is not None:
             warn("argument_ignored", f"{arg(setting)} is for files, and does nothing to a frame.")
     frame = with_index_columns(frame, request.verbatim)
-    if isinstance(frame, pl.DataFrame) and all(frame.shape):
-        frame = pl.DataFrame(flattened(frame))  # as in a Parquet file
     cells = frame_columns(frame, source=request.source)
     columns = dict(zip(unique_names(cells), cells.values(), strict=True))
     check_shape(request.source, 0, len(columns), 0)

@@ -3,31 +3,49 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 from scipy.stats import poisson
 
 from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import Issue
+from halfknown.features.cells import as_typed
 from halfknown.features.duplicates import row_hashes
-from halfknown.features.schema import Features
+from halfknown.features.predictor import FeatureTable
 from halfknown.pu.result import OutOfFoldScores
 
 _BINS = 5
+_LONG, _READ = 20, 300  # characters. Shorter texts are often equal, and longer ones end differently
 MIN_EXCESS = 0.05  # of the known positives
 _TIMES_CHANCE, _CHANCE = 2, 1e-4
 
 
 def duplicates(
-    features: Features, out_of_fold: OutOfFoldScores, copies: Ints | None = None
+    table: FeatureTable, out_of_fold: OutOfFoldScores, copies: Ints | None = None
 ) -> Iterator[Issue]:
-    """By chance a known positive equals an unlabeled row as often as a hidden positive does.
+    """Rows that are equal throughout, or else in one text, such as a title, however it was typed.
 
     For a sample of a table, `copies` says how many of all the listed rows equal each of these.
     """
+
+    def counted(keys: Ints) -> Ints:
+        _, pattern = np.unique(keys, return_inverse=True)
+        return np.bincount(pattern, out_of_fold.listed)[pattern]
+
+    copies = counted(row_hashes(table.features)) if copies is None else copies
+    issues = [*_beyond_chance(copies, out_of_fold, "in every column")]
+    for name in (column.name for column in table.columns if column.kind == "text"):
+        text = as_typed(table.cells[name].cast(pl.String).str.head(_READ)).fill_null("")
+        copies = counted(text.hash().to_numpy()) * (text.str.len_chars() >= _LONG).to_numpy()
+        issues += _beyond_chance(copies, out_of_fold, f"in column {name!r}, but for typing", name)
+    yield from issues[:1]
+
+
+def _beyond_chance(
+    copies: Ints, out_of_fold: OutOfFoldScores, where: str, *columns: str
+) -> Iterator[Issue]:
+    """By chance a known positive equals an unlabeled row as often as a hidden positive does."""
     known, unlabeled, scores = out_of_fold.labels.known, out_of_fold.listed, out_of_fold.log_odds
-    if copies is None:
-        _, pattern = np.unique(row_hashes(features), return_inverse=True)
-        copies = np.bincount(pattern, unlabeled)[pattern]
     has_duplicate = copies > unlabeled
     bins = np.searchsorted(np.quantile(scores[known], np.arange(1, _BINS) / _BINS), scores)
     hidden = unlabeled * expit(scores)
@@ -39,8 +57,9 @@ def duplicates(
     ):
         yield Issue(
             "duplicate_rows",
-            f"{found:,} of the {known.sum():,} known positives equal an unlabeled row in every "
-            f"column, where chance explains about {expected:,.0f}. If they are the same cases "
+            f"{found:,} of the {known.sum():,} known positives equal an unlabeled row {where}, "
+            f"where chance explains about {expected:,.0f}. If they are the same cases "
             "entered twice, the list holds positives that you know already, and the estimates are "
             "off; remove the unlabeled copies.",
+            *columns,
         )

@@ -46,7 +46,7 @@ def formats_differ(
 
 
 def _rounding(*sets: Floats) -> str | None:
-    filled = [values[np.isfinite(values) & (values != 0)][:5000] for values in sets]
+    filled = [values[(np.abs(values) < 1e15) & (values != 0)][:5000] for values in sets]
     distinct = [np.unique(values) for values in filled]
     if min(map(len, filled)) < _ENOUGH_ROWS or min(map(len, distinct)) < _ENOUGH_VALUES:
         return None
@@ -69,7 +69,7 @@ def _round_share(values: Floats, decimals: int) -> float:
 
 def _cutting(*sets: Floats) -> str | None:
     for cut, whole in ((0, 1), (1, 0)):
-        longest = sets[cut].max()
+        longest = int(sets[cut].max())
         at_the_end = sets[cut] >= longest - 1  # a space at the end is trimmed
         if (
             longest >= _LONG

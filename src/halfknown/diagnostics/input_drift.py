@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from halfknown._runtime.errors import Issue
+from halfknown._runtime.errors import Issue, arg
 from halfknown.features.cells import Table
 from halfknown.features.formats import ColumnFormat
+
+_WILD = 10  # times the range of training, beyond which even one number is worth a word
 
 
 def input_drift(
@@ -28,11 +30,20 @@ def input_drift(
     elif "range" in then:
         low, high = then["range"]
         far_below = values < (low / 10 if low > 0 else low - (high - low))
+        wild = ~values.is_between(low - _WILD * (high - low), high + _WILD * (high - low))
         if (far_below | (values > high + (high - low))).sum() > values.count() / 2:
             yield Issue(
                 "out_of_range",
-                f"The numbers in {place} lie far outside those of training, {low:g} to {high:g}; "
+                f"The numbers in {place} lie far outside those of training, {low:.10g} to {high:.10g}; "
                 "check their unit and their decimal mark.",
+                name,
+            )
+        elif wild.any():
+            yield Issue(
+                "out_of_range",
+                f"{wild.sum():,} of the numbers in {place}, such as {values.filter(wild)[0]:.10g}, "
+                f"lie far outside those of training, {low:.10g} to {high:.10g}; if that stands for a "
+                f"missing value, give it as {arg('missing')}.",
                 name,
             )
     elif then.get("closed") and (known := then["values"]):

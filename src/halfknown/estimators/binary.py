@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, warn_of
 from halfknown._runtime.settings import generator, is_auto
+from halfknown.diagnostics.backwards import backwards
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.hard_edge import hard_edge
 from halfknown.diagnostics.high_prior import high_prior
@@ -153,6 +154,7 @@ class BinaryClassifier(Classifier):
         return beyond_edge(mixture, self._edge, labels, self._mechanism)
 
     def _set_mixture(self, mixture: MixtureEstimate, n_found: int = 0) -> None:
+        warn_of(backwards(mixture, self._population))
         warn_of([*few_positives(mixture.histogram, n_found), *no_signal(mixture)])
         warn_of([*high_prior(mixture, self._population), *hard_edge(self._edge)])
         self._set_priors(mixture.unlabeled_prior, mixture.interval, mixture.upper_bound)

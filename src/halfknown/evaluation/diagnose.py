@@ -7,10 +7,12 @@ from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, Issue, estimator_keyword, naming_arguments
+from halfknown.diagnostics.backwards import backwards
 from halfknown.diagnostics.drift import drifted_columns, drifted_share
 from halfknown.diagnostics.duplicates import duplicates
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.formats import formats_differ
+from halfknown.diagnostics.fragile_count import fragile_count
 from halfknown.diagnostics.hard_edge import hard_edge
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.leak import leaks
@@ -64,7 +66,7 @@ def diagnose(model: Any, X: Any = None, *, X_new: Any = None) -> list[Issue]:
                     f"X has {len(table.features):,} rows, but the model was fitted on "
                     f"{len(result.scores.listed):,}; give those as X, and any others as X_new."
                 )
-            issues += data_issues(table, ranking, apart=result.sampling == "case-control")
+            issues += data_issues(table, result, ranking, apart=result.sampling == "case-control")
         issues += estimate_issues(result, ranking)
         if X_new is not None:
             log_odds = predictor.scores(predictor.read(X_new), X_new)
@@ -73,7 +75,12 @@ def diagnose(model: Any, X: Any = None, *, X_new: Any = None) -> list[Issue]:
 
 
 def data_issues(
-    table: FeatureTable, ranking: Ranking, *, apart: bool, copies: Ints | None = None
+    table: FeatureTable,
+    result: FitResult,
+    ranking: Ranking,
+    *,
+    apart: bool,
+    copies: Ints | None = None,
 ) -> Iterator[Issue]:
     """Look for leaks, for formats that differ, and for duplicates.
 
@@ -83,9 +90,14 @@ def data_issues(
     features, columns, labels = table.features, table.columns, ranking.scores.labels
     sets = labels.known, ranking.searched
     each = (1, 1) if copies is None else tuple(labels.weights[rows].mean() for rows in sets)
-    yield from leaks(features, columns, *sets, noun="known positives", apart=apart, each=each)
+    plain = [*leaks(features, columns, *sets, noun="known positives", apart=apart, each=each)]
+    yield from plain
+    if not plain and (mixture := result.mixture) and mixture.rests_on == "top rows":
+        told = {column.name for column in result.mechanism.columns}
+        others = [column for column in columns if column.name not in told]
+        yield from () if result.prior_given else fragile_count(features, others, labels, mixture)
     yield from formats_differ(features, table.cells, columns, *sets)
-    yield from duplicates(features, ranking.scores, copies)
+    yield from duplicates(table, ranking.scores, copies)
 
 
 def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
@@ -95,6 +107,7 @@ def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
     yield from few_positives(histogram, ranking.n_checked_positives)
     yield from hard_edge(result.edge)
     if mixture is not None:
+        yield from backwards(mixture, population)
         yield from no_signal(mixture)
         yield from high_prior(mixture, population)
         yield from () if result.prior_given else no_plateau(mixture)

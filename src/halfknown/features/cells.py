@@ -79,6 +79,11 @@ def text_of(cells: pl.Series) -> pl.Series:
     return text.set(blank, None) if blank.any() else text
 
 
+def as_typed(text: pl.Series) -> pl.Series:
+    """The same for texts that differ only in case, accents, spacing or punctuation."""
+    return text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}]+", "")
+
+
 def without_gaps(text: pl.Series) -> pl.Series:
     """For columns of numbers or dates, where words such as NA can only mean a missing value."""
     return text.set(text.str.to_lowercase().is_in(MISSING_WORDS).fill_null(False), None)

@@ -19,7 +19,9 @@ from halfknown.features.parsing import Columns, Notation, parse_tables
 
 _LONGEST_CHANCE_RUN = 10
 _ENOUGH_TO_TELL, _ENOUGH_TO_BE_DENSE = 20, 50  # rows
-_NEARLY_ALL = 0.95
+_NEARLY_ALL, _COUNTING = 0.95, 0.8
+_LONG_COUNT = 100  # unlike the hours of a day, the weeks of a year, or ages
+_IN_ONE_FILE = "has values in only one of the two files"
 FIRST_ROWS = 100_000
 _NUMBER_LIKE = r"^[-+(]?[$€£]?\s?\d[\d.,'\s]*[$€£%)]?$"
 _DATE_LIKE = (
@@ -75,6 +77,7 @@ def warn_of_set_aside(reasons: Mapping[str, str], identifiers: Container[str]) -
         names = [name for name, why in reasons.items() if why == reason]
         subject = "Each of the columns" if names[1:] else "Column"
         cure = f"; to use it anyway, give its type with {arg('type')}" * (names[0] in identifiers)
+        cure += f"; if the other calls it otherwise, give {arg('pair')}" * (reason == _IN_ONE_FILE)
         message = f"{subject} {listing(names)} {reason}, so it was not learnt from{cure}."
         warn("column_set_aside", message, *names)
 
@@ -114,7 +117,7 @@ def _is_blank_or_constant(column: Sequence[pl.Series]) -> str | None:
     if not any(filled):
         return "is empty"
     if not all(filled):
-        return "has values in only one of the two files"
+        return _IN_ONE_FILE
     if all(cells.head(100).n_unique() == 1 == cells.n_unique() for cells in column):
         return "has one value throughout" if len(column) == 1 else "has one value in each file"
     return None
@@ -153,7 +156,13 @@ def _numbers_rows(name: str, cells: pl.Series) -> bool:
     numbers, n_rows = cells.to_numpy(), len(cells)
     if n_rows <= _LONGEST_CHANCE_RUN or (numbers != np.floor(numbers)).any():
         return False
-    if (np.diff(numbers) == 1).all():
+    steps = np.diff(numbers)
+    # It may start again, as where tables were joined, and skip the rows that were deleted.
+    counts = (
+        max(np.mean(steps == 1), np.mean(steps == -1)) >= _COUNTING
+        and np.ptp(numbers) >= _LONG_COUNT
+    )
+    if counts or (steps == 1).all() or (n_rows >= _ENOUGH_TO_BE_DENSE and (steps != 1).sum() == 1):
         return True
     if n_rows < _ENOUGH_TO_TELL or cells.n_unique() < n_rows:
         return False

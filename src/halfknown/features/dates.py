@@ -26,6 +26,12 @@ _PATTERN = (
     r"(?:[:.](?<second>[0-9]{2})(?:[.,][0-9]+)?)? ?(?<half>[ap])?(?:\.?m\.?)?"
     r" ?(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
 )
+_ISO_FORMS = (  # of ISO 8601: by calendar, by week or by the day of the year, with or without marks
+    r"^(?<year>[12][0-9]{3})(?:-?(?<month>[01][0-9])-?(?<day>[0-3][0-9])|-(?<whole>[01][0-9])"
+    r"|-?w(?<week>[0-5][0-9])(?:-?(?<weekday>[1-7]))?|-?(?<ordinal>[0-3][0-9]{2}))"
+    r"(?:[t ](?<hour>[0-9]{2})(?::?(?<minute>[0-9]{2})(?::?(?<second>[0-9]{2}))?)?(?:[.,][0-9]+)?)?"
+    r"(?:z|[-+][0-9]{2}(?::?[0-9]{2})?)?(?:\[[^\]]+\])?$"
+)
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # by length
 _LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950
 _SERIAL_OF_1970, _SERIALS = 25_569, (61, 100_000)
@@ -40,7 +46,8 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
             if moments.count() == text.count():
                 return {"ymd": moments}
     distinct = text.unique().drop_nulls()
-    parts = distinct.str.normalize("NFKC").str.to_lowercase().str.extract_groups(_PATTERN)
+    plain = _from_iso(distinct.str.normalize("NFKC").str.to_lowercase())
+    parts = plain.str.extract_groups(_PATTERN)
     readings = parts.struct.unnest().select(
         dmy=_moment("a", "b", "c"), mdy=_moment("b", "a", "c"), ymd=_moment("c", "b", "a")
     )
@@ -48,6 +55,27 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
         readings = readings.select("ymd")
     indices = text.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
     return {cells.name: cells.gather(indices.cast(pl.UInt32)) for cells in readings}
+
+
+def _from_iso(text: pl.Series) -> pl.Series:
+    """Any form of ISO 8601 in the usual one. A month or a week stands for its first day."""
+    if not text.str.contains(r"^[12][0-9]{3}").any():
+        return text
+    year, col = pl.col("year"), pl.col
+    spellings = {
+        "%Y%m%d": [year, pl.coalesce("month", "whole"), col("day").fill_null("01")],
+        "%G%V%u": [year, col("week"), col("weekday").fill_null("1")],
+        "%Y%j": [year, col("ordinal")],
+    }
+    day = pl.coalesce(
+        pl.concat_str(parts).str.to_datetime(spelling, time_unit="us", strict=False)
+        for spelling, parts in spellings.items()
+    )
+    clock = {f"{n}s": col(n).cast(pl.Int64).fill_null(0) for n in ("hour", "minute", "second")}
+    valid = (clock["hours"] <= 24) & (clock["minutes"] < 60) & (clock["seconds"] <= 60)
+    moment = pl.when(valid).then(day + pl.duration(**clock)).dt.to_string("%F %T")  # type: ignore[arg-type]
+    fields = text.str.extract_groups(_ISO_FORMS).struct.unnest()
+    return fields.select(moment).to_series().fill_null(text)
 
 
 def likely_orders(text: pl.Series, readings: dict[str, pl.Series]) -> list[str]:

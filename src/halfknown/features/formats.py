@@ -12,6 +12,7 @@ SPARSE = "(svmlight)"  # the one entry in the formats of a sparse matrix
 
 class ColumnFormat(TypedDict):
     type: ColumnType
+    missing: NotRequired[list[str]]  # codes for a missing value, such as -9999
     # Of numbers and dates:
     written: NotRequired[str]  # the decimal mark, or the order of day, month and year
     unit: NotRequired[str]  # what stands beside the digits, such as % or kg
@@ -37,7 +38,10 @@ def well_formed(formats: Any) -> bool:
 
 
 def _is_column_format(form: dict[str, Any]) -> bool:
-    values, ends = form.get("values", []), form.get("range", [0.0, 0.0])
+    lists, ends = (
+        [form.get(key, []) for key in ("values", "missing")],
+        form.get("range", [0.0, 0.0]),
+    )
     return (
         form.get("type") in get_args(ColumnType)
         and all(isinstance(form.get(key, ""), str) for key in ("written", "unit"))
@@ -45,7 +49,7 @@ def _is_column_format(form: dict[str, Any]) -> bool:
             type(form.get(key, 1)) is int and 0 < form.get(key, 1) < 2**31
             for key in ("digits", "width")
         )
-        and (isinstance(values, list) and all(isinstance(value, str) for value in values))
+        and all(isinstance(each, list) and all(isinstance(v, str) for v in each) for each in lists)
         and (isinstance(ends, list) and list(map(type, ends)) == [float, float])
         and isinstance(form.get("embedding", {}), dict)
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -15,6 +16,7 @@ from sklearn.utils import check_array
 
 from halfknown._runtime.errors import InputError, listing
 from halfknown.features.cells import text_of
+from halfknown.features.nested import plain_columns
 from halfknown.pu.targets import is_missing
 
 
@@ -35,11 +37,39 @@ def frame_columns(
         ) from None
     if not all(frame.shape):
         raise InputError(f"{source} is empty, with shape {frame.shape}; give it rows and columns.")
-    return {
-        name: _from_series(series).alias("")
-        for name, series in zip(names, frame.iter_columns(), strict=True)
-        if wanted is None or name in wanted
-    }
+    columns: dict[str, pl.Series] = {}
+    for name, series in zip(names, frame.iter_columns(), strict=True):
+        is_wanted = wanted is None or name in wanted
+        # A model that knows a nested column by its own name has learnt from the cells' text.
+        nested = None if wanted is not None and is_wanted else _nested(series)
+        if nested is not None:
+            parts = plain_columns(name, nested.alias(""))
+            columns |= {n: _without_nan(c) for n, c in parts if wanted is None or n in wanted}
+        elif is_wanted:
+            columns[name] = _from_series(series).alias("")
+    return columns
+
+
+def _nested(series: "nw.Series[Any]") -> pl.Series | None:
+    """Vectors, and whatever else a Parquet file would hold as several columns or as JSON."""
+    if isinstance(native := series.to_native(), pl.Series):
+        odd = native.dtype == pl.Binary or isinstance(native.dtype, pl.BaseExtension)
+        return native if odd or native.dtype.is_nested() else None
+    if not (series.dtype == nw.Object or series.dtype.is_nested()):
+        return None
+    first = next(iter(series.drop_nulls().head(1).to_list()), None)
+    if not isinstance(first, np.ndarray | list | tuple):
+        return None
+    with suppress(TypeError, ValueError, pl.exceptions.PolarsError):
+        rows = [np.asarray(v) if np.ndim(v) else None for v in series.to_list()]
+        if all(v is None or v.dtype.kind in "iuf" for v in rows):
+            vectors = [None if v is None else v.astype(float).ravel().tolist() for v in rows]
+            return pl.Series(vectors, dtype=pl.List(pl.Float64))
+    return None
+
+
+def _without_nan(cells: pl.Series) -> pl.Series:
+    return cells.fill_nan(None) if cells.dtype.is_float() else cells
 
 
 def array_columns(X: Any) -> dict[str, pl.Series]:
@@ -65,7 +95,7 @@ def _from_series(series: "nw.Series[Any]") -> pl.Series:
         return _from_array(native.to_numpy())  # pandas' plain numbers, at a tenth of the cost
     series, dtype = series.alias("cells"), series.dtype
     if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype in (nw.Object, nw.Binary)):
-        return native.alias("").fill_nan(None) if native.dtype.is_float() else native
+        return _without_nan(native)
     if dtype == nw.Datetime:
         return _from_array(series.dt.replace_time_zone(None).to_numpy())
     if dtype == nw.Duration:

@@ -16,7 +16,7 @@ from halfknown.features.numbers import read_numbers
 MIN_READ_SHARE = 0.9  # of its filled cells make a column's type
 _SAMPLE = 500
 _FEW_VALUES = 10  # 1, 2, 3 and "4 or more" are categories
-_CODE = r"^0[0-9]|^[0-9]{16}"
+_CODE = r"^0[0-9][^:]*$|^[0-9]{16}"
 _DATE_NAME = re.compile(r"(\b|_)(date|datum|fecha|dob)(\b|_)|(?-i:[a-z]Date)", re.IGNORECASE)
 
 

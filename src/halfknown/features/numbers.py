@@ -8,6 +8,15 @@ _CURRENCY = (
 )
 _GROUPED = r"[1-9]\d{0,2}(?:(?:G\d{3})+|(?:G\d\d)+G\d{3})"  # or in lakhs, as 12,34,567
 _UNIT = r"\d( [\p{L}°][\p{L}/²³]{0,7})$"  # dropped only where the whole column has the same one
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+_CLOCK = (
+    r"^(?:(?<days>-?[0-9]+) days?,? \+?)?(?<sign>-)?(?<hours>[0-9]{1,5}):(?<minutes>[0-5][0-9])"
+    r"(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?$"
+)
+_ISO_DURATION = (
+    r"^(?<sign>-)?P(?:(?<days>[0-9]+)D)?"
+    r"(?:T(?:(?<hours>[0-9]+)H)?(?:(?<minutes>[0-9]+)M)?(?:(?<seconds>[0-9]+(?:\.[0-9]+)?)S)?)?$"
+)
 _SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
 
 
@@ -26,7 +35,21 @@ def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     )
     cells = text.to_frame("text").select(bare=bare, percent=cell.str.contains(r"%\)?$"))
     readings = cells.select(point=_under(".", ","), comma=_under(",", "."))
+    if text.str.contains(r"\d:\d\d|^-?P[T\d]").any():
+        readings = readings.select(pl.all().fill_null(pl.lit(_seconds(text))))
     return {".": readings["point"], ",": readings["comma"]}
+
+
+def _seconds(text: pl.Series) -> pl.Series:
+    """Of durations and times of day: 36:05:00, 9:30, 1 days 12:05:00, or P1DT12H5M."""
+
+    def total(pattern: str) -> pl.Series:
+        parts = [pl.col(name).cast(pl.Float64) * size for name, size in _SECONDS.items()]
+        seconds = pl.when(pl.coalesce(*_SECONDS).is_not_null()).then(pl.sum_horizontal(parts))
+        signed = pl.when(pl.col("sign") == "-").then(-seconds).otherwise(seconds)
+        return text.str.extract_groups(pattern).struct.unnest().select(signed).to_series()
+
+    return total(_CLOCK).fill_null(total(_ISO_DURATION))
 
 
 def unit_examples(text: pl.Series) -> dict[str, str]:
@@ -41,7 +64,9 @@ def unit_examples(text: pl.Series) -> dict[str, str]:
 def usual_unit(text: pl.Series) -> str | None:
     """What stands beside the digits in most of the first cells, such as % or kg."""
     written = text.head(1_000).drop_nulls()
-    marks = written.filter(written.str.contains(r"\d")).str.extract(r"([\p{L}°]{2,}|\p{Sc}|%)")
+    marks = written.filter(written.str.contains(r"^[^:P]*\d[^:]*$")).str.extract(
+        r"([\p{L}°]{2,}|\p{Sc}|%)"
+    )
     return marks.drop_nulls().mode().sort()[0] if marks.count() > len(marks) / 2 else None
 
 

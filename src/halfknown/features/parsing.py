@@ -7,6 +7,7 @@ further rows of the same table, so that no partition settles anything for itself
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -17,6 +18,7 @@ from halfknown.features.dates import may_count_days
 from halfknown.features.findings import Findings, UnclearColumnError
 from halfknown.features.formats import ColumnFormat, ColumnType, DateOrder, Formats
 from halfknown.features.inference import MIN_READ_SHARE, InferredType, infer_type, is_code
+from halfknown.features.missing_codes import find_codes, without_codes
 from halfknown.features.numbers import read_numbers, usual_unit
 
 _HOPELESS = 50  # unreadable cells in a sample, beyond twice the allowed share
@@ -30,6 +32,7 @@ class Notation:
 
     decimal: str | None = None
     date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()  # codes for a missing value
 
     def given_for(self, kind: ColumnType | None) -> str | None:
         return self.decimal if kind == "number" else self.date_order
@@ -48,6 +51,8 @@ def parse_tables(
     `trained` has a model's formats, if the tables are to be scored. With `lenient`, a column whose
     numbers or dates are unclear becomes text with a warning, where it would be an error.
     """
+    codes = {name: _codes(notation, (trained or {}).get(name)) for name in types}
+    tables = [_without_codes(table, codes) for table in tables]
     inferred = {name: _common_type(name, tables, given) for name, given in types.items()}
     locales = [_locale([found[j] for found in inferred.values()]) for j in range(len(tables))]
     parsed, formats = {}, {}
@@ -63,6 +68,13 @@ def parse_tables(
                     raise
                 warn("unclear_column", f"{error} For now it was read as categories.", name)
             else:
+                if found[0].type == "number":
+                    usual = before.get("range") if before else None
+                    for table, own in zip(tables, parsed[name], strict=True):
+                        if usual or not types[name]:
+                            codes[name] += find_codes(table, name, own, usual)
+                    parsed[name] = [without_codes(own, codes[name]) for own in parsed[name]]
+                    formats[name] |= _range_of(parsed[name][0])
                 if not types[name] and found[0].type == "number":
                     _check_for_days(tables[0], name, parsed[name][0])
                 continue
@@ -70,6 +82,8 @@ def parse_tables(
         spelling = before or learn_spelling(padded.cells, exact=types[name] == "category")
         formats[name] = spelling | {"type": "text" if found[0].type == "text" else "category"}
         parsed[name] = [respell(table, name, spelling) for table in tables]
+    for name in filter(codes.get, formats):
+        formats[name]["missing"] = list(dict.fromkeys(codes[name]))
     columns = [
         {name: each[j].alias("") for name, each in parsed.items()} for j in range(len(tables))
     ]
@@ -81,6 +95,7 @@ def parse_partition(
 ) -> tuple[Columns, dict[str, Findings]]:
     """`guessed` has the columns whose type nothing but a sample speaks for."""
     columns, findings = {}, {}
+    table = _without_codes(table, {name: _codes(notation, form) for name, form in formats.items()})
     for name, form in formats.items():
         with collecting_issues() as issues:
             if form["type"] in ("number", "date"):
@@ -93,11 +108,27 @@ def parse_partition(
                     )
                 values = _values_as_written(table, name, found, form, notation)
                 own = Findings.from_column(table, name, found, values)
+                values = without_codes(values, form.get("missing", ()))
             else:
                 values = respell(table, name, form)
                 own = Findings(len(values), values.null_count())
         columns[name], findings[name] = values.alias(""), replace(own, issues=issues)
     return columns, findings
+
+
+def _codes(notation: Notation, form: ColumnFormat | None) -> list[str]:
+    return [*notation.missing, *(form.get("missing", ()) if form else ())]
+
+
+def _without_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
+    cleared = {name: without_codes(table.columns[name], own) for name, own in codes.items() if own}
+    return replace(table, columns=table.columns | cleared)
+
+
+def _range_of(numbers: pl.Series) -> Any:
+    low, high = numbers.min(), numbers.max()
+    finite = isinstance(low, float) and isinstance(high, float) and high - low < math.inf
+    return {"range": [low, high]} if finite else {}
 
 
 def _common_type(
@@ -149,9 +180,6 @@ def _parse_figures(
             among = f"among {len(table):,} sampled rows"
             findings.report(table, name, training=not trained, among=among)
     if form["type"] == "number":
-        low, high = columns[0].min(), columns[0].max()
-        if isinstance(low, float) and isinstance(high, float) and high - low < math.inf:
-            form["range"] = [low, high]
         if not found[0].plain and (unit := usual_unit(found[0].cells)):
             form["unit"] = unit
     # A time of day in one file alone would tell the files apart.
@@ -203,7 +231,7 @@ def _choose_notation(
     if "," in cell or (separator != "," and not found.cells.str.contains(r"\.").all()):
         warn(
             "notation_guessed",
-            f"{which} was read as {found.readings['.'][row]:g}; if the data has decimal commas, "
+            f"{which} was read as {found.readings['.'][row]:.15g}; if the data has decimal commas, "
             f"give {arg(setting, 'comma')}.",
             name,
         )

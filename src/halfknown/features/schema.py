@@ -23,9 +23,10 @@ from halfknown.features.categories import spelling_of
 from halfknown.features.cells import Table
 from halfknown.features.column_filters import select_columns, warn_of_set_aside
 from halfknown.features.columns import UNUSED, CategoryColumn, Column, TextColumn, fit_column
-from halfknown.features.formats import SPARSE, ColumnType, Formats, checked_types
+from halfknown.features.formats import SPARSE, ColumnFormat, ColumnType, Formats, checked_types
 from halfknown.features.frames import array_columns, frame_columns, is_frame
 from halfknown.features.inference import is_numeric
+from halfknown.features.missing_codes import may_hold_codes
 from halfknown.features.names import Names
 from halfknown.features.parsing import Columns, Notation, parse_tables
 
@@ -119,7 +120,7 @@ class Schema:
             types: dict[str, ColumnType] = {
                 name: form["type"]
                 for name, form in self.column_formats.items()
-                if name in cells and not (form["type"] == "number" and is_numeric(cells[name]))
+                if name in cells and not _is_ready(cells[name], form)
             }
             with naming_arguments(estimator_keyword):
                 table = Table("X", cells, {})
@@ -171,6 +172,12 @@ class Schema:
             else:
                 numbers.append(column.read(name, cells[name]))
         return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), tuple(blocks), words)
+
+
+def _is_ready(cells: pl.Series, form: ColumnFormat) -> bool:
+    """Whether they are numbers already, without any code for a missing value."""
+    plain = form["type"] == "number" and is_numeric(cells) and "missing" not in form
+    return plain and not ("range" in form and may_hold_codes(cells))
 
 
 def _infer(

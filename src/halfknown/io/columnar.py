@@ -1,7 +1,7 @@
 """Parquet and Arrow, whose columns come with their types."""
 
 import io
-import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,10 +9,12 @@ import polars as pl
 
 from halfknown._runtime.errors import InputError
 from halfknown.features.cells import Table
-from halfknown.features.names import unique_names
+from halfknown.features.nested import flattened
 from halfknown.io.source import check_shape
 
 PARQUET, ARROW, ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
+# Or polars panics at a fixed offset, such as +05:30. `flattened` deals with those.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def is_columnar(data: bytes) -> bool:
@@ -41,31 +43,3 @@ def decoding(source: str, kind: str) -> Iterator[None]:
         raise InputError(
             f"Cannot read {source} as {kind.title()}, as it is damaged or cut short; save it again."
         ) from None
-
-
-def flattened(frame: pl.DataFrame) -> dict[str, pl.Series]:
-    flat = [pair for cells in frame for pair in _flat(cells.name, cells.alias(""))]
-    return dict(zip(unique_names(name for name, _ in flat), (c for _, c in flat), strict=True))
-
-
-def _flat(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]]:
-    """Each field of a record, and each place of a vector, is a column."""
-    if cells.dtype == pl.List and cells.list.len().drop_nulls().n_unique() == 1:
-        inner = cells.explode()
-        if inner.dtype.is_float() and (width := cells.list.len().drop_nulls()[0]):
-            cells = cells.list.to_array(width)
-    if cells.dtype == pl.Array:
-        cells = cells.arr.to_struct()
-    if cells.dtype == pl.Struct:
-        for part in cells.struct.unnest():
-            yield from _flat(f"{name}.{part.name}", part.alias(""))
-    elif cells.dtype == pl.List:
-        lists = [None if v is None else json.dumps(v, default=str) for v in cells.to_list()]
-        yield name, pl.Series(lists, dtype=pl.String)
-    elif cells.dtype == pl.Binary:
-        try:
-            yield name, cells.cast(pl.String)
-        except pl.exceptions.PolarsError:
-            yield name, cells.bin.encode("hex")
-    else:
-        yield name, cells

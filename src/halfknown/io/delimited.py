@@ -19,10 +19,11 @@ import polars as pl
 from halfknown._runtime.errors import InputError, arg, warn
 from halfknown.features.cells import Table, text_of
 from halfknown.features.names import count_matches
+from halfknown.io.bare_quotes import has_bare_quotes, with_proper_quotes
 from halfknown.io.body import data_rows, table_of
 from halfknown.io.header import TOP_ROWS, Header, find_header
 from halfknown.io.options import Request
-from halfknown.io.source import LONGEST_CELL, cell_too_long, check_shape
+from halfknown.io.source import LONGEST_CELL, cell_too_long, check_shape, no_table
 
 SMALL = 1 << 21  # bytes
 _PLAIN_NUMBER = re.compile(r"(-?\d+(\.\d+)?([eE][-+]?\d+)?)?")
@@ -34,6 +35,8 @@ SEP_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 
 def read_delimited(data: bytes, request: Request, encoding: str) -> Table:
     data, separator = with_separator(data, request)
+    if has_bare_quotes([data], separator):
+        data = with_proper_quotes(data, separator)
     body, kept, header = split_cells(data, separator, request)
     about = {"format": "text", "encoding": encoding, "separator": separator}
     return table_of(body, kept, header, request, about)
@@ -66,6 +69,8 @@ def split_cells(
     check_shape(request.source, 0, max(map(len, rows), default=0), len(data))
     large = len(data) > SMALL and len(rows) > 2
     rows = rows[:-1] if large else all_rows(data.decode(), separator, request.source, n_before)
+    if not above and _is_prose(rows[:n_top], request):
+        raise no_table(request.source, "it holds running text, without a header")
     header = above or find_header(rows[:n_top], request)
     own = replace(header, n_above=header.n_above - n_before)
     body = _quickly(data, sample, separator, rows, own, request) if large else None
@@ -89,6 +94,22 @@ def split_cells(
         if unsure and data.count(separator.encode()) < (kept.sum() + (not above)) * (n_named - 1):
             _note_short("Some row", request.source)
     return body, kept, header
+
+
+def _is_prose(top: list[list[str]], request: Request) -> bool:
+    """Lines of many words, cut into ever different numbers of cells, and no name among them."""
+    rows, options = [row for row in top if row], request.options
+    if len(rows) < 10 or options.separator or options.header_row is not None:
+        return False
+    [(_, n_alike)] = Counter(map(len, rows)).most_common(1)
+    words = sorted(" ".join(row).count(" ") / len(row) for row in rows)[len(rows) // 2]
+    named = any(count_matches(rows, request.expected))
+    return (
+        n_alike < 0.7 * len(rows)
+        and words >= 4
+        and not named
+        and len(rows[0]) < max(map(len, rows))
+    )
 
 
 def _quickly(

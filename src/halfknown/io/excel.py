@@ -2,6 +2,7 @@
 
 import io
 import re
+from datetime import date
 from zipfile import ZipFile
 
 import fastexcel
@@ -38,10 +39,20 @@ def read_workbook(data: bytes, request: Request) -> Table:
     for cells, numbers, flag in zip(text, floats, flags, strict=True):
         numbers, flag = numbers.slice(header.n_above), flag.slice(header.n_above)
         other = flag.is_null() | cells.is_in(["true", "false"]).fill_null(True) | ~kept
-        cells = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
-        cells = cells.str.replace(r"^1899-12-31 (\d\d:)", "${1}")  # a time of day
+        cells = _with_durations(cells).str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
         body.append(with_true_numbers(text_of(cells).set(~kept, None), numbers.set(other, None)))
     return table_of(body, kept, header, request, {"format": "workbook", "sheet": sheet})
+
+
+def _with_durations(cells: pl.Series) -> pl.Series:
+    """The reader spells a time of day or a duration as a moment after the last day of 1899."""
+    moments = cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").fill_null(False)
+    if not moments.any() or not cells.filter(moments).str.contains(r"^(1899|190[0-3])-").all():
+        return cells.str.replace(r"^1899-12-31 (\d\d:)", "${1}")
+    days = (cells.str.head(10).str.to_date("%F", strict=False) - date(1899, 12, 31)).dt.total_days()
+    days += days >= 60  # Excel counts a 29 February 1900
+    hours = 24 * days + cells.str.slice(11, 2).cast(pl.Int64, strict=False)
+    return (hours.cast(pl.String).str.zfill(2) + cells.str.slice(13)).zip_with(moments, cells)
 
 
 def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> list[pl.Series]:
@@ -54,7 +65,7 @@ def _top(text: list[pl.Series], request: Request) -> list[Row]:
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, request: Request) -> tuple[str, list[pl.Series]]:
-    """The one with the expected names. Among several, the fullest."""
+    """The one with the expected names. Among several, the fullest that is not hidden."""
     names, given = book.sheet_names, request.options.sheet
     if given is not None:
         numbered = {str(j + 1): name for j, name in enumerate(names)}
@@ -73,12 +84,28 @@ def _choose_sheet(book: fastexcel.ExcelReader, request: Request) -> tuple[str, l
         for name, text in sheets.items()
     }
     rivals = [name for name in sheets if matches[name] == max(matches.values())]
-    best = max(rivals, key=lambda name: sum(cells.count() for cells in sheets[name]))
-    if len(rivals) > 1:
+    if len(rivals) > 1 and request.only_sheet:
+        raise InputError(
+            f"{request.source} has the columns on each of the sheets {listing(rivals)}; put all "
+            "that counts on one sheet, and delete the others."
+        )
+    shown = (
+        {name: book.load_sheet(name, n_rows=0).visible == "visible" for name in rivals}
+        if len(names) > 1
+        else {}
+    )
+    best = max(rivals, key=lambda n: (shown.get(n), sum(cells.count() for cells in sheets[n])))
+    hidden = ", which is hidden," * (not shown.get(best, True))
+    if len(sheets) > 1 or hidden:
+        cure = (
+            "move any other's rows there"
+            if request.only_sheet
+            else f"name another with {arg('sheet')}"
+        )
         warn(
             "several_sheets",
-            f"Of the sheets {listing(rivals)} in {request.source}, only {best!r} was read; "
-            f"name another with {arg('sheet')}.",
+            f"Of the sheets {listing(names if hidden else sheets)} in {request.source}, only "
+            f"{best!r}{hidden} was read; {cure}.",
         )
     return best, sheets[best]
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -26,6 +26,7 @@ from halfknown.features.names import Names
 from halfknown.io import parts
 from halfknown.io.body import may_be_totals
 from halfknown.io.options import Request
+from halfknown.io.part_marks import settle_marks, with_points
 from halfknown.io.partitioned import PartitionedTable
 from halfknown.io.partitions import FilePartition, partition_file
 from halfknown.io.parts import named_values, parts_in
@@ -42,6 +43,7 @@ class TablePartition:
     file: FilePartition
     names: dict[str, str]  # the file's own name for each of the table's columns
     constants: dict[str, str | None]  # from subfolders such as year=2024
+    marks: dict[str, str] = field(default_factory=dict)  # decimal ones, if the parts' differ
     first: int = 0
     n_rows: int = 0
 
@@ -50,11 +52,15 @@ class TablePartition:
             return self.read_with_issues(request)
 
     def read_with_issues(self, request: Request) -> Table:
-        table = self.file.read(request)
-        columns = table.columns | {
-            name: pl.repeat(value, len(table), dtype=pl.String, eager=True).alias("")
-            for name, value in self.constants.items()
-        }
+        table = self.file.read(request.with_text_of(self.marks))
+        columns = (
+            table.columns
+            | with_points(table, self.marks)
+            | {
+                name: pl.repeat(value, len(table), dtype=pl.String, eager=True).alias("")
+                for name, value in self.constants.items()
+            }
+        )
         columns = {name: columns[own] for name, own in self.names.items()}
         indices = self.first + np.arange(len(table))
         return Table(request.source, columns, table.about, self.file.layout.repeated, None, indices)
@@ -87,6 +93,11 @@ class TableInFiles:
                 partitions += [TablePartition(file, names, values) for file in own]
         if not partitions:
             raise no_rows(request.source)
+        said = {each.file.source: each.file.layout.marks for each in partitions}
+        marks = dict(
+            zip(said, settle_marks([*said.values()], request.options.decimal), strict=True)
+        )
+        partitions = [replace(each, marks=marks[each.file.source]) for each in partitions]
         about: dict[str, Any] = {"crc32": _combined(checksums) if folder else checksums[0]}
         about["options"] = {name: getattr(request.options, name) for name in _OF_ROWS}
         if folder:

@@ -74,10 +74,10 @@ class Folder:
                 self.skipped[here / entry.name] = "is a broken link, or no ordinary file"
 
     def count(self, medium: Medium) -> int:
-        return sum(_is_of(medium, path) for path in self.files)
+        return sum(is_of(medium, path) for path in self.files)
 
     def keep_only(self, medium: Medium) -> None:
-        self.skip({p: f"is not {KINDS[medium]}" for p in self.files if not _is_of(medium, p)})
+        self.skip({p: f"is not {KINDS[medium]}" for p in self.files if not is_of(medium, p)})
 
     def skip(self, reasons: dict[Path, str]) -> None:
         self.skipped |= reasons
@@ -186,7 +186,7 @@ def _subfolder(path: Path) -> str | None:
     return top if slash and top.lower() not in _UNLABELED else None
 
 
-def _is_of(medium: Medium, path: Path) -> bool:
+def is_of(medium: Medium, path: Path) -> bool:
     return bool(_SUFFIXES[medium].fullmatch(path.suffix))
 
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast, get_args
 
@@ -31,6 +31,7 @@ class FileOptions:
     footer_rows: int | None = None
     decimal: str | None = None
     date_order: DateOrder | None = None
+    missing: Sequence[str] = ()
     types: Mapping[str, ColumnType] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -46,6 +47,7 @@ class Request:
     options: FileOptions
     expected: Collection[str] = ()  # names that tell the header, the separator and the sheet
     verbatim: Collection[str] = ()  # columns whose text is wanted even if they hold numbers
+    only_sheet: bool = False  # refuse a workbook in which several sheets have the expected names
 
     def with_text_of(self, columns: Iterable[str]) -> Self:
         return replace(self, verbatim=[*self.verbatim, *columns])
@@ -63,6 +65,7 @@ def file_options(
     footer_rows: int | None = None,
     decimal: str | None = None,
     date_order: DateOrder | None = None,
+    missing: Any = None,
     embed: ColumnNames = None,
     embedding_model: str | Path | None = None,
 ) -> FileOptions:
@@ -88,6 +91,8 @@ def file_options(
         The decimal mark of numbers that are written as text.
     date_order : {"dmy", "mdy", "ymd"}, optional
         The order of day, month and year in dates that are written as text.
+    missing : value or list of values, optional
+        Codes that stand for a missing value in any column that is learnt from, such as 999.
     embed : str or list of str, optional
         Text columns to read with a pretrained model too. It needs the `embeddings` extra.
     embedding_model : str or path, optional
@@ -108,6 +113,7 @@ def file_options(
         footer_rows=None if footer_rows is None else int(footer_rows),
         decimal=decimal and _DECIMAL_MARKS[decimal],
         date_order=date_order,
+        missing=[code.strip() for each in _names(missing) for code in each.split(",")],
         types={str(name): kind for name, kind in checked_types(arg("type"), type).items()},
         ignore=_names(ignore),
         keep=_names(keep),
@@ -140,4 +146,4 @@ def takes_file_options(function: Function) -> Function:
 def _names(given: Any) -> list[str]:
     if given is None:
         return []
-    return [str(name) for name in ([given] if isinstance(given, str | int) else given)]
+    return [str(name) for name in ([given] if isinstance(given, str | Real) else given)]

@@ -16,15 +16,26 @@ import polars as pl
 from halfknown._runtime.errors import InputError, arg
 from halfknown._runtime.writing import new_file
 from halfknown.features.cells import Table
+from halfknown.features.nested import flattened
+from halfknown.io import references
+from halfknown.io.bare_quotes import blocks_of_lines, has_bare_quotes, with_proper_quotes
 from halfknown.io.body import table_of, used_columns
-from halfknown.io.columnar import decoding, flattened
+from halfknown.io.columnar import decoding
 from halfknown.io.delimited import split_cells, with_separator
 from halfknown.io.encoding import guess_encoding, is_utf8, utf8_chunks
 from halfknown.io.header import Header
 from halfknown.io.options import Request
+from halfknown.io.part_marks import PartMarks
 from halfknown.io.parts import format_of, scan_parquet, stamp_of
-from halfknown.io.source import LONGEST_CELL, cell_too_long, check_shape, chunks_of, streaming
-from halfknown.io.table import check_cells
+from halfknown.io.source import (
+    LONGEST_CELL,
+    cell_too_long,
+    check_shape,
+    chunks_of,
+    read_bytes,
+    streaming,
+)
+from halfknown.io.table import check_cells, read_table
 
 _TOP = 1 << 22  # bytes
 
@@ -35,6 +46,7 @@ class Layout:
 
     names: list[str]
     about: dict[str, Any]
+    marks: PartMarks
     repeated: Collection[str] = ()
     header: Header | None = None  # of text
     used: list[int] = field(default_factory=list)  # each name's place among a line's cells
@@ -101,14 +113,12 @@ class FilePartition:
 
 
 def partition_file(path: Path, request: Request, scratch: Path, size: int) -> list[FilePartition]:
-    """What is packed, or not UTF-8, is first written plainly into `scratch`."""
+    """What is packed, not UTF-8, or of another format is first written plainly into `scratch`."""
     if not path.stat().st_size:  # as some programs leave among their parts
         return []
     source, kind = request.source, format_of(path, request)
     if kind is None:
-        raise InputError(
-            f"{source} is neither CSV nor Parquet, so it cannot be read in pieces; save it as one."
-        )
+        return _as_parquet(path, request, scratch, size)
     chunks, encoding = _chunks(path, source), request.options.encoding
     with streaming(path, source) as file:
         packed = not isinstance(file, io.BufferedReader)
@@ -121,10 +131,44 @@ def partition_file(path: Path, request: Request, scratch: Path, size: int) -> li
             copy.writelines(chunks)
     elif encoding:
         deque(chunks, maxlen=0)  # to be sure that all of it is UTF-8
-    stamp = stamp_of(path)
-    layout, ends = _text(path, request, encoding, size) if encoding else _rows(path, source, size)
+    if encoding is None:
+        return _partitions(source, path, stamp_of(path), *_rows(path, source, size))
+    path = _properly_quoted(path, request, scratch)
+    return _partitions(source, path, stamp_of(path), *_text(path, request, encoding, size))
+
+
+def _partitions(
+    source: str, path: Path, stamp: tuple[int, int], layout: Layout, ends: list[int]
+) -> list[FilePartition]:
     partition = partial(FilePartition, source, path, stamp, layout, alone=len(ends) == 2)
     return [partition(start, end, end == ends[-1]) for start, end in pairwise(ends)]
+
+
+def _as_parquet(path: Path, request: Request, scratch: Path, size: int) -> list[FilePartition]:
+    table = read_table(read_bytes(path), request)
+    if table.content is not None:
+        raise InputError(f"{request.source} is svmlight, which cannot be a part; join the files.")
+    columns = table.columns
+    if table.about["format"] in references.FORMATS:  # any part may lack one of the fields
+        blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
+        columns = dict.fromkeys(references.COLUMNS, blank) | columns
+    pl.DataFrame(columns).write_parquet(path := new_file(scratch, ".parquet"))
+    layout, ends = _rows(path, request.source, size)
+    return _partitions(
+        request.source, path, stamp_of(path), replace(layout, about=table.about), ends
+    )
+
+
+def _properly_quoted(path: Path, request: Request, scratch: Path) -> Path:
+    with path.open("rb") as file:
+        _, separator = with_separator(file.read(_TOP).removeprefix(codecs.BOM_UTF8), request)
+        file.seek(0)
+        if not has_bare_quotes(blocks_of_lines(file), separator):
+            return path
+        file.seek(0)
+        with (quoted := new_file(scratch, ".plain")).open("wb") as copy:
+            copy.writelines(with_proper_quotes(each, separator) for each in blocks_of_lines(file))
+    return quoted
 
 
 def _chunks(path: Path, source: str) -> Iterator[bytes]:
@@ -136,10 +180,13 @@ def _rows(path: Path, source: str, size: int) -> tuple[Layout, list[int]]:
     with decoding(source, "parquet"):
         lazy = scan_parquet(path)
         n_rows = lazy.select(pl.len()).collect().item()
-        names = list(flattened(lazy.head(1_000).collect()))
-    check_shape(source, 0, len(names), 0)
+        top = Table(source, flattened(lazy.head(1_000).collect()), {})
+    check_shape(source, 0, len(names := list(top.columns)), 0)
     height = max(size // (8 * max(len(names), 1)), 1)
-    return Layout(names, {"format": "parquet"}), [*range(0, n_rows, height), n_rows]
+    return Layout(names, {"format": "parquet"}, PartMarks.from_table(top)), [
+        *range(0, n_rows, height),
+        n_rows,
+    ]
 
 
 def _text(path: Path, request: Request, encoding: str, size: int) -> tuple[Layout, list[int]]:
@@ -154,7 +201,14 @@ def _text(path: Path, request: Request, encoding: str, size: int) -> tuple[Layou
         about = {"format": "text", "encoding": encoding, "separator": separator}
         table = table_of(body, kept, header, request, about)
         used = used_columns([cells.filter(kept) for cells in body], header)
-        layout = Layout(list(table.columns), table.about, table.repeated, header, used)
+        layout = Layout(
+            list(table.columns),
+            table.about,
+            PartMarks.from_table(table),
+            table.repeated,
+            header,
+            used,
+        )
         if not len(kept):
             return layout, [start]
         start += whole_rows(data, separator, header.n_above)

@@ -1,7 +1,9 @@
 """A folder whose files are the parts of one table, and telling which tables are large."""
 
 import re
+from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -9,15 +11,19 @@ import polars as pl
 
 from halfknown._runtime.errors import InputError
 from halfknown.io.columnar import PARQUET, is_columnar
-from halfknown.io.folder import Folder, unreadable
+from halfknown.io.delimited import top_rows
+from halfknown.io.folder import Folder, is_of, unreadable
 from halfknown.io.options import Request
+from halfknown.io.references import reference_format
 from halfknown.io.source import STANDARD_INPUT, streaming
-from halfknown.io.table import is_delimited
+from halfknown.io.table import is_delimited, roughly_decoded
 
 LARGE = 1 << 27  # bytes, unpacked; a cell of Parquet counts as 8
 PARTITION_SIZE = 1 << 25  # in the same measure
 _PART = re.compile(r"(.*\.(csv|tsv|tab|parquet|parq|pq)|\d+\.part)(\.gz|\.zip)?", re.IGNORECASE)
-_ASIDE = ("_", "readme", "licen")  # such as Spark's _SUCCESS and _temporary
+_OTHER_PART = re.compile(r".*\.(xls[xmb]?|ods|jsonl?|ndjson|arrow|feather)", re.IGNORECASE)
+_TRIED = 20  # files of other names, to see whether they are tables
+_ASIDE = ("_", "~$", "readme", "licen")  # such as Spark's _SUCCESS and _temporary
 _LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TOP = 1 << 16
@@ -33,8 +39,9 @@ def parts_in(path: Path) -> Folder | None:
         for file in sorted(folder.files, key=_counting_order)
         if not any(step.lower().startswith(_ASIDE) and "=" not in step for step in file.parts)
     ]
-    others = [file for file in folder.files if not _PART.fullmatch(file.name)]
-    if len(folder.files) - len(others) <= folder.count("image") + folder.count("text"):
+    tables = _tables_in(folder)
+    others = replace(folder, files=[file for file in folder.files if file not in tables])
+    if len(tables) <= others.count("image") + others.count("text"):
         return None
     for kind, log in _LOGS.items():
         if any(path.glob(log)):
@@ -44,8 +51,46 @@ def parts_in(path: Path) -> Folder | None:
             )
     for lost, why in folder.skipped.items():
         raise InputError(f"{path / lost} {why}, so rows may be missing; mend or remove it.")
-    folder.skip(dict.fromkeys(others, "is not named like a CSV or Parquet file"))
+    folder.skip(dict.fromkeys(others.files, "is no table like the others"))
     return folder
+
+
+def _tables_in(folder: Folder) -> set[Path]:
+    """Those that are named like CSV or Parquet, and any others that begin as most files do."""
+    named = [file for file in folder.files if _PART.fullmatch(file.name)]
+    others = [
+        file for file in folder.files if not (_PART.fullmatch(file.name) or is_of("image", file))
+    ]
+    kinds = Counter(_kind_of(folder.root / file) for file in others[:: len(others) // _TRIED + 1])
+    usual = (
+        _kind_of(folder.root / named[0])
+        if named and others
+        else max(kinds, key=kinds.__getitem__, default=None)
+    )
+    if usual is None or not kinds[usual]:
+        return set(named)
+    return {*named, *(file for file in others if _kind_of(folder.root / file) == usual)}
+
+
+def _kind_of(path: Path) -> str | None:
+    """The same for files that may be parts of one table. None for what is no table."""
+    if _OTHER_PART.fullmatch(path.name):
+        return path.suffix.lower()
+    with suppress(InputError), streaming(path, str(path)) as file:
+        top = roughly_decoded(file.read(_TOP))
+        if top.startswith(PARQUET):
+            return "parquet"
+        if reference_format(top):
+            return "references"
+        for separator in "\t;|,":
+            header, *rows = top_rows(top.decode("latin-1"), separator, 4) or [[]]
+            if (
+                len(header) > 1
+                and len(rows) > 1
+                and {len(row) for row in rows[:2]} == {len(header)}
+            ):
+                return "\t".join(header)
+    return None
 
 
 def named_values(part: Path) -> dict[str, str | None]:

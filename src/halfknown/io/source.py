@@ -57,6 +57,13 @@ def cell_too_long(source: str, place: str) -> InputError:
     )
 
 
+def no_table(source: str, why: str) -> InputError:
+    return InputError(
+        f"{source} is not a table, as {why}; export the rows as CSV, Excel or Parquet, or "
+        "references as RIS."
+    )
+
+
 def source_name(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
@@ -140,6 +147,8 @@ def _only_member(archive: ZipFile, source: str, packed: int) -> str:
         for name in archive.namelist()
         if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")
     ]
+    if "[Content_Types].xml" in names:
+        raise no_table(source, "it is a document or a presentation")
     notes = ("readme", "licen")
     names = [n for n in names if not PurePosixPath(n).name.lower().startswith(notes)] or names
     if len(names) != 1:

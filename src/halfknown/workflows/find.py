@@ -1,7 +1,7 @@
 """From some known positives to a ranked list of the other rows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,10 @@ def find(
     positive: Any = None,
     negative: Any = None,
     positive_ids: Any = None,
+    negative_ids: Any = None,
     positives: Any = None,
     unlabeled: Any = None,
+    pair: Mapping[str, str] | None = None,
     id: str | None = None,
     group: str | None = None,
     biased_by: str | Sequence[str] | None = None,
@@ -65,8 +67,12 @@ def find(
         The value that marks a row that was checked and is not positive.
     positive_ids : list, str or path, optional
         The ids of the known positives, or a file that lists them, in place of `label` or beside it.
+    negative_ids : list, str or path, optional
+        Likewise, the ids of rows that were checked and are not positive.
     positives, unlabeled : DataFrame, str or path, optional
         The known positives and the rows to rank as two tables, in place of `data` and `label`.
+    pair : dict, optional
+        From a column's name in one of those two tables to the same column's name in the other.
     id : str, optional
         A column that names each row. It is copied to the scores, and never learnt from.
     group : str, optional

@@ -21,7 +21,14 @@ from halfknown.datasets.id_list import as_id_list
 from halfknown.datasets.label_column import as_label
 from halfknown.datasets.labeling import feature_names, label_dates, time_name
 from halfknown.datasets.marking import Marking, locate_positives
-from halfknown.datasets.pu_dataset import PUDataset, read_one_table, read_two_tables
+from halfknown.datasets.pairing import checked_pairs
+from halfknown.datasets.pu_dataset import (
+    PUDataset,
+    listed_ids,
+    read_one_table,
+    read_two_tables,
+    with_negatives,
+)
 from halfknown.datasets.roles import RoleNames
 from halfknown.datasets.sample import ForcedRows
 from halfknown.datasets.sources import JobContext, job_context, paths_among
@@ -70,9 +77,16 @@ class FindJob:
         biased_by = None if get("biased_by") is None else np.ravel(given["biased_by"]).tolist()
         check_stated(biased_by, get("time_column"), get("labeled_at"), get("propensity"))
         values = as_label(get("positive")), as_label(get("negative"))
-        marking = Marking(*values, as_id_list(get("positive_ids")))
+        marking = Marking(*values, as_id_list(get("positive_ids"), "positive_ids"))
         data = get("data"), get("positives"), get("unlabeled")
         tables, names, marking = locate_positives(*data, names, marking)
+        negatives = as_id_list(get("negative_ids"), "negative_ids")
+        if negatives is not None and names["id"] is None:
+            raise InputError(
+                f"{arg('negative_ids')} needs the column of ids; name it with {arg('id')}."
+            )
+        if (pairs := checked_pairs(get("pair"))) and len(tables) == 1:
+            raise InputError(f"{arg('pair')} is for two files; leave it out.")
         sampling: Sampling = get("sampling") or (
             "censoring" if len(tables) == 1 else "case-control"
         )
@@ -101,13 +115,16 @@ class FindJob:
             **given,
             "checked": sheets,
             "positive_ids": marking.id_list,
+            "negative_ids": negatives,
+            "pair": pairs,
             "biased_by": biased_by,
         }
         return cls(given, tables, names, marking, model, rule, sheets, file_options(**reading))
 
     @property
     def inputs(self) -> list[Path]:
-        return paths_among(*self.tables, self.marking.id_list, *self.sheets)
+        lists = self.marking.id_list, self.given["negative_ids"]
+        return paths_among(*self.tables, *lists, *self.sheets)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -124,12 +141,17 @@ class FindJob:
         names, model, seed = self.names, self.model, self.model.random_state
         sources = open_for_training(self.tables, names, context, self.given.get("method", "auto"))
         forced = forced_by(self.sheets, names["id"]) | (forced or ForcedRows())
+        list_of = self.tables[0], sources[0].header, self.given["negative_ids"]
+        if negatives := listed_ids(*list_of, str(names["id"]), self.options):
+            forced |= ForcedRows(negatives.loose)
         if len(sources) == 1:
             data = self.tables[0], sources[0]
             dataset = read_one_table(*data, names, self.marking, context, seed, forced)
         else:
-            dataset = read_two_tables(sources, names, model.sampling, context, seed, forced)
-        dataset = with_checked(dataset, self.sheets)
+            dataset = read_two_tables(
+                sources, names, model.sampling, context, seed, forced, self.given["pair"]
+            )
+        dataset = with_checked(with_negatives(dataset, negatives), self.sheets)
         model.biased_by = feature_names("biased_by", self.given["biased_by"], dataset) or None
         if self.given.get("time_column") is not None:
             model.time_column = time_name(self.given["time_column"], dataset)
@@ -166,7 +188,7 @@ class FindJob:
             scores = replace(scores, n_flagged=model.cutoff_.n_flagged)
 
         apart = len(dataset.summary["files"]) > 1 or model.sampling == "case-control"
-        warn_of(data_issues(table, ranking, apart=apart, copies=copies))
+        warn_of(data_issues(table, fit_result_of(model), ranking, apart=apart, copies=copies))
         warn_of(estimate_issues(fit_result_of(model), ranking))
         warn_of(thin_sample(ranking.unlabeled_prior.estimate, len(ranking.rows), ranking.length))
         summary = find_summary(dataset, model, ranking, table.features)

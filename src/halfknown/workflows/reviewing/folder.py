@@ -20,7 +20,7 @@ from halfknown._runtime.errors import (
     warn,
 )
 from halfknown.datasets.answers import ROW
-from halfknown.datasets.id_list import loosely
+from halfknown.datasets.ids import loosely
 from halfknown.datasets.pu_dataset import PUDataset
 from halfknown.datasets.row_records import RowRecord, RowRecords
 from halfknown.datasets.sample import ForcedRows

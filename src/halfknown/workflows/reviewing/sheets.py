@@ -9,7 +9,7 @@ from halfknown._runtime.errors import InputError, listing, warn
 from halfknown._runtime.writing import write_files
 from halfknown.datasets.answers import ANSWER, NOTE, Answer, read_sheet
 from halfknown.datasets.checked import places_in_sheet
-from halfknown.datasets.id_list import loosely
+from halfknown.datasets.ids import loosely
 from halfknown.io.output import encode_sheet
 from halfknown.review.checks import Check
 from halfknown.review.state import ReviewState

@@ -1,0 +1,72 @@
+"""Values such as -9999 that stand for a missing one: declared by the user, or plain to see."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from halfknown._runtime.errors import arg, listing, warn
+from halfknown.features.cells import Table, text_of
+
+_NINES = [10.0**digits - 1 for digits in range(2, 10)]
+_LOW = [*(-n for n in _NINES), -99.9, -99.99, -999.9, -999.25, -9999.9, -32767, -32768, -(2**31)]
+_HIGH = [*_NINES, 999.9, 9999.9, 32767, 65535, 2**31 - 1]
+_CODES = {*_LOW, *_HIGH}
+_HUGE = 1e30  # rasters mark a gap with the greatest number that their type can hold
+_FAR = 10  # times the range of the other values
+_ENOUGH_VALUES = 5
+
+
+def without_codes(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
+    """A code matches as text, and as a number: -9999 is also -9999.0."""
+    if not codes or cells.dtype.is_temporal():
+        return cells
+    given = pl.Series(codes, dtype=pl.String)
+    text = None if cells.dtype.is_numeric() else text_of(cells)
+    numbers = (cells if text is None else text).cast(pl.Float64, strict=False)
+    gaps = numbers.is_in(given.cast(pl.Float64, strict=False).drop_nulls().implode())
+    gaps = gaps if text is None else gaps | text.is_in(given.implode())
+    return cells.clone().scatter(gaps.arg_true(), None) if gaps.any() else cells
+
+
+def may_hold_codes(numbers: pl.Series) -> bool:
+    ends: Any = numbers.min(), numbers.max()
+    return any(end in _CODES or abs(end or 0) >= _HUGE for end in ends)
+
+
+def find_codes(
+    table: Table, name: str, numbers: pl.Series, usual: Sequence[float] | None = None
+) -> list[str]:
+    """Those that surely are codes, with a warning. `usual` is the range of training, if any.
+
+    A high code gets only a warning, since 99999 may also mean "this much or more".
+    """
+    if not may_hold_codes(numbers):
+        return []
+    values = numbers.drop_nulls().unique().sort().to_numpy()
+    values = values[np.isfinite(values)]
+    huge, low, high = np.abs(values) >= _HUGE, np.isin(values, _LOW), np.isin(values, _HIGH)
+    rest = values[~(huge | low | (high & (values == values.max(initial=0))))]
+    if usual is None and len(rest) < _ENOUGH_VALUES:
+        return []
+    least, most = usual or (rest[0], rest[-1])
+    reach = _FAR * (most - least)
+    lowest = min(least, 0) - (0 if least >= 0 else most - least)
+    sure = (huge & (max(-least, most) < _HUGE / 1e10)) | (low & (values < lowest))
+    if codes := [repr(code).removesuffix(".0") for code in values[sure].tolist()]:
+        warn(
+            "missing_codes",
+            f"In {table.place(name)}, {listing(codes)} lies far from the other values, and was "
+            f"read as a gap in {numbers.is_in(values[sure].tolist()).sum():,} rows; if it is a "
+            f"measurement, train with {arg('type', {name: 'number'})}.",
+            name,
+        )
+    for code in values[high & (values > most + reach)] if usual is None else ():
+        warn(
+            "may_be_missing_code",
+            f"In {table.place(name)}, {code:.10g} lies far above the other values; if it stands "
+            f"for a missing one, give {arg('missing', f'{code:.10g}')}.",
+            name,
+        )
+    return codes
