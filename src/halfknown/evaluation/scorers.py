@@ -1,10 +1,12 @@
 """Scorers for scikit-learn's searches, which would otherwise take unlabeled rows for negatives."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
+from sklearn import get_config
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, check_choice
@@ -54,7 +56,9 @@ def make_scorer(
     Returns
     -------
     callable
-        ``scorer(estimator, X, y)``, to pass as `scoring`. Higher is better.
+        ``scorer(estimator, X, y)``, to pass as `scoring`. Higher is better. Like scikit-learn's
+        own, it takes `sample_weight` and has `set_score_request`. `TunedThresholdClassifierCV`
+        takes it too, unless it has a guide or corrects for biased labels.
 
     Examples
     --------
@@ -83,16 +87,68 @@ def make_scorer(
     return _Scorer(metric, given, guide)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class _Scorer:
+    """scikit-learn's own scorers cannot serve as a base: their metrics never see `X`."""
+
     metric: str
     given: GivenPrior
     guide: Any
+    weights_request: bool | str | None = field(default=None, compare=False)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         target = read_binary(y, self.given.pos_label)
+        return self._value(self._predictions(estimator, X, target), X, target, sample_weight)
+
+    def __repr__(self) -> str:
+        return f"halfknown.make_scorer({self.metric!r})"
+
+    def set_score_request(self, *, sample_weight: bool | str | None = None) -> Self:
+        """Say whether metadata routing is to pass the weights, or under which name."""
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "set_score_request needs metadata routing; call "
+                "sklearn.set_config(enable_metadata_routing=True) first."
+            )
+        self.weights_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Until a request is set, routed weights are an error, and are never dropped."""
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self.weights_request)
+        return request
+
+    # scikit-learn reads these four private names of whatever it is given as a scorer: the first
+    # in a dict of scorers, and the others to tune a threshold.
+    def _accept_sample_weight(self) -> bool:
+        return True
+
+    _sign = 1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {"pos_label": self.given.pos_label}
+
+    def _score_func(
+        self, y_true: Any, y_pred: Any, *, pos_label: Any = None, sample_weight: Any = None
+    ) -> float:
+        if self.guide is not None or self._reads_bias():
+            raise InputError(
+                "scikit-learn tunes a threshold without showing X to the scorer, which a guide or "
+                "a correction for biased labels needs; use choose_cutoff, or give the prior as a "
+                "number if the labels are a random pick."
+            )
+        target = read_binary(y_true, pos_label)
+        return self._value(_is_positive(y_pred, target), None, target, sample_weight)
+
+    def _reads_bias(self) -> bool:
+        model = self.given.model
+        return model is not None and fit_result_of(model).mechanism.model is not None
+
+    def _value(self, predictions: Any, X: Any, target: BinaryLabels, sample_weight: Any) -> float:
         labels = PULabels.read(target.known, sample_weight=sample_weight)
-        scores = read_scores(self._predictions(estimator, X, target), target)
+        scores = read_scores(predictions, target)
         counts, population, unlabeled_prior = self._counts(X, scores, labels)
         if self.metric == "auc":
             pu_auc = np.trapezoid(counts.known, counts.unlabeled)
@@ -122,10 +178,14 @@ class _Scorer:
 
     def _predictions(self, estimator: Any, X: Any, labels: BinaryLabels) -> Any:
         if self.metric not in OF_THE_ORDER:
-            return np.asarray(estimator.predict(X)) == labels.classes[labels.positive]
+            return _is_positive(estimator.predict(X), labels)
         if not hasattr(estimator, "decision_function"):
             return estimator.predict_proba(X)
         return estimator.decision_function(X) * (1 if labels.positive else -1)
+
+
+def _is_positive(predicted: Any, labels: BinaryLabels) -> Any:
+    return np.asarray(predicted) == labels.classes[labels.positive]
 
 
 def _soft_labels(guide: Any, X: Any, labels: PULabels, mechanism: Mechanism) -> PULabels:
