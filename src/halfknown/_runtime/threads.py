@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -43,9 +44,9 @@ def working(n_jobs: Any) -> Iterator[None]:
     Theirs would compete with ours, and would make the rounding depend on their number.
     """
     n_threads = 1 if _alone.get() else count(n_jobs)
-    with _libraries().limit(limits=1), reusing() as pools:
+    with _shared_limit.held(), _limit_this_thread(), reusing() as pools:
         if n_threads > 1 and n_threads not in pools:
-            pools[n_threads] = ThreadPoolExecutor(n_threads)
+            pools[n_threads] = ThreadPoolExecutor(n_threads, initializer=_limit_this_thread)
         with set_within(_pool, pools.get(n_threads)):
             yield
 
@@ -90,6 +91,53 @@ def in_batches(
             progress.report(stage, start, n_rows)
         results.append(next(pending))
     return results
+
+
+class _SharedLimit:
+    """The limit on libraries that have one setting for the whole process, as OpenBLAS mostly has.
+
+    Fits may overlap in threads. If each put back what it had found, the later one would put back
+    the earlier one's limit, for good. So the first to come sets it, and the last to go lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), 0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                _in_a_passing_thread(self._set)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    _in_a_passing_thread(self._limit.restore_original_limits)
+
+    def _set(self) -> None:
+        self._limit = _limit_this_thread()
+
+
+_shared_limit = _SharedLimit()
+
+
+def _in_a_passing_thread(change: Callable[[], None]) -> None:
+    """So only a setting of the whole process lasts, whichever libraries have such a one.
+
+    It also leaves OpenBLAS without an owner: threadpoolctl 3.8 lets the thread that has set it
+    keep it while it lives, and silently ignores the others.
+    """
+    (thread := Thread(target=change)).start()
+    thread.join()
+
+
+def _limit_this_thread() -> Any:
+    """OpenMP has a setting for each thread. The limit holds at once, even with no `with`."""
+    several = [each["filepath"] for each in _libraries().info() if each["num_threads"] != 1]
+    return _libraries().select(filepath=several).limit(limits=1)
 
 
 @cache
