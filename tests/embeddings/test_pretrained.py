@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 import threading
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,8 +26,8 @@ class Hub(BaseHTTPRequestHandler):
         if "/revision/" in path:
             body = json.dumps({"id": "us/tiny", "sha": commit}).encode()
         elif "/tree/" in path:
-            commit = path.rpartition("/")[2]
-            files = [(name, f"/us/tiny/resolve/{commit}/{name}".encode()) for name in FILES]
+            commit, names = path.rpartition("/")[2], self.server.files
+            files = [(name, f"/us/tiny/resolve/{commit}/{name}".encode()) for name in names]
             listed = [
                 {"type": "file", "path": n, "size": len(c), "oid": hashlib.sha1(c).hexdigest()}
                 for n, c in files
@@ -49,7 +50,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.main = OLD
+        server.main, server.files = OLD, FILES
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         download = partial(
@@ -93,8 +94,28 @@ def test_without_the_hub_only_what_was_fetched_before_works(hub):
 
 
 @pytest.mark.parametrize(
-    "change", [{"medium": "sound"}, {"model": 1}, {"dimensions": 10**9}, {"revision": []}]
+    "change",
+    [{"medium": "sound"}, {"model": 1}, {"dimensions": 10**9}, {"revision": []}, {"recipe": 9}],
 )
 def test_a_damaged_record_is_refused(change):
     with pytest.raises(InputError, match="damaged"):
         Embedding.from_json(Embedding("text", "us/tiny", OLD, "0", 8).to_json() | change)
+
+
+@pytest.mark.parametrize("has_list", [True, False])
+def test_without_the_hub_a_partial_download_is_refused(hub, has_list):
+    folder = Pretrained.find("us/tiny").folder
+    hub.shutdown()
+    hub.server_close()
+    (folder / "1_Pooling/config.json").unlink()
+    if not has_list:  # moved, as the client also remembers the list by its place
+        shutil.rmtree(folder.parents[1] / "trees")
+        shutil.move(folder.parents[1], folder.parents[2] / "models--us--moved")
+    with pytest.raises(InputError, match=r"only partly downloaded.*run again when online"):
+        Pretrained.find("us/tiny" if has_list else "us/moved")
+
+
+def test_a_dense_layer_on_the_hub_is_noticed(hub):
+    hub.files = [*FILES, "modules.json", "2_Dense/config.json", "2_Dense/model.safetensors"]
+    with pytest.raises(InputError, match="has a Dense layer"):
+        Pretrained.find("us/tiny")

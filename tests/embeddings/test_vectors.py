@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from halfknown._runtime.errors import HalfknownWarning, InputError
 from halfknown._runtime.progress import reporting_to
 from halfknown.embeddings import worker
-from halfknown.embeddings.pretrained import Pretrained
+from halfknown.embeddings.pretrained import Embedding, Pretrained
 from halfknown.embeddings.vectors import embed, embed_texts
 
 pytestmark = pytest.mark.usefixtures("embedding_here")
@@ -59,6 +59,16 @@ def change_config(folder, **changes):
         ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, lambda s: s.mean(0)),
         ({"pooling_mode_cls_token": True}, lambda states: states[0]),
         ({"pooling_mode": "lasttoken"}, lambda states: states[-1]),
+        ({"pooling_mode_max_tokens": True}, lambda states: states.max(0).values),
+        ({"pooling_mode": "weightedmean"}, lambda s: torch.arange(1.0, len(s) + 1) @ s),
+        (
+            {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True},
+            lambda states: torch.cat([states[0], states.mean(0)]),
+        ),
+        (
+            {"pooling_mode": ["mean_sqrt_len_tokens", "cls"], "include_prompt": True},
+            lambda states: torch.cat([states.sum(0) / len(states) ** 0.5, states[0]]),
+        ),
     ],
 )
 def test_texts_in_a_padded_batch_equal_each_text_alone(own, setting, pool):
@@ -154,3 +164,51 @@ def test_pickled_weights_are_never_read(own, tiny):
     (own / "model.safetensors").rename(own / "pytorch_model.bin")
     with pytest.raises(InputError, match=r"has no model\.safetensors"):
         texts_by(own)
+
+
+def add_layer(folder, path, settings):
+    (folder / path).mkdir()
+    (folder / path / "config.json").write_text(json.dumps(settings))
+
+
+@pytest.mark.parametrize("setting", [{"pooling_mode": "median"}, {"pooling_mode_median": True}])
+def test_an_unknown_pooling_is_refused(own, setting):
+    add_layer(own, "1_Pooling", setting)
+    with pytest.raises(InputError, match=r"unknown pooling.*median"):
+        texts_by(own)
+
+
+def test_a_layer_that_would_be_left_out_is_refused(own):
+    def listing(*layers):
+        kinds = [("Transformer", ""), *((path[2:], path) for path in layers)]
+        modules = [{"type": f"sentence_transformers.models.{k}", "path": p} for k, p in kinds]
+        (own / "modules.json").write_text(json.dumps(modules))
+
+    listing("1_Pooling", "2_Normalize")
+    with pytest.raises(InputError, match=r"lacks 1_Pooling/config\.json"):
+        texts_by(own)
+    add_layer(own, "1_Pooling", {})
+    assert texts_by(own).shape == (3, 8)
+    listing("1_Pooling", "2_Dense")
+    with pytest.raises(InputError, match="has a Dense layer"):
+        texts_by(own)
+
+
+def test_a_model_that_asks_for_lowercase_gets_it(own):
+    vocabulary = transformers.BertTokenizer.from_pretrained(own).get_vocab()
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(own)
+    assert not np.allclose(*texts_by(own, ["CAT", "cat"]), atol=1e-3)
+    (own / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    np.testing.assert_allclose(*texts_by(own, ["CAT", "cat"]), atol=1e-6)
+
+
+def test_a_model_that_was_trained_on_the_mean_goes_on_getting_it(own, tiny):
+    add_layer(own, "1_Pooling", {"pooling_mode": "max"})
+    by_max, record = texts_by(own), Embedding.from_model("text", Pretrained.find(str(own)), 8)
+    now = Embedding.from_json(record.to_json()).pretrained(None)
+    np.testing.assert_array_equal(embed_texts(TEXTS, now), by_max)
+    add_layer(own, "2_Dense", {})
+    released = {key: value for key, value in record.to_json().items() if key != "recipe"}
+    then = embed_texts(TEXTS, Embedding.from_json(released).pretrained(None))
+    np.testing.assert_allclose(then, texts_by(tiny / "text"), atol=1e-6)
+    assert not np.allclose(then, by_max, atol=1e-2)

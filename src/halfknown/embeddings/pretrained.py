@@ -1,6 +1,7 @@
 """A pretrained model's files, on the disk or on the Hugging Face hub, and the record of them."""
 
 import hashlib
+import json
 import re
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
@@ -27,6 +28,11 @@ _SETTINGS = ["config.json", "*processor_config.json", "sentence_bert_config.json
 _SETTINGS += ["1_Pooling/config.json", "tokenizer*.json", "*_tokens*.json"]
 _VOCABULARIES = ["vocab.*", "merges.txt", "s*piece*.model", "tokenizer.model"]
 _FILES = [*_WEIGHTS, *_SETTINGS, *_VOCABULARIES]
+_LAYERS = "[0-9]*_*/config.json"  # where a sentence model keeps what follows its transformer
+_POOLING = "Pooling", "1_Pooling"
+# Raise it whenever the same model and content would give another vector. A saved model keeps the
+# recipe of its training. Recipe 1 has only the first token, the last or the mean, and no lowercase.
+RECIPE = 2
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
@@ -50,16 +56,17 @@ class Pretrained:
     revision: str | None  # the hub's commit
     folder: Path
     checksum: str  # of every file that bears on the vectors
+    recipe: int
 
     @classmethod
-    def find(cls, name: str, revision: str | None = None) -> Self:
+    def find(cls, name: str, revision: str | None = None, recipe: int = RECIPE) -> Self:
         """A folder goes before a model of that name on the hub, unless a revision is asked for."""
         require_extra()
         folder = Path(name).expanduser()
         if revision is None and folder.is_dir():
             name = str(folder := folder.resolve())
         elif _HUB_NAME.fullmatch(name):
-            folder = _fetch(name, revision)
+            folder = _fetch(name, revision, _FILES if recipe == 1 else [*_FILES, _LAYERS])
             revision = folder.name
         else:
             raise InputError(f"There is no folder {name} with an embedding model; {_cure()}.")
@@ -72,7 +79,9 @@ class Pretrained:
                 f"{name} has no model.safetensors, and weights in other formats can run code; "
                 "save the model again with save_pretrained, or choose another."
             )
-        return cls(name, revision, folder, _checksum(folder))
+        if recipe > 1:
+            _check_layers(name, folder)
+        return cls(name, revision, folder, _checksum(folder), recipe)
 
     @property
     def weights(self) -> list[Path]:
@@ -94,17 +103,58 @@ def _checksum(folder: Path) -> str:
     return whole.hexdigest()
 
 
-def _fetch(name: str, revision: str | None) -> Path:
-    """If the hub cannot be reached, its client falls back on a copy that it fetched before."""
-    from huggingface_hub import snapshot_download
+def _check_layers(name: str, folder: Path) -> None:
+    """Of a sentence model's layers we run the transformer, the pooling and the scaling to one."""
+    layers = [(p.parent.name.partition("_")[2], p.parent.name) for p in folder.glob(_LAYERS)]
+    if (listed := folder / "modules.json").is_file():
+        try:
+            modules = json.loads(listed.read_bytes())
+            layers = [(each["type"].rpartition(".")[2], each["path"]) for each in modules]
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            raise InputError(f"{listed} is damaged; copy the model again.") from None
+    for kind, path in layers:
+        if kind != "Normalize" and (kind, path) not in (("Transformer", ""), _POOLING):
+            raise InputError(
+                f"{name} has a {kind} layer in {path!r}, which halfknown does not run, so its "
+                f"vectors would be wrong; give {arg('embedding_model')} a model without one, or "
+                "embed the texts yourself and give the vectors as columns."
+            )
+        if kind == "Pooling" and not (folder / path / "config.json").is_file():
+            raise InputError(
+                f"{name} lacks {path}/config.json, which says how to pool a text's tokens; copy "
+                "the whole model again."
+            )
+
+
+def _fetch(name: str, revision: str | None, patterns: list[str]) -> Path:
+    """If the hub cannot be reached, its client falls back on a copy that it fetched before.
+
+    It checks that copy against the hub's list of files, but only if it has kept that list. One
+    that another program fetched file by file has none.
+    """
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, IncompleteSnapshotError
     from huggingface_hub.utils import disable_progress_bars
 
     progress.report(f"Fetching {name}", 0, 1)
     try:
         with disable_progress_bars():
-            return Path(snapshot_download(name, revision=revision, allow_patterns=_FILES))
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+        if revision is None:  # else a saved model asks, whose checksum will tell
+            get_cached_repo_tree(name, revision=folder.name, cache_dir=folder.parents[2])
+    except IncompleteSnapshotError:
+        raise InputError(
+            f"{name} is only partly downloaded, and the Hugging Face hub is out of reach; run "
+            f"again when online, or give {arg('embedding_model')} the folder of a whole copy."
+        ) from None
+    except CachedRepoTreeNotFoundError:
+        raise InputError(
+            f"{name} may be only partly downloaded, and the Hugging Face hub is out of reach; run "
+            f"again when online, or if the copy is whole, give {arg('embedding_model')} {folder}."
+        ) from None
     except Exception as error:  # the hub's client lets those of its HTTP library through
         raise InputError(_why_not_fetched(name, error)) from None
+    return folder
 
 
 def _why_not_fetched(name: str, error: BaseException) -> str:
@@ -128,10 +178,11 @@ class Embedding:
     revision: str | None
     checksum: str
     dimensions: int
+    recipe: int = 1  # which a record without one was made by
 
     @classmethod
     def from_model(cls, medium: Medium, model: Pretrained, dimensions: int) -> Self:
-        return cls(medium, model.name, model.revision, model.checksum, dimensions)
+        return cls(medium, model.name, model.revision, model.checksum, dimensions, model.recipe)
 
     @classmethod
     def from_json(cls, data: Any) -> Self:
@@ -143,7 +194,8 @@ class Embedding:
                 "checksum": str(checksum),
                 "dimensions": int(dimensions),
             } if medium in get_args(Medium) and 0 < dimensions <= MAX_COLUMNS:
-                return cls(medium, model, revision, checksum, dimensions)
+                if (recipe := data.get("recipe", 1)) in range(1, RECIPE + 1):
+                    return cls(medium, model, revision, checksum, dimensions, recipe)
         raise InputError("The model file is damaged; copy it again, or make the model again.")
 
     def to_json(self) -> dict[str, Any]:
@@ -151,7 +203,8 @@ class Embedding:
 
     def pretrained(self, instead: str | None) -> Pretrained:
         """The very model of training. `instead` says where it is now, if it has moved."""
-        found = Pretrained.find(instead) if instead else Pretrained.find(self.model, self.revision)
+        name, revision = (instead, None) if instead else (self.model, self.revision)
+        found = Pretrained.find(name, revision, self.recipe)
         if found.checksum != self.checksum:
             raise InputError(
                 f"The files of {found.name} are not those of the embedding model of training, "

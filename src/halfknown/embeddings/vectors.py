@@ -16,7 +16,6 @@ from halfknown.embeddings import worker
 from halfknown.embeddings.pretrained import Pretrained
 from halfknown.io.options import Medium
 
-_RECIPE = 1  # raise it whenever the same model and content would give another vector
 _BATCH = 32
 _LONGEST_TEXT = 20_000  # characters; more than any model reads, and spares the tokenizer the rest
 
@@ -44,7 +43,7 @@ def embed(
     """Rows with one key are embedded once. A row is NaN if its key, or what it loads, is None."""
     from halfknown.embeddings.cache import Cache  # some builds of Python lack SQLite
 
-    cache = Cache(f"{medium}-{_RECIPE}-{model.checksum[:32]}")
+    cache = Cache(f"{medium}-{model.recipe}-{model.checksum[:32]}")
     rows = {key: row for row in order or range(len(keys)) if (key := keys[row])}
     vectors = cache.get(rows)
     loaded = ((key, load(row)) for key, row in rows.items() if key not in vectors)

@@ -41,7 +41,7 @@ def _encoder(model: Pretrained, medium: Medium) -> Any:
 
     if medium == "image":
         return ImageEncoder(model.folder, model.weights)
-    return TextEncoder(model.folder, model.weights)
+    return TextEncoder(model.folder, model.weights, model.recipe)
 
 
 def _follow_parent() -> None:

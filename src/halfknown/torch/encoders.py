@@ -15,6 +15,14 @@ from halfknown.torch.devices import CPU, device_named
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 MAX_TOKENS = 512
 BATCH_SIZE = 8  # on a CPU, where more take more memory and no less time
+_SWITCHES = {  # in the order in which sentence-transformers joins them
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_max_tokens": "max",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "pooling_mode_weightedmean_tokens": "weightedmean",
+    "pooling_mode_lasttoken": "lasttoken",
+}
 
 
 class _Encoder:
@@ -77,34 +85,59 @@ class ImageEncoder(_Encoder):
 class TextEncoder(_Encoder):
     """Reads as far, and pools in the way, that a sentence-transformers model was trained to."""
 
-    def __init__(self, folder: Path, weights: list[Path]) -> None:
+    def __init__(self, folder: Path, weights: list[Path], recipe: int) -> None:
         super().__init__(folder, weights, "text_model", "input_ids")
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_NO_CODE)
         if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens) + 1:
             raise ValueError("it has no tokenizer")  # transformers makes up an empty one
         self.tokenizer.padding_side = "right"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        settings = _settings(folder / "sentence_bert_config.json")
         limits = [
-            _settings(folder / "sentence_bert_config.json").get("max_seq_length"),
+            settings.get("max_seq_length"),
             self.tokenizer.model_max_length,
             getattr(self.network.config, "max_position_embeddings", None),
         ]
         self.length = min([MAX_TOKENS, *(limit for limit in limits if limit and limit > 0)])
-        pooling = _settings(folder / "1_Pooling" / "config.json")
-        chosen = [name for name, value in pooling.items() if value is True]
-        self.pooling = " ".join([*chosen, str(pooling.get("pooling_mode"))])
+        self.modes = _pooling_modes(_settings(folder / "1_Pooling" / "config.json"))
+        self.lowercase = settings.get("do_lower_case", False)
+        if recipe == 1:  # a model that was trained on those vectors must go on getting them
+            first = next((mode for mode in ("cls", "lasttoken") if mode in self.modes), "mean")
+            self.modes, self.lowercase = [first], False
 
     def _vectors(self, items: list[Any]) -> torch.Tensor:
+        items = [text.lower() for text in items] if self.lowercase else items
         batch = self.tokenizer(
             items, padding=True, truncation=True, max_length=self.length, return_tensors="pt"
         ).to(self.device)
         mask = batch["attention_mask"]
         states = self.network(input_ids=batch["input_ids"], attention_mask=mask).last_hidden_state
-        if "cls" in self.pooling:
+        return torch.cat([_pooled(states, mask, mode) for mode in self.modes], dim=1)
+
+
+def _pooling_modes(settings: dict[str, Any]) -> list[str]:
+    """Older settings have a switch for each mode. Several modes' vectors stand side by side."""
+    switches = [name for name, on in settings.items() if name.startswith("pooling_mode_") and on]
+    switched = [mode for name, mode in _SWITCHES.items() if name in switches]
+    asked = settings.get("pooling_mode") or switched + [s for s in switches if s not in _SWITCHES]
+    return [asked] if isinstance(asked, str) else asked or ["mean"]
+
+
+def _pooled(states: torch.Tensor, mask: torch.Tensor, mode: str) -> torch.Tensor:
+    """From (texts, tokens, width) to (texts, width). `mask` is 0 for the padding, on the right."""
+    match mode:
+        case "cls":
             return states[:, 0]
-        if "lasttoken" in self.pooling:
+        case "lasttoken":
             return states[torch.arange(len(states)), mask.sum(dim=1) - 1]
-        return (states * mask[..., None]).sum(dim=1)  # the mean, once it is scaled to length one
+        case "max":
+            return states.masked_fill(mask[..., None] == 0, -torch.inf).amax(dim=1)
+        case "mean" | "mean_sqrt_len_tokens" | "weightedmean":
+            weights = mask * mask.cumsum(dim=1) if mode == "weightedmean" else mask
+            total = weights.sum(dim=1, keepdim=True)
+            divisor = total.sqrt() if mode == "mean_sqrt_len_tokens" else total
+            return (states * weights[..., None]).sum(dim=1) / divisor
+    raise ValueError(f"it asks for an unknown pooling, {mode!r}")
 
 
 def _load(folder: Path, weights: list[Path]) -> tuple[Any, set[str]]:
