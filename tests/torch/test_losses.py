@@ -1,11 +1,14 @@
 """The losses, against the papers' formulas under autograd."""
 
+from unittest.mock import Mock
+
 import pytest
 import torch
 from torch.nn.functional import softplus
 
 from halfknown._runtime.errors import HalfknownWarning, InputError
 from halfknown.torch import MulticlassPULoss, PositiveSelector, PUBatchSampler, PULoss
+from halfknown.torch.losses import _to_device_of
 
 LOSSES = {
     "logistic": lambda z: softplus(-z),
@@ -212,3 +215,13 @@ def test_a_second_derivative_is_refused_rather_than_zero():
 def test_unusable_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype", "non_blocking"),
+    [("cuda", torch.float64, True), ("mps", torch.float32, False), ("xpu", torch.float64, False)],
+)
+def test_what_is_asked_of_each_accelerator(monkeypatch, device, dtype, non_blocking):
+    scores = Mock(device=torch.device(device))
+    monkeypatch.setattr(torch.Tensor, "to", lambda values, to, **how: (values.dtype, to, how))
+    assert _to_device_of(SOUND, scores) == (dtype, scores.device, {"non_blocking": non_blocking})

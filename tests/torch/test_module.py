@@ -4,6 +4,7 @@ import pickle
 import random
 import subprocess
 import sys
+import threading
 from copy import deepcopy
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from torch import nn
+from torch.nn.utils import parametrizations, prune
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from halfknown import MulticlassPUClassifier, NeuralPUClassifier, load, save
@@ -293,3 +295,33 @@ import halfknown.torch
 def test_torch_is_imported_late_and_its_absence_explained():
     result = subprocess.run([sys.executable, "-c", WITHOUT_TORCH], capture_output=True, text=True)
     assert 'This needs PyTorch; run `pip install ".[torch]"`' in result.stderr
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        nn.utils.weight_norm,
+        nn.utils.spectral_norm,
+        parametrizations.weight_norm,
+        lambda layer: prune.l1_unstructured(layer, "weight", 0.2),
+    ],
+)
+def test_a_module_whose_weights_are_computed_from_others(wrap, tmp_path):
+    wrap((module := network())[-1])
+    module(torch.from_numpy(IMAGES))
+    before = deepcopy(module.state_dict())
+    model = classifier(module=module)
+    proba = model.fit(IMAGES, Y).predict_proba(IMAGES)
+    torch.testing.assert_close(module.state_dict(), before)
+    assert not torch.equal(model.module_[-1].weight, module[-1].weight)
+    np.testing.assert_array_equal(clone(model).fit(IMAGES, Y).predict_proba(IMAGES), proba)
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model", module=module)
+    np.testing.assert_array_equal(loaded.predict_proba(IMAGES), proba)
+
+
+def test_a_module_that_cannot_be_copied_gets_a_message():
+    (module := network()).lock = threading.Lock()
+    with pytest.raises(InputError, match=r"cannot be copied .*lock"):
+        classifier(module=module).fit(IMAGES, Y)

@@ -1,6 +1,7 @@
 """What the two network estimators share."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -44,6 +45,15 @@ class NetworkClassifier(Classifier):
         if self._schema is not None:
             raise AttributeError("There is no module_, as this model was fitted without a module.")
         return self._network.module
+
+    def __sklearn_clone__(self) -> Any:
+        """scikit-learn would fail to copy some modules, such as one with `weight_norm`."""
+        source = copy(self)
+        if hasattr(self.module, "state_dict"):
+            from halfknown.torch.scorer import copy_of  # late, since torch is an extra
+
+            source.module = copy_of(self.module)
+        return super(NetworkClassifier, source).__sklearn_clone__()
 
     def _learn_features(self, X: Any, n_labels: int) -> Features:
         if self.checkpoint is not None and not isinstance(self.random_state, Integral):

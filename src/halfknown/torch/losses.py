@@ -149,8 +149,14 @@ class _RiskLoss(nn.Module):
 
 
 def _to_device_of(values: Tensor, scores: Tensor) -> Tensor:
-    """Only a copy from the host may be left to finish by itself."""
-    return values.to(scores.device, non_blocking=values.device.type == "cpu")
+    """Only a copy from the host to CUDA may be left to finish by itself.
+
+    Apple's MPS is reported to read the source after it was freed. It also has no float64.
+    """
+    kind = scores.device.type
+    if kind == "mps" and values.dtype == torch.float64:
+        values = values.float()
+    return values.to(scores.device, non_blocking=(values.device.type, kind) == ("cpu", "cuda"))
 
 
 def _require(holds: Tensor, error: Callable[[], InputError]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, warn
@@ -38,7 +39,7 @@ class Scorer:
         if not any(parameter.is_floating_point() for parameter in module.parameters()):
             raise InputError("The module has no parameters; give one with weights to train.")
         device = device_named(device)
-        return cls(deepcopy(module).to(device).eval(), device, n_outputs, batch_size)
+        return cls(copy_of(module).to(device).eval(), device, n_outputs, batch_size)
 
     @classmethod
     def rebuilt(cls, module: Any, weights: ModuleWeights) -> Self:
@@ -132,6 +133,29 @@ class Scorer:
         return ModuleWeights(self.arrays(), _layers(self.module), self.n_outputs, self.batch_size)
 
 
+def copy_of(module: nn.Module) -> nn.Module:
+    """A deep copy, even of a module that holds tensors which were computed from its weights.
+
+    torch refuses to copy those. `weight_norm`, `spectral_norm` and pruning each keep one, and
+    compute it anew in every forward pass, so its value without its history is enough.
+    """
+    try:
+        with _Detaching():
+            return deepcopy(module)
+    except (RuntimeError, TypeError) as error:
+        raise InputError(
+            f"The module cannot be copied ({error}), and only a copy is ever trained; keep open "
+            "files, locks and the like outside it."
+        ) from error
+
+
+class _Detaching(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **(kwargs or {}))
+
+
 def _layers(module: nn.Module) -> tuple[str, ...]:
     return tuple(type(part).__name__ for part in module.modules() if not list(part.children()))
 
@@ -147,7 +171,7 @@ class TorchBackend:
         config: BackendConfig,
         rng: np.random.Generator,
     ) -> None:
-        self.scorer = replace(start, module=deepcopy(start.module))
+        self.scorer = replace(start, module=copy_of(start.module))
         self.inputs, self.used = inputs, used
         self.trained = [p for p in self.scorer.module.parameters() if p.requires_grad]
         if not self.trained:
