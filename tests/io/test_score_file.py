@@ -1,3 +1,5 @@
+import csv
+import io
 from datetime import date
 
 import openpyxl
@@ -5,7 +7,7 @@ import polars as pl
 import pytest
 
 from halfknown._runtime.errors import InputError
-from halfknown.io.output import check_score_file, encode_scores, write_scores
+from halfknown.io.output import check_score_file, disarmed, encode_scores, restored, write_scores
 
 IDS = ["=1+1", "+A1", "-A1", "@SUM(1)", "{=1}", "-5", "007", "https://example.org", None]
 SCORES = pl.DataFrame({"row": range(9), "=id": IDS, "long": 2**62, "day": date(2024, 1, 31)})
@@ -40,3 +42,33 @@ def test_what_a_sheet_cannot_hold_is_not_cut_off(column):
 def test_an_unknown_format_is_refused_before_the_work(tmp_path):
     with pytest.raises(InputError, match="ends in"):
         check_score_file(tmp_path / "s.xls", [])
+
+
+RISKY = ["a;=1+1;b", "a\t@b", "a\r\n+b", 'a;"=1"', "a; -b", ";=;=", "\t=1", "+49 170", " =1;=2"]
+HARMLESS = ["a;b", "a\tb", 'say "a", b', "a\nb", "", " a ", "'tis", "'-5", "a=1", "<r>a</r>", None]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_whatever_a_spreadsheet_splits_on(separator):
+    table = pl.DataFrame({"row": range(len(RISKY)), "x;=y": RISKY, "more": RISKY})
+    text = io.StringIO(encode_scores(table, "s.csv").decode(), newline="")
+    cells = [cell for line in csv.reader(text, delimiter=separator) for cell in line]
+    assert len(cells) > len(RISKY)
+    assert [cell for cell in cells if cell.lstrip(' \t"').startswith(tuple("=+-@"))] == []
+
+
+def test_other_text_is_unchanged_in_csv():
+    table = pl.DataFrame({"row": range(len(HARMLESS)), 'a "b", c': HARMLESS})
+    content = encode_scores(table, "s.csv")
+    assert pl.read_csv(content)[:, 1].to_list() == HARMLESS
+    assert content.startswith(b'row,"a ""b"", c"\n0,"a;b"\n1,"a\tb"\n')
+
+
+def test_the_apostrophes_can_be_taken_out_again():
+    assert restored(disarmed(pl.Series(RISKY + HARMLESS))).to_list() == RISKY + HARMLESS
+
+
+def test_excel_holds_any_text_unchanged():
+    texts = [text for text in RISKY + HARMLESS if text] + ["_x0041_"]
+    content = encode_scores(pl.DataFrame({"<r>b</r>": texts}), "s.xlsx")
+    assert pl.read_excel(content).to_dict(as_series=False) == {"<r>b</r>": texts}

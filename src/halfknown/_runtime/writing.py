@@ -6,35 +6,40 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from uuid import uuid4
 
 from halfknown._runtime.errors import InputError, arg
 
 Blob = bytes | Path
+Content = bytes | Callable[[Path], None]  # or what writes itself to a path
 
+INCOMPLETE = "INCOMPLETE.txt"  # lies in a folder while its set of results is being replaced
+_NOTICE = (
+    "halfknown was stopped while it replaced the results in this folder, so some are missing.\n"
+    "Run the same command again, which also removes this file.\n"
+)
 _STAGING = ".unfinished-"
 _ABANDONED_AFTER = 24 * 3600  # seconds
 
 
-def write_files(folder: Path, contents: Mapping[str, bytes | Callable[[Path], None]]) -> None:
-    """Each content is bytes, or writes itself to a path. No file moves in until all are written."""
-    with scratch_in(folder) as staging:
+def write_files(folder: Path, contents: Mapping[str, Content], *, as_set: bool = False) -> None:
+    """No file moves in until all are written, and then they do so in their order.
+
+    With `as_set`, they are the results of one run, and a kill while they move leaves `INCOMPLETE`.
+    """
+    with scratch_in(folder, private=False) as staging:
         for name, content in contents.items():
-            if callable(content):
-                content(staging / name)
-            else:
-                (staging / name).write_bytes(content)
-            with (staging / name).open("ab") as file:
-                os.fsync(file.fileno())
-        _move_in(staging, folder, list(contents))
+            _write(staging / name, content)
+        _move_in(staging, folder, list(contents), folder / INCOMPLETE if as_set else None)
 
 
 @contextmanager
-def scratch_in(folder: Path | None) -> Iterator[Path]:
+def scratch_in(folder: Path | None, *, private: bool = True) -> Iterator[Path]:
     """A hidden folder for unfinished files, in this one or else among the temporary files.
 
-    Folders that were made only for it go with it.
+    Folders that were made only for it go with it. A `private` one is for its owner alone. On
+    Windows its files stay so when they are moved out, so results are never written in one.
     """
     ancestry = [folder, *folder.parents] if folder else []
     new = [path for path in ancestry if not os.path.lexists(path)]
@@ -42,8 +47,12 @@ def scratch_in(folder: Path | None) -> Iterator[Path]:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
             _sweep(folder)
-        with TemporaryDirectory(dir=folder, prefix=_STAGING, ignore_cleanup_errors=True) as scratch:
-            yield Path(scratch).absolute()
+        scratch = Path(folder or gettempdir(), f"{_STAGING}{uuid4().hex[:12]}").absolute()
+        scratch.mkdir(0o700 if private else 0o777)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder or gettempdir()} ({error.strerror or error}); close any "
@@ -76,26 +85,42 @@ def new_file(scratch: Path, suffix: str) -> Path:
     return scratch / f"{uuid4().hex}{suffix}"
 
 
-def _move_in(staging: Path, folder: Path, names: list[str]) -> None:
-    """If one file cannot be replaced, as when Excel has it open, the others are put back."""
-    earlier = staging / ".earlier"
-    earlier.mkdir()
-    for name in names:
-        if (folder / name).exists():
-            try:
-                (earlier / name).hardlink_to(folder / name)
-            except OSError:  # not every file system has links
-                shutil.copy2(folder / name, earlier / name)
+def _write(path: Path, content: Content) -> None:
+    if callable(content):
+        content(path)
+    else:
+        path.write_bytes(content)
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def _move_in(staging: Path, folder: Path, names: list[str], notice: Path | None) -> None:
+    """The earlier files all leave before a new one comes, so not even a kill mixes two runs.
+
+    If one cannot be moved, as when Excel has it open, the others are put back.
+    """
+    if len(names) == 1 and notice is None:
+        (staging / names[0]).replace(folder / names[0])
+        return
+    (earlier := staging / ".earlier").mkdir()
+    moves = [(folder / n, earlier / n) for n in reversed(names) if (folder / n).is_file()]
+    moves += [(staging / name, folder / name) for name in names]
+    whole_before, n_begun = notice is not None and not notice.exists(), 0
     try:
-        for name in names:
-            (staging / name).replace(folder / name)
+        if notice and whole_before:
+            _write(notice, _NOTICE.encode())
+        for source, target in moves:
+            n_begun += 1
+            source.replace(target)
     except BaseException:
-        for name in (name for name in names if not (staging / name).exists()):
-            if (earlier / name).exists():
-                (earlier / name).replace(folder / name)
-            else:
-                (folder / name).unlink()
+        for source, target in reversed(moves[:n_begun]):
+            if not os.path.lexists(source):
+                target.replace(source)
+        if notice and whole_before:
+            notice.unlink(missing_ok=True)
         raise
+    if notice:
+        notice.unlink(missing_ok=True)
 
 
 def _sweep(folder: Path) -> None:

@@ -6,7 +6,7 @@ import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -17,7 +17,13 @@ from halfknown.io.parts import parts_in
 from halfknown.io.source import STANDARD_INPUT
 
 _SUFFIXES = (".csv", ".parquet", ".xlsx")
-_FORMULA = r"^\s*[=+\-@\uFF1D\uFF0B\uFF0D\uFF20]|^[\t\r]"
+_SIGN = r"[=+\-@\uFF1D\uFF0B\uFF0D\uFF20]"
+_FORMULA = rf"\s*{_SIGN}|[\t\r]"  # at the start of a cell
+# A spreadsheet that splits on ; or tab takes our quotes for text, as they stand in the middle of
+# its cells. So for it a new cell starts at each of these, whether it is quoted or not.
+_BREAK = r"[;\t\r\n]"
+_INNER_FORMULA = rf'[\s"--{_BREAK}]*{_SIGN}'
+_NEEDS_QUOTES = rf'[,"]|{_BREAK}|^$'
 _NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$|^-$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL, _EXCEL_EXACT = 1_048_575, 16_384, 32_767, 10**15
 
@@ -100,21 +106,39 @@ def check_fits_excel(n_rows: int, n_columns: int = 1) -> None:
         )
 
 
+def disarmed(text: pl.Series) -> pl.Series:
+    """With an apostrophe wherever a formula could start. A plain number such as -5 needs none."""
+    text = text.str.replace_all(f"({_BREAK})({_INNER_FORMULA})", "${1}'${2}")
+    return ("'" + text).zip_with(_would_run(text), text)
+
+
+def restored(text: pl.Series) -> pl.Series:
+    """Undo `disarmed`. Text that came with such an apostrophe loses it too."""
+    text = text.str.replace_all(f"({_BREAK})'({_INNER_FORMULA})", "${1}${2}")
+    bare = text.str.strip_prefix("'")
+    return bare.zip_with(_would_run(bare), text)
+
+
+def _would_run(text: pl.Series) -> pl.Series:
+    return (text.str.contains(f"^({_FORMULA})") & ~text.str.contains(_NUMBER)).fill_null(False)
+
+
 def _write_csv(scores: pl.DataFrame, content: IO[bytes], *, header: bool = True) -> None:
     if header:
-        names = pl.DataFrame([[name] for name in _disarmed(pl.Series(scores.columns))])
-        names.write_csv(content, include_header=False)
-    cells = {str(j): _disarmed(column.alias("")) for j, column in enumerate(scores)}
-    pl.DataFrame(cells).write_csv(content, include_header=False)
+        names = pl.DataFrame([[name] for name in scores.columns])
+        _write_csv(names, content, header=False)
+    cells = {str(j): _for_csv(column.alias("")) for j, column in enumerate(scores)}
+    pl.DataFrame(cells).write_csv(content, include_header=False, quote_style="never")
 
 
-def _disarmed(cells: pl.Series) -> pl.Series:
-    """An apostrophe in front keeps a cell text. A plain number such as -5 needs none."""
+def _for_csv(cells: pl.Series) -> pl.Series:
+    """polars would not quote a ; or a tab, at which a spreadsheet may split as well."""
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells
-    text = cells if cells.dtype == pl.String else text_of(cells)
-    runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    return ("'" + text).zip_with(runs.fill_null(False), text)
+    text = disarmed(cells if cells.dtype == pl.String else text_of(cells))
+    if not (needy := text.str.contains(_NEEDS_QUOTES).fill_null(False)).any():
+        return text
+    return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(needy, text)
 
 
 def _write_excel(scores: pl.DataFrame, content: io.BytesIO) -> None:
@@ -123,12 +147,21 @@ def _write_excel(scores: pl.DataFrame, content: io.BytesIO) -> None:
     check_fits_excel(*scores.shape)
     with Workbook(content, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         sheet = book.add_worksheet("scores")
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.add_write_handler(str, _write_text)
         sheet.write_row(0, 0, scores.columns, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
         for j, cells in enumerate(scores):
             sheet.write_column(1, j, _for_excel(cells))
             sheet.set_column(j, j, max(12, min(len(cells.name) + 2, 40)))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+    """xlsxwriter would make formulas and links of some text. 3.2 copies <r>...</r> in as XML."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        return sheet.write_rich_string(
+            row, column, text[0], text[1], text[2:], *filter(None, style)
+        )
+    return sheet.write_string(row, column, text, *style)
 
 
 def _for_excel(column: pl.Series) -> pl.Series:

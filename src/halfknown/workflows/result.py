@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any, get_args
 
 from halfknown._runtime.errors import InputError, Issue, arg, check_choice, issue_fields, warn_of
-from halfknown._runtime.writing import write_files
+from halfknown._runtime.writing import INCOMPLETE, write_files
 from halfknown.datasets.sources import JobContext
 from halfknown.features.frames import is_frame
 from halfknown.io.options import ScoreFormat
@@ -70,7 +70,8 @@ class Result:
     def save(self, folder: str | os.PathLike[str], *, format: ScoreFormat = "csv") -> None:
         """Write what the command writes: scores.csv, summary.json, report.html and model.halfknown.
 
-        The files appear together or not at all, and replace those of an earlier run.
+        They replace those of an earlier run as a set. If the process is killed just then, some
+        are missing, and INCOMPLETE.txt says so.
 
         Parameters
         ----------
@@ -81,16 +82,17 @@ class Result:
         """
         check_results_folder(Path(folder), format, self._inputs)
         contents: dict[str, Any] = dict.fromkeys(score_files(format), self._table.write)
-        summary = self.summary
+        issues = list(_left_over(Path(folder), format))
         try:
             contents[MODEL] = model_bytes(self.model)
         except InputError as error:  # no reason to lose the scores too
-            issue = Issue("model_not_saved", f"{MODEL} was not written, or replaced. {error}")
-            summary = summary | issue_fields([*self.issues, issue])
-            warn_of([issue])
-        contents[SUMMARY] = json_bytes(summary)
+            message = f"{MODEL} was not written, or replaced. {error}"
+            issues.append(Issue("model_not_saved", message))
+        summary = self.summary | issue_fields([*self.issues, *issues]) if issues else self.summary
         contents[REPORT] = self._page(summary).encode(errors="replace")
-        write_files(Path(folder), contents)
+        contents[SUMMARY] = json_bytes(summary)  # last, so where it is, all the others are
+        write_files(Path(folder), contents, as_set=True)
+        warn_of(issues)
 
     def __repr__(self) -> str:
         """What the command prints."""
@@ -120,6 +122,24 @@ def deliver(
 def score_files(format: ScoreFormat) -> list[str]:
     """The CSV file is always written, as other programs rely on it."""
     return list(dict.fromkeys([SCORES, f"scores.{format}"]))
+
+
+def _left_over(folder: Path, format: ScoreFormat) -> Iterator[Issue]:
+    """No file is deleted, as someone may have worked in it."""
+    for other in get_args(ScoreFormat):
+        if (name := f"scores.{other}") not in score_files(format) and (folder / name).is_file():
+            yield Issue(
+                "earlier_scores_left",
+                f"{name} in {folder} was written earlier, and may not match the other results; "
+                f"delete it, or replace it with {arg('format', other)}.",
+            )
+
+
+def why_incomplete(folder: Path) -> str | None:
+    """What every reader of a folder asks first. The answer lacks the cure."""
+    if not (folder / INCOMPLETE).exists():
+        return None
+    return f"A run was stopped while it replaced the results in {folder}, so some are missing"
 
 
 def check_results_folder(out: Path | None, format: ScoreFormat, inputs: Sequence[Path]) -> None:

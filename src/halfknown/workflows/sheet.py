@@ -18,8 +18,8 @@ from halfknown.evaluation.audit import Strata
 from halfknown.features.cells import Table
 from halfknown.io.file_table import table_checksum
 from halfknown.io.options import FileOptions
-from halfknown.io.output import encode_sheet
-from halfknown.workflows.result import SCORES, SUMMARY, json_bytes
+from halfknown.io.output import disarmed, encode_sheet, restored
+from halfknown.workflows.result import SCORES, SUMMARY, json_bytes, why_incomplete
 
 SHEETS = ("audit.csv", "audit.xlsx")
 MIN_SIZE = 10
@@ -63,16 +63,21 @@ def draw(
             f"{folder / RECORD} records another sample; read its sheet with {arg('checked')}, or "
             f"delete {RECORD} to draw a new one."
         )
-    more = _columns_of(folder, data, sample["rows"], summary)
+    originals = _columns_of(folder, data, sample["rows"], summary)
+    sheet = pl.DataFrame([_as_in_the_data(cells, originals) for cells in sheet])
+    uses = {name: about.get("use") for name, about in summary["columns"].items()}
+    more = [cells for name, cells in originals.items() if uses.get(name) not in ("label", "id")]
+    # An earlier record may hold findings. A new one goes first, as no sheet can be read without it.
+    contents = {} if (folder / RECORD).exists() else {RECORD: json_bytes(record)}
     name = f"audit.{kind}"
-    contents = {name: encode_sheet(_with_blanks(sheet, more, ids), name)}
-    if not (folder / RECORD).exists():  # or it may hold findings
-        contents[RECORD] = json_bytes(record)
+    contents[name] = encode_sheet(_with_blanks(sheet, more, ids), name)
     write_files(folder, contents)
     return folder / name, len(sheet), bool(more) or (sample["crc32"] is None and ids is not None)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    if fault := why_incomplete(folder):
+        raise InputError(f"{fault}; run `find` again.")
     summary = read_json(folder / SUMMARY)
     if not summary.keys() >= {"reading_down", "cutoff", "id", *_FACTS}:
         raise InputError(
@@ -118,7 +123,7 @@ def where_it_may_be(name: str, folder: Path) -> list[Path]:
 
 def _columns_of(
     folder: Path, data: Path | None, rows: list[int], summary: dict[str, Any]
-) -> list[pl.Series]:
+) -> dict[str, pl.Series]:
     """These rows as the ranked file has them. None if it is not at hand, or has changed."""
     about, uses = summary["files"][0], summary["columns"]
     paths = [data] if data else where_it_may_be(about["name"], folder)
@@ -134,21 +139,32 @@ def _columns_of(
             table, _ = context.open(path, {}, uses, uses).counted()
             same = table.header.about.get("first_data_row") == about.get("first_data_row")
             if same and max(rows) < len(table):
-                return _shown(table.rows(np.array(rows)), np.sort(rows).searchsorted(rows), uses)
+                return _gathered(table.rows(np.array(rows)), np.sort(rows).searchsorted(rows))
     if data is not None:
         raise InputError(
             f"{data} is not the file that `find` ranked, or has changed since; give {arg('data')} "
             "that file, or run `find` again."
         )
-    return []
+    return {}
 
 
-def _shown(table: Table, rows: Ints, uses: dict[str, Any]) -> list[pl.Series]:
-    return [
-        cells.gather(rows).alias(name)
-        for name, cells in table.columns.items()
-        if uses.get(name, {}).get("use") not in ("label", "id") and table.content is None
-    ]
+def _gathered(table: Table, rows: Ints) -> dict[str, pl.Series]:
+    columns = table.columns if table.content is None else {}
+    return {name: cells.gather(rows).alias(name) for name, cells in columns.items()}
+
+
+def _as_in_the_data(cells: pl.Series, originals: dict[str, pl.Series]) -> pl.Series:
+    """A column of scores.csv without the apostrophes that guard its text there.
+
+    Only the data can tell that such an apostrophe was part of the text.
+    """
+    if cells.dtype != pl.String:
+        return cells
+    name = cells.name if cells.name in originals else restored(pl.Series([cells.name]))[0]
+    text, own = restored(cells), originals.get(name, originals.get(name.removeprefix("source_")))
+    if own is not None and own.dtype == pl.String:
+        text = own.zip_with(disarmed(own).eq_missing(cells), text)
+    return text.alias(name)
 
 
 def _with_blanks(sheet: pl.DataFrame, more: list[pl.Series], ids: Any) -> pl.DataFrame:

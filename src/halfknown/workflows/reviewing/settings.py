@@ -11,7 +11,7 @@ from halfknown._runtime.errors import InputError, arg, warn
 from halfknown.datasets.answers import read_json
 from halfknown.review.state import Goal, check_goal
 from halfknown.storage.history import Event
-from halfknown.workflows.result import SUMMARY
+from halfknown.workflows.result import SUMMARY, why_incomplete
 from halfknown.workflows.sheet import where_it_may_be
 
 _PATHS = "data", "unlabeled", "positives", "positive_ids"
@@ -34,6 +34,14 @@ class Settings:
         then, given = last.content if last else {}, dict(given)
         goal = given.pop("goal", then.get("goal", "find"))
         check_goal(goal, recall := given.pop("recall", then.get("recall", 0.95)))
+        if fault := why_incomplete(folder):
+            if not (last or afresh):
+                raise InputError(f"{fault}; run `find` again.")
+            warn(
+                "results_incomplete",
+                f"{fault}. The review has all its answers, and goes on with its own table; run "
+                f"`find` again, or write the results anew with {arg('update')}.",
+            )
         found = arguments_of_find(folder)
         if afresh:
             earlier = {}
