@@ -15,6 +15,7 @@ from halfknown.estimators.correction import find_correction
 from halfknown.estimators.network import NetworkClassifier
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
+from halfknown.pu.calibration import SigmoidCalibrator
 from halfknown.pu.sampling import Problem, Sampling
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.pu import PU_METHODS, WithNegatives, risk_named, supervised_share
@@ -108,7 +109,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     ----------
     hidden_proba_ : ndarray of shape (n_rows,)
         Each training row's chance of being positive given its label: 1 for a known positive,
-        and 0 for a known negative. The network has trained on most of these rows.
+        and 0 for a known negative. Those of the unlabeled rows add up to `hidden_positives_`. The
+        network has trained on most of these rows.
     hidden_positives_, hidden_positives_interval_ : float, and (low, high)
         How many unlabeled rows are expected to be positive, with a 90% interval.
     prior_, prior_interval_ : float, and (low, high)
@@ -279,16 +281,22 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         if direct := supervised_share(labels):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(labels.codes, np.array([self.prior_]), self.sampling)
+        share = self._population.unlabeled_prior(self.prior_)
         if self._mechanism.biased:
             # The known positives are a random pick of the hidden ones among the balanced rows.
-            share = self._population.unlabeled_prior(self.prior_)
             priors = np.array([self._mechanism.balanced_share(share, labels)])
             weights = self._mechanism.balanced(labels).weights
             problem = Problem(labels.codes, priors, "case-control", weights)
         held_out = self._fit_network(features, X, problem, risk, labels.groups)
-        self._set_hidden(self._scores(features, X) - self._label_log_odds, labels, held_out)
+        # A network's probabilities need not add up to the count, so the list's are made to.
+        scores, offsets = self._scores(features, X), self._mechanism.offsets(labels, share)
+        curve = SigmoidCalibrator(1.0, 0.0).shifted(share, scores, labels, offsets)
+        self._label_log_odds = -curve.intercept
+        self._set_hidden(curve.log_odds(scores), labels, held_out)
         return self
 
     def _scores(self, features: Features, X: Any) -> Floats:
-        outputs = self._outputs(features, X)[:, 0]
-        return outputs + self._label_log_odds if self._mechanism.biased else outputs
+        outputs, population = self._outputs(features, X)[:, 0], self._population
+        if not self._mechanism.biased:
+            return outputs
+        return outputs + population.label_log_odds(population.unlabeled_prior(self.prior_))

@@ -11,7 +11,7 @@ from scipy.special import expit
 from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import InputError, collecting_issues, warn
 from halfknown._runtime.settings import check_amount, check_count, check_share
-from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.estimate import Estimate, the_rest, written
 from halfknown.evaluation.guarantee import CONFIDENCE, recall_threshold
 from halfknown.evaluation.ranking import Ranking
 
@@ -167,13 +167,13 @@ def cut(ranking: Ranking, rule: ThresholdRule) -> Cutoff:
         length, log_odds = _for_recall(ranking, rule.recall)
     else:
         miss, alarm = float(rule.miss_cost or 0), float(rule.false_alarm_cost or 0)
-        words = f"the least cost, at {miss:g} for a miss and {alarm:g} for a false alarm"
+        costs = f"{written(miss)} for a miss and {written(alarm)} for a false alarm"
+        words = f"the least cost, at {costs}"
         # The same chance decides on either scale, as each says all that is known of its rows.
         log_odds = math.log(alarm) - math.log(miss)
         length = ranking.n_reaching(log_odds)
-    finds, low, high = (float(part[0]) for part in ranking.finds(np.array([length])))
-    alarms = Estimate(length - finds, length - high, length - low)
-    return Cutoff(words, float(log_odds), ranking.first(length), Estimate(finds, low, high), alarms)
+    finds = Estimate(*(float(part[0]) for part in ranking.finds(np.array([length]))))
+    return Cutoff(words, float(log_odds), ranking.first(length), finds, the_rest(length, finds))
 
 
 def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:

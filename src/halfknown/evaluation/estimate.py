@@ -41,6 +41,19 @@ def in_whole_rows(count: Estimate) -> Estimate:
     return Estimate(*(round(part) for part in count))
 
 
+def the_rest(n_rows: Any, count: Estimate) -> Estimate:
+    """Such as the false alarms, from the true finds among so many rows."""
+    return Estimate(n_rows - count.estimate, n_rows - count.high, n_rows - count.low)
+
+
+def written(number: float, digits: int = 15) -> str:
+    """As people write it: with no exponent, unless it would take a long row of zeros."""
+    if number and not 1e-12 <= abs(number) < 1e21:
+        return f"{number:.{digits}g}"
+    digits = max(digits, len(str(int(abs(number)))))  # the whole part is never rounded
+    return np.format_float_positional(number, digits, fractional=False, trim="-")
+
+
 def from_draws(draws: Floats) -> Estimate:
     """Summarise draws along the first axis. Draw 0 is the estimate; the rest give its interval."""
     low, high = np.quantile(draws[1:], LEVELS, axis=0)

@@ -15,6 +15,7 @@ from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, Thres
 from halfknown.evaluation.estimate import Estimate, from_draws
 from halfknown.features.predictor import predictor_of
 from halfknown.prior.settings import SETTINGS
+from halfknown.pu.calibration import SigmoidCalibrator
 from halfknown.pu.labels import PULabels, check_lengths
 from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores, fit_result_of
@@ -22,6 +23,7 @@ from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.targets import rows_equal_to, split_missing
 
 _EXACT = 1e9  # rows' worth
+_SHIFTS = np.sinh(np.arange(-20, 21) / 5)  # of log-odds, closest together around 0
 
 
 @dataclass(frozen=True)
@@ -70,15 +72,16 @@ class Ranking:
         )
 
     def without(self, overlap: Mask) -> Self:
-        """Less some unlabeled rows that are known positives too, as a random pick of them."""
+        """Less some unlabeled rows that are known positives too, as a random pick of them.
+
+        The other rows' log-odds fall alike, until they add up to the positives that are left.
+        """
         scores = self.scores
-        listed = scores.listed & ~overlap
-        population = PopulationCounts(
-            int(overlap.sum()), scores.labels.total(scores.labels.unlabeled & ~overlap)
-        )
-        shift = population.label_log_odds(population.unlabeled_prior(self.unlabeled_prior.estimate))
-        found = scores.found | overlap
-        scores = replace(scores, log_odds=scores.log_odds - shift, listed=listed, found=found)
+        scores = replace(scores, listed=scores.listed & ~overlap, found=scores.found | overlap)
+        log_odds, weights = scores.log_odds[scores.listed], scores.labels.weights[scores.listed]
+        left = np.clip(replace(self, scores=scores).hidden.estimate / weights.sum(), 1e-9, 1 - 1e-9)
+        shift = -SigmoidCalibrator.with_mean(left, 1.0, log_odds, weights).intercept
+        scores = replace(scores, log_odds=scores.log_odds - shift)
         later = self.later and replace(self.later, log_odds=self.later.log_odds - shift)
         shift += self.label_log_odds
         return replace(self, scores=scores, later=later, label_log_odds=shift, overlap=overlap)
@@ -212,23 +215,33 @@ class Ranking:
         return ConfusionDraws.drawn(self._counts(0.0), self.population, self.unlabeled_prior)
 
     def finds(self, lengths: Ints) -> Estimate:
-        """How many positives the list's first rows hold, for each of these numbers of rows."""
-        rates = self._rates(self._confusion, lengths)
+        """How many positives the list's first rows hold, for each of these numbers of rows.
+
+        The estimate is the sum of their probabilities. The held-out rows give its interval.
+        """
+        rates, expected = self._rates(self._confusion, lengths), self.expected(lengths)
         # Sampling noise in where the positives stand, drawn alike for every length.
         noise = np.random.default_rng(0).normal(size=(len(rates), 1))
         everyone = np.array([len(self.rows)])
         hidden = everyone * self._rates(self._confusion, everyone)
         further_down = (1 - lengths * rates / np.maximum(hidden, 1e-9)).clip(0)
         draws = lengths * rates + noise * np.sqrt(lengths * rates * (1 - rates) * further_down)
+        if not self.scores.held_out.all():
+            # A network's few held-out rows can point far from the sum, and either may be right.
+            draws[::2] += expected - np.median(draws, axis=0)
         draws = draws.round().clip(0, lengths)
-        # Where every row is held out, the probabilities are calibrated, and steadier at the top.
-        draws[0] = self.expected(lengths) if self.scores.held_out.all() else rates[0] * lengths
+        draws[0] = expected
         return from_draws(draws)
 
     def finds_if(self, unlabeled_priors: Floats, length: int) -> Floats:
-        """The same for one number of rows, under each of these mixture proportions."""
-        confusion = ConfusionDraws.given(self._confusion.counts, self.population, unlabeled_priors)
-        return self._rates(confusion, np.array([length]))[:, 0] * length
+        """The same for one number of rows, under each of these mixture proportions.
+
+        Another proportion moves every row's log-odds alike, until they add up to its count.
+        """
+        log_odds, weights = self.scores.log_odds[self.rows], self.scores.labels.weights[self.rows]
+        within = (length - (weights.cumsum() - weights)).clip(0, weights)
+        sums = [np.stack([weights, within]) @ expit(log_odds + shift) for shift in _SHIFTS]
+        return np.interp(self.hidden_if(unlabeled_priors), *np.transpose(sums))
 
     def _rates(self, confusion: ConfusionDraws, lengths: Ints) -> Floats:
         """Held-out rows at the same depth stand for the listed ones, less those already found."""

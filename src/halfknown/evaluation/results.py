@@ -86,7 +86,9 @@ class Evaluation:
         for name in (*METRICS, "prior"):
             estimate, low, high = getattr(self, name)
             needs = "A" if name in FREE_OF_THE_PRIOR else "A, B"
-            lines.append(f"{name:18} {estimate:8.3f}  {f'{low:.3f} to {high:.3f}':15} {needs}")
+            rest = f"{f'{low:.3f} to {high:.3f}':15} {needs}"
+            given = name == "prior" and self.prior_given
+            lines.append(f"{name:18} {estimate:8.3f}  {'as given' if given else rest}")
         lines.append(
             "A: The chances of a label, by which the known positives are weighted, are right."
             if self._corrected

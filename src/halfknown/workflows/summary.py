@@ -10,7 +10,7 @@ from halfknown._runtime.settings import is_auto
 from halfknown.datasets.pu_dataset import PUDataset
 from halfknown.estimators.correction import uncorrected_share
 from halfknown.evaluation.cutoff import Cutoff
-from halfknown.evaluation.estimate import in_whole_rows
+from halfknown.evaluation.estimate import in_whole_rows, the_rest
 from halfknown.evaluation.evaluate import evaluate_ranking
 from halfknown.evaluation.ranking import Ranking
 from halfknown.evaluation.results import METRICS
@@ -87,8 +87,8 @@ def _judged(ranking: Ranking, cutoff: Cutoff | None) -> dict[str, Any]:
             "threshold": cutoff.threshold,
             "n_flagged": cutoff.n_flagged,
             "true_finds": in_whole_rows(cutoff.true_finds)._asdict(),
-            "false_alarms": in_whole_rows(cutoff.false_alarms)._asdict(),
+            "false_alarms": the_rest(cutoff.n_flagged, in_whole_rows(cutoff.true_finds))._asdict(),
         },
         "reading_down": {"rows": lengths.tolist()}
-        | {part: values.round(1).tolist() for part, values in finds._asdict().items()},
+        | {part: values.round(6).tolist() for part, values in finds._asdict().items()},
     }
