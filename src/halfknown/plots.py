@@ -191,6 +191,8 @@ def precision_recall(evaluation: Any, *, ax: Axes | None = None) -> Any:
 def important_columns(explanation: Explanation, *, ax: Axes | None = None) -> Any:
     """Plot the columns that matter most, each with its share of the influence on the scores.
 
+    It shows up to 15. A name of over 160 characters is cut, and is whole in the explanation.
+
     Parameters
     ----------
     explanation : Explanation

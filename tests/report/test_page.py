@@ -36,10 +36,10 @@ def opened(browser, folder):
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda what: events.append(what))
     page.goto((folder / "report.html").as_uri())
-    for width in (1280, 360):
+    for width in (1280, 320):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert all(plot.bounding_box()["width"] > 300 for plot in page.locator("svg").all())
+        assert all(plot.bounding_box()["width"] > 280 for plot in page.locator("svg").all())
     assert events == [(folder / "report.html").as_uri()]
     assert page.locator("img").count() == 0
     for section in ("warnings", "top", "important", "columns"):

@@ -1,6 +1,7 @@
 """Each plot, for the report and for notebooks alike. None needs a screen, or touches pyplot."""
 
 import io
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,13 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from halfknown._runtime.arrays import Floats, Ints
-from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.estimate import Estimate, written
 from halfknown.evaluation.results import Curves
 from halfknown.report.facts import Sweep, Training
 from halfknown.report.labeling import LabelChances
+from halfknown.report.wording import shortened
 
 _BLUE, _ORANGE, _GREY = "#1f6bb0", "#d9730d", "#6b7280"
 MAX_BARS = 15
+_LABEL, _LINE = 160, 36  # characters: of a bar's label, and in one of its lines
 _SIZE = 4.8, 3.2  # inches: small, so that the lettering stays legible on a phone
 _MARGINS = {"left": 0.18, "right": 0.96, "bottom": 0.16, "top": 0.97}
 
@@ -100,12 +103,20 @@ def confidence(ax: Axes, counts: Ints) -> None:
 
 
 def columns(ax: Axes, shares: Mapping[str, float]) -> None:
-    names = list(shares)[:MAX_BARS]
-    ax.barh(range(len(names)), [shares[name] for name in names], color=_BLUE)
-    ax.set_yticks(range(len(names)), names, parse_math=False)
-    ax.invert_yaxis()
+    names, short = list(shares)[:MAX_BARS], shortened(shares, _LABEL)
+    labels = [textwrap.fill(short[name], _LINE) for name in names]
+    lines = np.array([label.count("\n") + 1.6 for label in labels])  # with the gap to the next
+    places = lines.cumsum() - lines / 2
+    ax.barh(places, [shares[name] for name in names], 1.25, color=_BLUE)
+    ax.set_yticks(places, labels, parse_math=False)
+    ax.set_ylim(lines.sum(), 0)
+    ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.xaxis.set_major_formatter(_percent)
-    _finish(ax, "Share of the influence", "")
+    part = f"\n(the first {len(names)} of {len(shares):,} columns)" * (len(names) < len(shares))
+    _finish(ax, f"Share of the influence{part}", "")
+    if isinstance(ax.figure, Plot):  # and not the user's own, so it may grow to hold the labels
+        wide = 0.07 * min(max(map(len, labels)), _LINE)
+        ax.figure.set_size_inches(*np.maximum(_SIZE, (3.6 + wide, 0.8 + 0.17 * lines.sum())))
 
 
 def training(ax: Axes, run: Training) -> None:
@@ -117,6 +128,7 @@ def training(ax: Axes, run: Training) -> None:
             ax.plot(epochs, risks, color=colour, label=label, marker="." * (len(epochs) < 5))
     ax.axvline(run.kept_epoch, color="black", linestyle=":", label="Epoch kept")
     _counts(ax.xaxis)
+    ax.ticklabel_format(axis="y", style="plain", useOffset=False)
     _finish(ax, "Epoch", "Risk", "best")
 
 
@@ -143,7 +155,7 @@ def _counts(*axes: Axis) -> None:
 
 
 def _percent(share: float, _: object) -> str:
-    return f"{100 * share:.3g}%"
+    return f"{written(round(100 * share, 10), 6)}%"
 
 
 def _count(n: float, _: object) -> str:

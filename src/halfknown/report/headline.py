@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from halfknown._runtime.errors import listing
+from halfknown.evaluation.estimate import written
 
 MAX_CLASSES_SHOWN = 12
 UPPER_BOUND = "that is an upper bound unless the rows that look most positive really all are"
@@ -27,6 +28,19 @@ def headline(summary: dict[str, Any]) -> Iterator[str]:
     yield from _classes_found(summary) if of_classes else _positives_found(summary)
 
 
+def flagged(cutoff: dict[str, Any]) -> str:
+    """What a summary's cut-off yields."""
+    finds, alarms = (
+        f"{_counted(about['estimate'], thing)} (probably {about['low']:,} to {about['high']:,})"
+        for thing, about in [
+            ("true find", cutoff["true_finds"]),
+            ("false alarm", cutoff["false_alarms"]),
+        ]
+    )
+    rows = _counted(cutoff["n_flagged"], "row")
+    return f"Flagged {rows}, for {cutoff['rule']}: about {finds} and {alarms}."
+
+
 def is_upper_bound(summary: dict[str, Any]) -> bool:
     """Beyond a hard edge there may be more."""
     has_edge = any(issue["code"] == "hard_edge" for issue in summary["issues"])
@@ -41,8 +55,10 @@ def _classes_read(summary: dict[str, Any]) -> str:
 
 def _classes_found(summary: dict[str, Any]) -> Iterator[str]:
     counts = [f"{name} {about['n_predicted']:,}" for name, about in summary["classes"].items()]
-    shown = ", ".join(counts[:MAX_CLASSES_SHOWN]) + (", ..." if counts[MAX_CLASSES_SHOWN:] else ".")
-    yield f"Predicted for the other {summary['n_rows'] - summary['n_labeled']:,}: {shown}"
+    shown, n_more = ", ".join(counts[:MAX_CLASSES_SHOWN]), len(counts[MAX_CLASSES_SHOWN:])
+    if n_more:
+        shown += f", and {n_more:,} more in the report"
+    yield f"Predicted for the other {summary['n_rows'] - summary['n_labeled']:,}: {shown}."
 
 
 def _positives_read(summary: dict[str, Any]) -> str:
@@ -71,7 +87,8 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
         return
     count = f"{summary['hidden_positives']:,} of the {summary['n_unlabeled']:,} unlabeled rows"
     if summary["prior_given"]:
-        yield f"With a prior of {summary['prior']:g}, about {count} are positive."
+        yield f"With a prior of {written(summary['prior'])}, about {count} are positive."
+        yield "That follows from the prior that you gave, and is not a finding."
     else:
         low, high = summary["hidden_positives_interval"]
         whole = "all rows" if summary["sampling"] == "censoring" else "the population"
@@ -83,19 +100,14 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
             yield f"{about}."
             yield GROUNDS[summary["count_rests_on"]]
         yield (
-            f"The positives' share of {whole} (the prior) is then {summary['prior']:.3g}."
-            + f" Either way it is at most {summary['prior_upper_bound']:.3g}."
+            f"The positives' share of {whole} (the prior) is then {written(summary['prior'], 3)}."
+            + f" Either way it is at most {written(summary['prior_upper_bound'], 3)}."
             * (summary["count_rests_on"] == "top rows")
         )
         if (uncorrected := summary["hidden_positives_uncorrected"]) is not None:
             yield f"Without the correction for bias, the count would be about {uncorrected:,}."
     if cutoff:
-        finds, alarms = cutoff["true_finds"], cutoff["false_alarms"]
-        yield (
-            f"Flagged {_counted(cutoff['n_flagged'], 'row')}, for {cutoff['rule']}: about "
-            f"{_counted(finds['estimate'], 'true find')} (probably {finds['low']:,} to "
-            f"{finds['high']:,}) and {_counted(alarms['estimate'], 'false alarm')}."
-        )
+        yield flagged(cutoff)
     subject = "Beyond the checked rows, this" if summary["n_checked"] else "All this"
     yield (
         f"{subject} assumes that {_assumed_labeling(summary)}, and not just the ones that are easy "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfknown._runtime.arrays import Floats
+from halfknown.evaluation.estimate import written
 from halfknown.features.predictor import ColumnFeatures, FeatureTable
 from halfknown.pu.mechanism import NamedColumn
 
@@ -21,6 +22,7 @@ class LabelChances:
     # For numbers and dates: the share of the positives below the middle of each range.
     places: Floats | None
     names: dict[float, str]  # of some such places, or of the categories by their index
+    n_left_out: int = 0  # the rarer categories
 
 
 def label_chances(
@@ -48,7 +50,7 @@ def _along(
         words = [word or "blank" for word in column.words] + ["any rare value"]
         chances = np.bincount(groups, weights * propensity)[common] / mass[common]
         names = {float(j): words[int(code)] for j, code in enumerate(values[common])}
-        return LabelChances(column.name, chances, None, names)
+        return LabelChances(column.name, chances, None, names, len(values) - len(common))
     ranks = (mass.cumsum() - mass / 2) / mass.sum()
     bins = np.unique((ranks * _BINS).astype(int), return_inverse=True)[1][groups]
     chances, places = (
@@ -56,6 +58,15 @@ def _along(
         for each in (propensity, ranks[groups])
     )
     ticks = np.searchsorted(mass.cumsum() / mass.sum(), _TICKS)
-    return LabelChances(
-        column.name, chances, places, {ranks[j]: column.shown(values[j], 4) for j in ticks}
-    )
+    names = dict(zip(ranks[ticks].tolist(), _tick_names(column, values[ticks]), strict=True))
+    return LabelChances(column.name, chances, places, names)
+
+
+def _tick_names(column: ColumnFeatures, values: Floats) -> list[str]:
+    """With the fewest digits that tell them apart."""
+    show = column.shown if column.kind == "date" else written
+    for digits in range(4, 16):
+        names = [show(value, digits) for value in values]
+        if len(set(names)) == len(set(values)):
+            break
+    return names

@@ -15,10 +15,11 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.report import charts, wording
 from halfknown.report.charts import svg
 from halfknown.report.facts import Sweep, Training, score_shares
-from halfknown.report.headline import GROUNDS, UPPER_BOUND, is_upper_bound
+from halfknown.report.headline import GROUNDS, UPPER_BOUND, flagged, is_upper_bound
 from halfknown.report.labeling import LabelChances
 
 Rows = list[dict[str, Any]]
+_CELL, _PREVIEW = 80, 300  # characters, beyond which the rest is folded away
 
 
 def find_page(
@@ -40,7 +41,7 @@ def find_page(
         plots["prior"] = svg(charts.prior, sweep)
         probas = expit(ranking.log_odds_at(lengths))
         stops = [
-            wording.list_stop(length, least, Estimate(*found), finds.estimate[-1])
+            wording.list_stop(int(length), least, Estimate(*found), finds.estimate[-1])
             for length, least, *found in zip(lengths, probas, *finds, strict=True)
         ]
     for j, along in enumerate(chances):
@@ -48,7 +49,21 @@ def find_page(
             plots[f"labeling-{j}"] = svg(charts.label_chances, along)
     more = {"top": top, "stops": stops, "start": start, "chances": chances}
     more |= {"grounds": GROUNDS, "upper_bound": is_upper_bound(summary) and UPPER_BOUND}
-    return _render("find.html", summary, plots, training, **more)
+    more |= {"flagged": flagged, "kinds": _kinds_of_rows(summary, ranking)}
+    return _render("find.html", summary, plots, training, top, **more)
+
+
+def _kinds_of_rows(summary: dict[str, Any], ranking: Ranking) -> dict[str, int]:
+    """They add up to all rows."""
+    found, unlisted = ranking.n_checked_positives, ranking.searched & ~ranking.scores.listed
+    return {
+        "Known positives": summary["n_labeled"],
+        "Known negatives": summary["n_known_negative"],
+        "Checked, and positive": found,
+        "Checked, and not positive": int(unlisted.sum()) - found,
+        "Unlabeled, but also among the known positives": summary["n_confirmed"] - found,
+        "Unlabeled, and ranked in the list": summary["n_unlabeled"],
+    }
 
 
 def classify_page(
@@ -58,12 +73,14 @@ def classify_page(
     surest: Rows,
     doubtful: Rows,
     training: Training | None,
+    priors_given: bool,
 ) -> str:
     """`confidence` counts the unlabeled rows by the chance of their predicted class."""
     plots = {"confidence": svg(charts.confidence, confidence)}
     stops = [wording.class_stop(step, confidence) for step in range(len(confidence))]
-    rows = {"surest": surest, "doubtful": doubtful}
-    return _render("classify.html", summary, plots, training, stops=stops, start=16, **rows)
+    more: dict[str, Any] = {"surest": surest, "doubtful": doubtful, "priors_given": priors_given}
+    more |= {"stops": stops, "start": 16}
+    return _render("classify.html", summary, plots, training, surest + doubtful, **more)
 
 
 def _render(
@@ -71,6 +88,7 @@ def _render(
     summary: dict[str, Any],
     plots: dict[str, str],
     training: Training | None,
+    rows: Rows,
     **more: Any,
 ) -> str:
     if training:
@@ -78,7 +96,19 @@ def _render(
         plots["losses"] = svg(charts.losses, training)
     # No plot holds any of the user's text. All else is escaped.
     drawn = {key: Markup(plot) for key, plot in plots.items()}
+    more |= _short_forms(summary, rows)
     return _environment().get_template(name).render(s=summary, plots=drawn, **more)
+
+
+def _short_forms(summary: dict[str, Any], rows: Rows) -> dict[str, dict[str, str]]:
+    """Of what the tables of rows repeat. Ids, and names anywhere else, are shown whole."""
+    cells = [reason[key] for reason in summary["reasons"] for key in ("column", "value")]
+    cells += [*summary["columns"], *summary.get("classes", ())]
+    previews = [row["preview"] for row in rows if isinstance(row["preview"], str)]
+    return {
+        "short_cells": wording.shortened(map(wording.cell, cells), _CELL),
+        "short_previews": wording.shortened(previews, _PREVIEW),
+    }
 
 
 @cache
@@ -93,6 +123,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "count": wording.count,
         "percent": wording.percent,
+        "exact_percent": wording.exact_percent,
         "cell": wording.cell,
         "base64": lambda content: b64encode(content).decode(),
     }

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import arg, collecting_issues, warn_of
-from halfknown._runtime.settings import check_count
+from halfknown._runtime.settings import check_count, is_auto
 from halfknown.datasets.dataset import Dataset, read_classes_dataset
 from halfknown.datasets.label_column import as_label
 from halfknown.datasets.sources import JobContext, as_data, job_context, paths_among
@@ -172,7 +172,12 @@ def _fit_and_classify(
     )
     training = Training.from_model(model)
     page = partial(
-        classify_page, confidence=confidence, surest=surest, doubtful=doubtful, training=training
+        classify_page,
+        confidence=confidence,
+        surest=surest,
+        doubtful=doubtful,
+        training=training,
+        priors_given=not is_auto(model.priors),
     )
     return summary, scores, page
 
@@ -181,7 +186,7 @@ def _examples(outputs: Outputs, rows: Ints, classes: NDArray[Any]) -> tuple[Ints
     """Of these rows, the surest of each class, and the least sure of all."""
     order = rows[np.argsort(-outputs["probability"][rows], kind="stable")]
     predicted, each = outputs["predicted"][order], max(TOP_ROWS // len(classes), 1)
-    surest = [order[predicted == name][:each] for name in classes[: 2 * TOP_ROWS]]
+    surest = [order[predicted == name][:each] for name in classes]
     return np.concatenate(surest), order[::-1][:_DOUBTFUL]
 
 

@@ -11,7 +11,6 @@ from halfknown._runtime import progress
 from halfknown._runtime.arrays import Ints
 from halfknown.datasets.columns import read_partition
 from halfknown.datasets.dataset import Dataset
-from halfknown.datasets.media import PREVIEW_LENGTH
 from halfknown.evaluation.explain import explain_table
 from halfknown.features.cells import text_of
 from halfknown.features.predictor import FeatureTable, Predictor
@@ -72,10 +71,14 @@ class Examples:
         shown = []
         for j, row in enumerate(rows.tolist()):
             at = int(self.row_indices.searchsorted(row))
-            start = (texts[0][at] or "")[:PREVIEW_LENGTH] if texts else None
+            picture = self.preview(row) if self.preview and not texts else None
             shown.append(
                 {"row": row, "id": None if self.ids is None else self.ids[at]}
-                | {"preview": self.preview(row) if self.preview else start}
+                | {
+                    "preview": " | ".join(filter(None, (t[at] for t in texts)))
+                    if texts
+                    else picture
+                }
                 | {name: values[j] for name, values in columns.items()}
             )
         return shown

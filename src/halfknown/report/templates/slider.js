@@ -8,3 +8,5 @@ slider?.addEventListener("input", () => {
   document.getElementById("fill").style.width = `${100 * stop.fill}%`;
   slider.setAttribute("aria-valuetext", `${stop.text.rows} rows`);
 });
+// For browsers in which the style sheet cannot unfold the table of columns.
+addEventListener("beforeprint", () => document.querySelector("#columns details")?.setAttribute("open", ""));
