@@ -193,7 +193,7 @@ def test_from_the_stop_to_a_proof_an_export_and_a_report(serve, papers, tab):
 
 
 def test_text_stays_text_and_fits_a_phone_in_the_dark(serve, papers, tab):
-    one = tab(serve(papers)[1], viewport={"width": 360, "height": 700}, color_scheme="dark")
+    one = tab(serve(papers)[1], viewport={"width": 320, "height": 700}, color_scheme="dark")
     one.page.fill("#note", MARKUP)
     one.page.keyboard.press("Escape")
     one.answer("y")
@@ -203,7 +203,7 @@ def test_text_stays_text_and_fits_a_phone_in_the_dark(serve, papers, tab):
     one.press("h")
     one["lines"].to_contain_text(f": {MARKUP}")
     assert one.page.locator("img").count() == 0
-    assert one.page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert one.page.evaluate("document.documentElement.scrollWidth") <= 320
     colour = one.page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert max(map(int, re.findall(r"\d+", colour))) < 60
 
@@ -218,3 +218,21 @@ def test_a_row_shows_its_images_but_no_file_from_elsewhere(serve, tab, tmp_path)
     images = tab(serve({"data": path, "label": "label", "id": "id"})[1]).page.locator("#row img")
     expect(images).to_have_count(1)
     expect(images).to_have_js_property("naturalWidth", 31)
+
+
+def test_rows_that_begin_alike_are_told_apart_and_a_prior_is_no_finding(serve, papers, tab):
+    table, start = pd.read_csv(papers["data"]), "Proceedings of the annual meeting. " * 9
+    table.assign(id=start + table["id"], title=start + table["title"]).to_csv(
+        papers["data"], index=False
+    )
+    one = tab(serve(papers | {"prior": 0.2})[1], viewport={"width": 320, "height": 700})
+    one["caption"].to_contain_text("not a finding", use_inner_text=True)
+    rows = [one.answer("n") for _ in range(3)]
+    one["last"].to_contain_text(f"Saved: no for row {rows[-1]}, {start}")
+    one["caption"].not_to_contain_text("not a finding", use_inner_text=True)
+    one.press("h")
+    one["matches"].to_contain_text("3 answers")
+    previews = one.page.locator("#lines bdi:not(.quiet)").all_inner_texts()
+    assert len(set(previews)) == 3
+    assert all("…" in preview and len(preview) < 300 for preview in previews)
+    assert one.page.evaluate("document.documentElement.scrollWidth") <= 320

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from halfknown._runtime.errors import Issue
+from halfknown._runtime.settings import is_auto
 from halfknown.datasets.row_records import CHECKSUM, RowRecord
 from halfknown.evaluation.estimate import in_whole_rows
+from halfknown.report.wording import shortened
 from halfknown.review.statement import tally
 from halfknown.workflows.result import REPORT
 from halfknown.workflows.reviewing.export import WORDS, kinds_of_export
@@ -54,9 +56,10 @@ def progress(session: Session) -> dict[str, Any]:
             and f"Learning has stopped ({session.fault}). Answers are saved; restart the review.",
             **learnt.outlook._asdict(),
             "total": [then.n_found + part for part in in_whole_rows(then.remaining)],
+            "by_prior": not (then.checks or is_auto(then.pool.model.prior)),
             "done": then.done,
             "proof_size": then.proof_size if now.can_prove and then.offers_proof else None,
-            "last": last and _line(session.review, last),
+            "last": last and _lines(session.review, [last])[0],
             "has_report": (session.review.path / REPORT).is_file(),
         }
 
@@ -97,7 +100,16 @@ def history(session: Session, answer: str | None, text: str, most: int) -> dict[
         return any(text.casefold() in (part or "").casefold() for part in parts)
 
     wanted = [d for d in decisions if answer in (None, "", WORDS[d.positive]) and has_text(d)]
-    return {"total": len(wanted), "lines": [_line(session.review, d) for d in wanted[:most]]}
+    return {"total": len(wanted), "lines": _lines(session.review, wanted[:most])}
+
+
+def _lines(review: ReviewFolder, decisions: list[Decision]) -> list[dict[str, Any]]:
+    """Each with a preview of its row, which tells it from the others."""
+    uses = review.dataset.summary["columns"]
+    texts = [_as_text(decision.record, uses) for decision in decisions]
+    short = shortened(texts, _PREVIEW)
+    each = zip(decisions, texts, strict=True)
+    return [_line(review, decision) | {"preview": short[text]} for decision, text in each]
 
 
 def _line(review: ReviewFolder, decision: Decision) -> dict[str, Any]:
@@ -108,17 +120,16 @@ def _line(review: ReviewFolder, decision: Decision) -> dict[str, Any]:
         "row": int(review.ledger.rows.numbers[at]) if usable else None,
         "name": decision.record["id"]
         or f"Row {decision.record['row'] if at is None else review.ledger.rows.numbers[at]}",
-        "preview": _preview(decision.record, review.dataset.summary["columns"]),
         "answer": WORDS[decision.positive],
         "note": decision.note,
     }
 
 
-def _preview(record: RowRecord, uses: dict[str, Any]) -> str:
+def _as_text(record: RowRecord, uses: dict[str, Any]) -> str:
     cells = {name: text for name, text in record["cells"].items() if text and name != CHECKSUM}
     texts = [text for name, text in cells.items() if uses.get(name, {}).get("type") == "text"]
-    whole = texts[0] if texts else ", ".join(f"{name} {text}" for name, text in cells.items())
-    return whole if len(whole) <= _PREVIEW else f"{whole[:_PREVIEW]}…"
+    others = [f"{name} {text}" for name, text in cells.items()]
+    return " | ".join(texts) if texts else ", ".join(others)
 
 
 def pictures(review: ReviewFolder, position: int) -> list[Path]:

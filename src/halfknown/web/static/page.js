@@ -59,7 +59,7 @@ function show(state) {
   }
   if (state.progress) {
     undoable = state.progress.last;
-    $("last").textContent = undoable ? `Saved: ${undoable.answer} for ${undoable.name}, ${undoable.preview}` : "Is this row one of those that you are looking for?";
+    showLast(undoable ? `Saved: ${answerOf(undoable)}, ${undoable.preview}` : "Is this a row that you want to find?");
     showProgress(state.progress);
   }
   $("undo").disabled = !undoable || row?.fromHistory;
@@ -68,12 +68,23 @@ function show(state) {
   scrollTo(0, 0);
 }
 
+// It has one line, so the row's number comes before an id, whose end may be out of sight.
+function answerOf({ answer, row, name }) {
+  return row === null || name === `Row ${row}` ? `${answer} for ${name}` : `${answer} for row ${row}, ${name}`;
+}
+
+function showLast(text) {
+  $("last").textContent = $("last").title = text;
+}
+
 function showProgress(now) {
   progress = now;
   for (const id of ["tally", "left", "advice"]) $(id).textContent = now[id];
   Object.assign($("stop"), { textContent: now.fault ?? now.advice, hidden: !now.done && !now.fault });
   $("grounds").replaceChildren(...now.grounds.map((text) => element("p", {}, text)));
   $("learning").hidden = !now.learning;
+  $("estimated").hidden = now.by_prior;
+  $("given").hidden = !now.by_prior;
   $("report").hidden = !now.has_report;
   Object.assign($("proof"), { hidden: !now.proof_size, disabled: now.learning });
   $("proof").textContent = `Prove the recall: check ${now.proof_size?.toLocaleString("en")} random rows`;
@@ -104,9 +115,9 @@ function answer(positive) {
 function undo() {
   if (!undoable || $("checking").hidden || performance.now() - shownAt < TOO_SOON) return;
   act(async () => {
-    const { event, answer, name } = undoable;
-    show(await call("undo", { event }));
-    $("last").textContent = `Undone: ${answer} for ${name}.`;
+    const undone = undoable;
+    show(await call("undo", { event: undone.event }));
+    showLast(`Undone: ${answerOf(undone)}.`);
   });
 }
 
@@ -120,7 +131,7 @@ async function openHistory() {
   const query = () => String(new URLSearchParams({ answer: $("filter").value, text: $("search").value, most }));
   const asked = query(), { total, lines } = await call(`history?${asked}`);
   if (asked !== query()) return;
-  $("matches").textContent = `${total.toLocaleString("en")} answer${total === 1 ? "" : "s"}, newest first. Open one to change its answer or its note.`;
+  $("matches").textContent = `${total.toLocaleString("en")} answer${total === 1 ? "" : "s"}, newest first${lines.length < total ? `, of which ${lines.length.toLocaleString("en")} are shown` : ""}. Open one to read it whole, or to change its answer or its note.`;
   $("lines").replaceChildren(...lines.map(historyLine));
   $("more").hidden = lines.length >= total;
   showHistory(true);
