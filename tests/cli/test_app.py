@@ -48,3 +48,11 @@ def test_nothing_depends_on_a_utf8_locale(shell, gaussians):
     assert list(pd.read_csv("new.csv")["id"]) == ids
     assert Path("out/audit.csv").read_bytes().startswith(BOM_UTF8), "or Excel garbles the ids"
     assert set(pd.read_csv("out/audit.csv")["id"]) <= set(ids)
+
+
+def test_a_flag_with_two_values_is_named(shell):
+    output = shell.run(
+        "find a.csv --label kinase --label=membrane --jobs 1 --jobs 1 --out o"
+    ).output
+    assert output.count("Warning") == 1
+    assert "--label takes one value, but was given 'kinase', 'membrane'" in output

@@ -30,7 +30,7 @@ def read_like(path, formats):
 def read_two(unlabeled, positives):
     with job_context(NO_OPTIONS) as context:
         sources = open_for_training([unlabeled, positives], {}, context, "auto")
-        return read_two_tables(sources, {}, "case-control", context, 0, ForcedRows())
+        return read_two_tables(sources, {}, "case-control", context, 0, ForcedRows(), {})
 
 
 def read_one(path, names, marking):

@@ -86,7 +86,7 @@ def test_text_in_a_number_column_is_named():
 def test_any_other_pandas_column_is_a_category():
     numbers = pd.Series([1, 1, 9, 9])
     X = pd.DataFrame({"^bin$": pd.cut(numbers, 2), "list": [[1], [1], [2], [2]]})
-    X["month"] = pd.PeriodIndex(["2024-01"] * 2 + ["2024-02"] * 2, freq="M")
+    X["quarter"] = pd.PeriodIndex(["2024Q1"] * 2 + ["2024Q2"] * 2, freq="Q")
     assert designed(X).tolist() == [[1, 0] * 3] * 2 + [[0, 1] * 3] * 2
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from halfknown._runtime.errors import HalfknownWarning, InputError
-from halfknown.datasets.id_list import as_paths_in, read_id_list
+from halfknown.datasets.id_list import IdList, as_paths_in
 from halfknown.io.folder import Folder, medium_of
 from halfknown.io.options import FileOptions
 
@@ -89,7 +89,7 @@ PATHS = pl.Series(["a/my cat, 1.jpg", "a/x.jpg", "b/x.jpg", "photos/y.jpg"])
 )
 def test_ways_to_list_a_file(tmp_path, line):
     (tmp_path / "list").write_text(f"{line}\n")
-    listed = read_id_list(tmp_path / "list", "path", FileOptions(), whole_lines=True)
+    listed = IdList.read(tmp_path / "list", "path", FileOptions(), whole_lines=True).columns[0]
     assert as_paths_in(Path("photos"), PATHS, listed).to_list() == ["a/my cat, 1.jpg"]
 
 

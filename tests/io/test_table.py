@@ -212,7 +212,8 @@ def test_workbook_cells_keep_their_values():
 
 def test_the_sheet_is_the_one_with_the_expected_names():
     content = workbook(notes=[["a", "b"]] + [[1, 2]] * 3, data=[["id", "y"], ["r1", 1]])
-    assert read(content, ["Y"]) == read(content, sheet="DATA") == read(content, sheet="3")
+    with pytest.warns(HalfknownWarning, match="only 'data'"):
+        assert read(content, ["Y"]) == read(content, sheet="DATA") == read(content, sheet="3")
     with pytest.warns(HalfknownWarning, match="only 'notes'"):
         read(content)
     with pytest.raises(InputError, match="no sheet 'x'"):

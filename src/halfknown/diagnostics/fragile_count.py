@@ -31,6 +31,7 @@ from halfknown.pu.labels import PULabels, stratified_group_folds
 MIN_KNOWN, MAX_KNOWN, MAX_UNLABELED = 20, 1500, 3500
 _LOW_COUNT = 2.5  # hidden positives for each known one. A higher count has not collapsed
 _TIMES = 2  # by which the count must rise
+_MATTERS = 0.25  # hidden positives for each known one, which it must reach
 _MIN_GAIN = 0.5  # nats for each known positive. A column that says less cannot halve the count
 _MIN_TOGETHER = 0.25  # of the known positives
 _BINS, _FOLDS, _TREES, _NEIGHBOURS = 10, 4, 20, 12
@@ -44,8 +45,8 @@ class _Suspect(NamedTuple):
 def fragile_count(
     features: Features, columns: list[ColumnFeatures], labels: PULabels, mixture: MixtureEstimate
 ) -> Iterator[Issue]:
-    n_unlabeled, share = labels.total(labels.unlabeled), mixture.unlabeled_prior
-    collapsed = share * n_unlabeled < _LOW_COUNT * labels.total(labels.known)
+    n_known, n_unlabeled = labels.total(labels.known), labels.total(labels.unlabeled)
+    collapsed = (share := mixture.unlabeled_prior) * n_unlabeled < _LOW_COUNT * n_known
     if not (collapsed and mixture.has_signal) or labels.known.sum() < MIN_KNOWN:
         return
     rows, sample = labels.thinned(MAX_KNOWN, MAX_UNLABELED, np.random.default_rng(0))
@@ -53,8 +54,9 @@ def fragile_count(
     for suspect in (*trial.groupings(columns), *trial.strong_columns(columns)):
         other = trial.count(suspect)
         low = other.interval[0] if other.has_signal else 0
+        clear = low > max(_TIMES * share, mixture.interval[1], _MATTERS * n_known / n_unlabeled)
         # The quick model may count higher just for being cruder, so it is asked both ways.
-        if low > max(_TIMES * share, mixture.interval[1]) and low > _TIMES * trial.usual:
+        if clear and min(low, other.unlabeled_prior / (_TIMES + 0.5)) > trial.usual:
             counts = (round(n_unlabeled * each) for each in (share, other.unlabeled_prior))
             yield _issue(suspect, *counts)
             return

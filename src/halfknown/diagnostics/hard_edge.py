@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from halfknown._runtime.errors import Issue
+from halfknown._runtime.errors import Issue, arg
 from halfknown.pu.mechanism import Edge
 
 
@@ -15,6 +15,7 @@ def hard_edge(edge: Edge | None) -> Iterator[Issue]:
             f"suggest about {edge.n_expected:,.0f}. If nothing can be positive there, all is well. "
             "If nobody looked there, those rows rank too low and the count is too low, which its "
             "interval allows for. No weights can mend that: check a sample of those rows by hand "
-            "(halfknown audit), and fit again with the answers.",
+            "(halfknown audit), and fit again with the answers. If the column was filled in after "
+            f"the check, or numbers the rows, leave it out ({arg('ignore')}).",
             edge.column,
         )

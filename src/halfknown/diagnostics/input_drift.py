@@ -29,20 +29,21 @@ def input_drift(
         )
     elif "range" in then:
         low, high = then["range"]
+        usual = f"{low:.10g} to {high:.10g}"
         far_below = values < (low / 10 if low > 0 else low - (high - low))
         wild = ~values.is_between(low - _WILD * (high - low), high + _WILD * (high - low))
         if (far_below | (values > high + (high - low))).sum() > values.count() / 2:
             yield Issue(
                 "out_of_range",
-                f"The numbers in {place} lie far outside those of training, {low:.10g} to {high:.10g}; "
+                f"The numbers in {place} lie far outside those of training, {usual}; "
                 "check their unit and their decimal mark.",
                 name,
             )
         elif wild.any():
             yield Issue(
                 "out_of_range",
-                f"{wild.sum():,} of the numbers in {place}, such as {values.filter(wild)[0]:.10g}, "
-                f"lie far outside those of training, {low:.10g} to {high:.10g}; if that stands for a "
+                f"{wild.sum():,} of the numbers in {place}, such as {values.filter(wild)[0]}, "
+                f"lie far outside those of training, {usual}; if that stands for a "
                 f"missing value, give it as {arg('missing')}.",
                 name,
             )

@@ -58,7 +58,7 @@ def _nested(series: "nw.Series[Any]") -> pl.Series | None:
     if not (series.dtype == nw.Object or series.dtype.is_nested()):
         return None
     first = next(iter(series.drop_nulls().head(1).to_list()), None)
-    if not isinstance(first, np.ndarray | list | tuple):
+    if not isinstance(first, np.ndarray | list | tuple) or len(first) < 2:
         return None
     with suppress(TypeError, ValueError, pl.exceptions.PolarsError):
         rows = [np.asarray(v) if np.ndim(v) else None for v in series.to_list()]

@@ -24,7 +24,8 @@ def plain_columns(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]
         cells = _stored(cells.ext.storage(), cells.dtype)
     if isinstance(kind := cells.dtype, pl.List) and kind.inner.is_numeric():
         widths = cells.list.len().drop_nulls().unique()
-        cells = cells.list.to_array(widths[0]) if len(widths) == 1 and widths[0] else cells
+        if len(widths) == 1 and widths[0] > kind.inner.is_integer():  # [7] is a list of one tag
+            cells = cells.list.to_array(widths[0])
     if cells.dtype == pl.Array:
         cells = cells.arr.to_struct()
     if cells.dtype == pl.Struct:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-_BLOCK, _TOP_LINES = 1 << 24, 200
+_BLOCK, _TOP = 1 << 24, 1 << 20  # bytes
 
 
 def has_bare_quotes(blocks: Iterable[bytes], separator: str) -> bool:
@@ -18,16 +18,19 @@ def has_bare_quotes(blocks: Iterable[bytes], separator: str) -> bool:
         return False
     mark, width, found = separator.encode(), 0, False
     unclosed = re.compile(
-        rb'"(?<![^%s\r\n]")(?!(?:[^"%s\r\n]++|"")*+" *(?:[%s\r\n]|\Z))([^\n]*)(?=\n?([^\n]*))'
-        % (mark, mark, mark)
+        rb'"(?<![^%s\r\n]")(?!(?:[^"%s\r\n]++|"")*+" *(?:[%s\r\n]|\Z))'
+        rb"[^\r\n]*(?=[\r\n]*([^\r\n]*))" % (mark, mark, mark)
     )
     for block in blocks:
         if not width:
-            top = Counter(line.count(mark) for line in block.split(b"\n", _TOP_LINES)[:_TOP_LINES])
-            width = max(top, key=lambda n: (n > 0) * top[n])
+            top = (line for line in block[:_TOP].splitlines()[:200] if not unclosed.search(line))
+            widths = Counter(line.count(mark) for line in top if mark in line)
+            width = max(widths, key=widths.__getitem__, default=0)
+        done = 0
         for cell in unclosed.finditer(block):
-            line, after = block[block.rfind(b"\n", 0, cell.start()) + 1 : cell.end()], cell[2]
-            if line.count(mark) != width or (after.strip() and after.count(mark) != width):
+            start = max(done, *(block.rfind(end, done, cell.start()) for end in (b"\n", b"\r")))
+            after, done = cell[1], cell.end()
+            if block.count(mark, start, done) != width or (after and after.count(mark) != width):
                 return False
             found = True
     return found and width > 0
