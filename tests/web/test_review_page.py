@@ -165,6 +165,21 @@ def test_any_answer_can_be_changed_in_the_history(serve, papers, tab):
     ]
 
 
+def test_unsure_rows_are_settled_one_after_another(serve, papers, tab):
+    review, address = serve(papers)
+    one = tab(address)
+    rows = [one.answer("u") for _ in range(3)]
+    one.press("h")
+    one.page.select_option("#filter", "unsure")
+    one.page.click("#lines button")
+    for row in reversed(rows):
+        one["row"].to_contain_text(f"Row {row},")
+        one["checking"].to_be_visible()
+        one.press("n")
+    one["matches"].to_contain_text("0 answers")
+    assert decisions(review) == [(row, False, "") for row in reversed(rows)]
+
+
 def test_from_the_stop_to_a_proof_an_export_and_a_report(serve, papers, tab):
     review, address = serve(papers | {"recall": 0.6})
     one = tab(address)

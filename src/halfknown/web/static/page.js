@@ -108,7 +108,10 @@ function answer(positive) {
     const state = await call("answer", sent);
     sessionStorage.removeItem(sent.row);
     show(state);
-    if (wasInHistory) await openHistory();
+    if (!wasInHistory) return;
+    const [next] = (await openHistory()).filter((line) => line.row !== null);
+    const settling = $("filter").value === "unsure" && positive !== null;
+    if (settling && next) await showFromHistory(next);
   });
 }
 
@@ -130,15 +133,20 @@ function showHistory(open) {
 async function openHistory() {
   const query = () => String(new URLSearchParams({ answer: $("filter").value, text: $("search").value, most }));
   const asked = query(), { total, lines } = await call(`history?${asked}`);
-  if (asked !== query()) return;
+  if (asked !== query()) return [];
   $("matches").textContent = `${total.toLocaleString("en")} answer${total === 1 ? "" : "s"}, newest first${lines.length < total ? `, of which ${lines.length.toLocaleString("en")} are shown` : ""}. Open one to read it whole, or to change its answer or its note.`;
   $("lines").replaceChildren(...lines.map(historyLine));
   $("more").hidden = lines.length >= total;
   showHistory(true);
+  return lines;
+}
+
+async function showFromHistory(line) {
+  show({ row: { ...(await call(`rows/${line.row}`)), fromHistory: true } });
 }
 
 function historyLine(line) {
-  const onclick = () => act(async () => show({ row: { ...(await call(`rows/${line.row}`)), fromHistory: true } }));
+  const onclick = () => act(() => showFromHistory(line));
   const remarks = [line.name, line.row === null && "not used, as the table has changed", line.note];
   return element("li", {}, element("button", { onclick, disabled: line.row === null },
     element("b", { className: line.answer }, line.answer),
