@@ -54,6 +54,13 @@ def test_quote_marks_in_a_file_that_never_quotes(tmp_path, monkeypatch, separato
     assert whole(path).columns["place"].to_list() == places
 
 
+def test_bare_quotes_among_short_lines(tmp_path, codes):
+    places = [{5: '"Big hill', 30: '5"'}.get(row, "ridge") for row in range(50)]
+    lines = (f"{n}\t{place}" + "\tdry" * (n % 3 == 2) for n, place in enumerate(places))
+    (tmp_path / "a.txt").write_text("\n".join(["n\tplace\tnote", *lines]))
+    assert whole(tmp_path / "a.txt").columns["place"].to_list() == places
+
+
 @pytest.mark.parametrize("order", [["a", "text", "b"], ["a", "b", "text"], ["text", "a"]])
 def test_proper_quotes_between_tabs_stay_quotes(tmp_path, order):
     texts = ["two\nlines", 'say "hi"', "a\ttab", "plain"] * 3
@@ -90,6 +97,14 @@ def test_references_in_parts_of_which_one_lacks_a_field(tmp_path):
     ]
 
 
+def test_parts_with_a_title_other_orders_and_one_last_row(tmp_path):
+    (folder := tmp_path / "export").mkdir()
+    (folder / "1.txt").write_text("Export\nname\tsize\na\t1\t\nb\t2\t\n")
+    (folder / "2.txt").write_text("size\tname\n3\tc\n")
+    with collecting_issues():
+        assert whole(folder).columns["name"].to_list() == ["a", "b", "c"]
+
+
 def test_documents_with_commas_are_no_parts(tmp_path):
     for number in range(6):
         (tmp_path / f"{number}.txt").write_text(f"Hello {number}, all\nso, yes\nbye, now\n")
@@ -113,7 +128,7 @@ def test_each_part_has_its_own_decimal_mark(tmp_path, evident):
 @pytest.mark.parametrize("code", [-9999, -99, -32768, -3.4028235e38, 1.7976931348623157e308])
 def test_a_code_for_no_data_is_a_gap_in_training_and_in_new_rows(tmp_path, codes, code):
     pl.DataFrame({"rain": AMOUNTS}).write_csv(clean := tmp_path / "clean.csv")
-    pl.DataFrame({"rain": [code, code, *AMOUNTS]}).write_csv(coded := tmp_path / "coded.csv")
+    pl.DataFrame({"rain": [float(code), code, *AMOUNTS]}).write_csv(coded := tmp_path / "coded.csv")
     expected = [None, None, *AMOUNTS]
     assert features(coded).features["rain"].to_list() == expected
     assert codes() == ["missing_codes"]
@@ -121,6 +136,22 @@ def test_a_code_for_no_data_is_a_gap_in_training_and_in_new_rows(tmp_path, codes
         assert read_like(coded, features(trained).formats).features["rain"].to_list() == expected
     kept = features(coded, types={"rain": "number"})
     assert read_like(coded, kept.formats).features["rain"][0] == kept.features["rain"][0] == code
+
+
+@pytest.mark.parametrize(
+    ("cells", "missing"),
+    [
+        (pl.Series([-99, -99, 1, 2, 3, 1]), []),
+        (pl.Series([-9999.0, -8888, -1.5, 0.2, 0.7, 1.1]), []),
+        (pl.Series([-999.9, -999.9, 1, 2, 3, 4], dtype=pl.Float32), []),
+        (pl.Series([2.2, 2.2, 1, 2, 3, 4], dtype=pl.Float32), ["2.2"]),
+        (pl.Series(["9,9", "9,9", "9", "2,5", "3", "4"]), ["9,9"]),
+    ],
+)
+def test_other_kinds_of_code(tmp_path, codes, cells, missing):
+    cells.alias("a").to_frame().write_parquet(tmp_path / "a")
+    gaps = features(tmp_path / "a", missing=missing).features["a"].is_null()
+    assert gaps.to_list() == [True] * 2 + [False] * 4
 
 
 def test_a_number_among_its_like_is_no_code(tmp_path, codes):
@@ -167,6 +198,7 @@ def test_a_saved_estimator_reads_codes_as_gaps(gaussians, codes, tmp_path):
         ("2024-W05", "2024-01-29"),
         ("2024-060", "2024-02-29"),
         ("2024-02", "2024-02-01"),
+        ("2019-05-01/2019-05-03", "2019-05-01"),
     ],
 )
 def test_every_date_form_of_iso_8601(cell, moment):
@@ -174,20 +206,30 @@ def test_every_date_form_of_iso_8601(cell, moment):
     assert (found.type, found.values[0]) == ("date", dt.datetime.fromisoformat(moment))
 
 
-@pytest.mark.parametrize("cell", ["2024-13", "2024-W54-1", "2023-366", "2019-20"])
+@pytest.mark.parametrize(
+    "cell", ["2024-13", "2024-W54-1", "2023-366", "2019-20", "2007-08", "1250-300"]
+)
 def test_what_only_looks_like_one(cell):
     assert infer_type("a", pl.Series([cell] * 3), None).type == "text"
 
 
-@pytest.mark.parametrize(
-    "cell", ["36:05:00", "36:05", "1 days 12:05:00", "1 day, 12:05:00", "P1DT12H5M"]
-)
+@pytest.mark.parametrize("cell", ["36:05:00", "1 days 12:05:00", "1 day, 12:05:00", "P1DT12H5M"])
 def test_a_duration_is_its_seconds(cell):
     assert infer_type("a", pl.Series([cell, "00:00:30"]), None).values.to_list() == [129_900, 30]
 
 
+def test_minutes_are_not_taken_for_hours():
+    assert infer_type("a", pl.Series(["9:30", "45:10"]), None).values.to_list() == [34_200, 162_600]
+    assert infer_type("a", pl.Series(["1:02:03", "45:10"]), None).type == "text"
+
+
+def test_a_year_alone_among_dates():
+    found = infer_type("a", pl.Series(["2020-05-01"] * 3 + ["2019"]), None)
+    assert found.values[-1] == dt.datetime(2019, 1, 1)
+
+
 def test_durations_and_times_in_a_workbook(tmp_path):
-    waits = [dt.timedelta(hours=hours, minutes=5) for hours in (0, 7, 36, 1400, 1500, 9000)]
+    waits = [dt.timedelta(hours=hours, minutes=5) for hours in (0, 7, 36, 1400, 1500, 90_000)]
     sheet = (book := openpyxl.Workbook()).active
     for row in [("wait", "at"), *((wait, dt.time(n, 30)) for n, wait in enumerate(waits))]:
         sheet.append(row)

@@ -34,6 +34,7 @@ def read(**arguments):
     ("one", "other"),
     [
         ("https://doi.org/10.5555/AB.1", "doi: 10.5555/ab.1"),
+        ("https://www.doi.org/10.5555/AB.1", "10.5555/ab.1"),
         ("PMID: 123", "123"),
         ("ENSG00000141510.18", "ensg00000141510"),
         ("NM_000546.6", "NM_000546"),
@@ -87,12 +88,17 @@ def test_copies_that_were_typed_otherwise_and_may_lack_the_id(papers, id_column)
 
 
 def test_one_field_under_two_names(papers):
-    names = {"doi": "Item DOI", "Abstract": "AbstractNote", "Title": "Name", "year": "year added"}
+    names = {
+        "doi": "Item DOI",
+        "Abstract": "AbstractNote",
+        "Title": "Source title",
+        "year": "year value",
+    }
     known = papers[:20].assign(year=papers["year"] + 50).rename(columns=names)
     dataset, codes = read(positives=known, unlabeled=papers, id="doi")
     assert (dataset.features.columns, dataset.overlap.sum()) == (["Abstract"], 20)
     assert "columns_paired" in codes
-    for pair in ({"Name": "Title"}, {"title": "Name"}):
+    for pair in ({"Source title": "Title"}, {"title": "Source title"}):
         dataset, _ = read(positives=known, unlabeled=papers, id="doi", pair=pair)
         assert dataset.features.columns == ["Title", "Abstract"]
     with pytest.raises(HalfknownError, match="no column 'Nmae'"):
@@ -117,7 +123,11 @@ def test_the_ids_of_a_list_are_found_by_their_content(papers, tmp_path, text):
 
 
 def test_two_columns_that_could_both_be_the_ids(papers, tmp_path):
-    (path := tmp_path / "list").write_text("1,17\n2,40\n3,8\n")
+    for text in ("1,17\n2,40\n3,8\n", ",0\n0,17\n1,40\n2,8\n", "rank,who\n1,17\n2,40\n3,8\n4,99\n"):
+        (path := tmp_path / "list").write_text(text)
+        dataset, _ = read(data=papers, id="n", positive_ids=path)
+        assert papers["n"][dataset.known].tolist() == [8, 17, 40]
+    path.write_text("5,17\n2,40\n9,8\n")
     with pytest.raises(HalfknownError, match="put the name 'n' above the right one"):
         read(data=papers, id="n", positive_ids=path)
 
@@ -140,8 +150,11 @@ def test_a_list_of_negatives(papers):
         read(data=papers, label="n", negative_ids=ids[:2])
 
 
-def test_a_label_may_be_a_list_of_tags(papers):
-    tags = ["kinase", "membrane; Kinase", "['a', 'kinase']", "kinase-like", "pseudokinase|b", None]
+@pytest.mark.parametrize(
+    "listed", ["['a', 'kinase']", "['a' 'kinase']", 'c("kinase", "a")', "('kinase',)"]
+)
+def test_a_label_may_be_a_list_of_tags(papers, listed):
+    tags = ["kinase", "membrane; Kinase", listed, "kinase-like", "pseudokinase|b", None]
     given = {"data": papers.assign(tags=tags * 10), "label": "tags", "positive": "kinase"}
     dataset, codes = read(**given)
     assert (dataset.known[:6].tolist(), "label_lists" in codes) == ([1, 1, 1, 0, 0, 0], True)

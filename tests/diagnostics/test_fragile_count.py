@@ -36,6 +36,16 @@ def test_a_leak_with_stray_rows(kind):
     assert "leave it out (`ignore`)" in issue
 
 
+@pytest.mark.parametrize("n_flags", [2, 3])
+def test_leaks_that_stand_in_for_each_other(n_flags):
+    frame, rng = table()
+    flags = {
+        f"flag {j}": rng.random(1000) < np.where(frame["y"], 0.95, 0.02) for j in range(n_flags)
+    }
+    [(code, *columns)] = said(frame.assign(**flags)) - {("no_plateau",)}
+    assert (code, sorted(columns)) == ("label_leak", list(flags))
+
+
 def test_a_counter_that_starts_again_is_set_aside():
     frame = table()[0].sort_values("y")
     assert said(frame.assign(n=frame.groupby("y").cumcount())) >= {("column_set_aside", "n")}

@@ -106,6 +106,13 @@ def test_another_tag_is_a_column_once_it_is_named():
     data = FILES["ris"].encode()
     assert "N1" not in read(data).columns
     assert read(data, "n1").columns["N1"].to_list() == ["included", None]
+    labelled = read_table(data, Request("a", FileOptions(), ["KW"], ["KW"]))
+    assert ("KW" in labelled.columns, "keywords" in labelled.columns) == (True, False)
+
+
+def test_latex_that_cannot_be_followed_stays():
+    table = read(rb"@book{a, title = {\href{x}{Sleep} well}}")
+    assert "Sleep well" in table.columns["title"][0]
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def _file_flags(
         DateOrder | None, option(None, "The order of day, month and year.", _FILE)
     ] = None,
     missing: Annotated[
-        list[str] | None, option("VALUE,...", "Codes for a missing value, such as 999.", _FILE)
+        list[str] | None, option("VALUE", "A code for a missing value, such as 999.", _COLUMNS)
     ] = None,
     embed: Annotated[
         list[str] | None,

@@ -67,6 +67,7 @@ def _matched(
     rounded = _are_rounded(answers, [*id_of.values()])
     for answer in answers:
         rows, written = rows_of.get(loosely(answer.id or ""), []), answer.id or ""
+        rows = [row for row in rows if id_of[row] == written] or rows
         if written in rounded:  # and so perhaps another row's
             rows = [row for row, id_ in id_of.items() if may_stand_for(written, id_ or "")]
         if len(rows) == 1 and same_file and answer.row not in (None, *rows):

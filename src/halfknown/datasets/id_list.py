@@ -54,13 +54,17 @@ class IdList:
         """The rows that are listed, and the listed ids that match no row."""
         present = loose_ids(ids).drop_nulls().implode()
         hits = [loose_ids(cells).is_in(present) for cells in self.columns]
-        best, *others = np.argsort([-int(each.sum()) for each in hits], kind="stable").tolist()
+        counts = [int(each.sum()) for each in hits]
+        # A rank or a row number matches many a table's ids by accident.
+        unlike_ranks = [
+            n * (not _is_rank(cells)) for n, cells in zip(counts, self.columns, strict=True)
+        ]
+        counts = unlike_ranks if 2 * max(unlike_ranks) > max(counts) else counts
+        best, *others = sorted(range(len(counts)), key=lambda j: -counts[j])
         listed = self.columns[best]
-        if others and hits[best].any():
+        if others and counts[best]:
             rival = self.columns[others[0]]
-            if 5 * hits[others[0]].sum() > 4 * hits[best].sum() and not rival.tail(-1).equals(
-                listed.tail(-1)
-            ):
+            if counts[others[0]] > 0.8 * counts[best] and not rival[1:].equals(listed[1:]):
                 raise InputError(
                     f"Two columns of {self.source} could hold the ids ({listing(listed[:2])} or "
                     f"{listing(rival[:2])}); put the name {ids.name!r} above the right one."
@@ -74,6 +78,11 @@ class IdList:
                     "the right one.",
                 )
         return _match_ids(ids, listed, self.source)
+
+
+def _is_rank(cells: pl.Series) -> bool:
+    numbers = cells[1:].cast(pl.Int64, strict=False).to_numpy()  # below any header
+    return len(numbers) > 1 and numbers[0] <= 2 and bool((np.diff(numbers) == 1).all())
 
 
 def _columns_of(path: Path, name: str, options: FileOptions, whole_lines: bool) -> list[pl.Series]:
@@ -94,6 +103,8 @@ def _columns_of(path: Path, name: str, options: FileOptions, whole_lines: bool) 
         lines = replace(bare, encoding=table.about["encoding"], separator="\t")
         return [pl.concat(read_table(data, Request(source, lines)).columns.values())]
     if len(table) > 1 and len(columns) > 1:
+        if columns[0][0] is None and _is_rank(columns[0]):  # as pandas and R write a series
+            columns = [cells[1:] for cells in columns]
         return [columns[0].clear(), *columns]
     whole = pl.concat(columns)
     words = whole.str.extract_all(r"\S+")

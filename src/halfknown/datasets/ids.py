@@ -12,7 +12,7 @@ from halfknown.features.names import folded
 _FORMS = "^(?:{})$".format(
     "|".join(
         [
-            r"(?:(?:https?://)?(?:dx\.)?doi\.org/|doi: ?)(10\..+)",
+            r"(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi: ?)(10\..+)",
             r"(?:pmid:? ?|https?://pubmed\.ncbi\.nlm\.nih\.gov/)([0-9]+)/?",
             r"(ens[a-z]*[0-9]{6,}|[nx][mrpc]_[0-9]+)\.[0-9]+",  # a gene's or a sequence's version
             r"(?:arxiv:)?([0-9]{4}\.[0-9]{4,5})(?:v[0-9]+)?",

@@ -16,7 +16,7 @@ from halfknown.features.names import folded, tidy
 MAX_CLASSES = 1_000
 YES = {"1", "true", "t", "yes", "y", "x", "positive", "pos", "+", "✓", "✔", "✅"}
 YES |= {"ja", "j", "wahr", "oui", "vrai", "si", "sí", "sì", "verdadero", "sim", "waar", "да", "是"}
-NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-"}
+NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-", "✗", "✘", "❌"}
 NO |= {"nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar", "nej", "нет", "否"}
 UNKNOWN = {gap.lower() for gap in MISSING_IN_TEXT} | {"?", "unknown", "unlabeled", "unlabelled"}
 
@@ -172,10 +172,9 @@ def _obvious_positive(column: str, values: dict[str, str]) -> str | None:
 
 
 def _tags(cell: str) -> list[str]:
-    """Of a;b, a|b, "a, b" or ['a', 'b']."""
-    return [
-        plain_label(tag.strip(" '\"[]{}")) for tag in re.split(r"[;|\n]|,(?!\d)|(?<!\d),", cell)
-    ]
+    """Of a;b, a|b or "a, b", and of a list as Python, NumPy or R prints it."""
+    inside = re.sub(r"^(?:c?\(|[\[{])(.*)[)\]}]$", r"\1", cell)
+    return [plain_label(tag.strip(" '\"")) for tag in re.split(r"[;|,]|['\"] ['\"]", inside)]
 
 
 def _is_decimal(spelling: str) -> bool:
@@ -183,7 +182,8 @@ def _is_decimal(spelling: str) -> bool:
 
 
 def plain_label(spelling: str) -> str:
-    return _whole(folded(spelling).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
+    plain = folded(spelling).replace("\N{VARIATION SELECTOR-16}", "")
+    return _whole(plain.replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-"))
 
 
 def _whole(spelling: str) -> str:

@@ -14,6 +14,8 @@ from halfknown.features.inference import infer_type
 from halfknown.features.names import Names, folded
 
 TOP_ROWS = 2000  # of each table, to compare values by
+_FILLERS = {"address", "article", "code", "document", "full", "item", "name", "no", "note", "notes"}
+_FILLERS |= {"nr", "number", "primary", "publication", "record", "text", "total", "value"}
 
 
 def checked_pairs(pairs: Any) -> dict[str, str]:
@@ -31,8 +33,8 @@ def paired(
 ) -> Table:
     """The positives, with their columns under the ranked table's names.
 
-    Beside the given `pairs`, two columns are paired if the words of one's name are among those of
-    the other's, and their values are alike. For a `named` one, such as the id, the names will do.
+    Beside the given `pairs`, two columns are paired if their names differ only in words such as
+    "note", and their values are alike. For a `named` one, such as the id, the names will do.
     """
     own, theirs, new = Names(positives.columns), Names(ranked.columns), dict[str, str]()
     for one, other in pairs.items():
@@ -44,12 +46,12 @@ def paired(
         [n for n in table.columns if not (names.get(n) or n in taken or folded(n) in left_out)]
         for table, names, taken in ((positives, theirs, new), (ranked, own, new.values()))
     )
-    words = {name: set(re.findall(r"[^\W_]+", _spaced(name))) for name in (*ours, *others)}
+    words = {n: set(re.findall(r"[^\W_]+", _spaced(n))) - _FILLERS for n in (*ours, *others)}
     near = [
         (old, name)
         for old in ours
         for name in others
-        if words[old] and words[name] and (words[old] <= words[name] or words[old] >= words[name])
+        if words[old] and words[old] == words[name]
         if name in named or _alike(positives.columns[old], ranked.columns[name])
     ]
     for old, name in near:

@@ -9,6 +9,7 @@ honest column the count only gets vaguer, whereas without a leak even its lower 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestNeighbors
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import Issue, arg
+from halfknown._runtime.errors import Issue, arg, listing
 from halfknown.features.design import Design
 from halfknown.features.predictor import ColumnFeatures, blanked
 from halfknown.features.schema import Features
@@ -28,7 +29,7 @@ from halfknown.prior.mixture import estimate_mixture_proportion, standardised
 from halfknown.pu.calibration import MixtureEstimate
 from halfknown.pu.labels import PULabels, stratified_group_folds
 
-MIN_KNOWN, MAX_KNOWN, MAX_UNLABELED = 20, 1500, 3500
+MIN_KNOWN, MAX_KNOWN, MAX_UNLABELED, MAX_LEFT_OUT = 20, 1500, 3500, 4
 _LOW_COUNT = 2.5  # hidden positives for each known one. A higher count has not collapsed
 _TIMES = 2  # by which the count must rise
 _MATTERS = 0.25  # hidden positives for each known one, which it must reach
@@ -38,8 +39,8 @@ _BINS, _FOLDS, _TREES, _NEIGHBOURS = 10, 4, 20, 12
 
 
 class _Suspect(NamedTuple):
-    column: ColumnFeatures | None
-    groups: Ints | None = None  # to hold out together. None to leave the column out
+    columns: list[ColumnFeatures]
+    groups: Ints | None = None  # to hold out together. None to leave the columns out
 
 
 def fragile_count(
@@ -64,15 +65,16 @@ def fragile_count(
 
 def _issue(suspect: _Suspect, count: int, other: int) -> Issue:
     change = f"a quick fit counts about {other:,} hidden positives, and not {count:,}"
-    if suspect.column is None:
+    names = [column.name for column in suspect.columns]
+    if not names:
         return Issue(
             "rows_not_independent",
             "Many rows are nearly copies of another with the same label, and give that label "
             f"away. If they are held out together, {change}. Name a column that such rows share "
             f"with {arg('group')}, or keep one row of each.",
         )
-    name = suspect.column.name
     if suspect.groups is not None:
+        [name] = names
         return Issue(
             "rows_not_independent",
             f"Rows with the same {name!r} share their label, and so give it away to each other. If "
@@ -82,11 +84,11 @@ def _issue(suspect: _Suspect, count: int, other: int) -> Issue:
         )
     return Issue(
         "label_leak",
-        f"The count hangs on column {name!r}: without it, {change}. If it was filled in after the "
-        f"check, or numbers the rows, leave it out ({arg('ignore')}). If it decided which rows "
-        f"were checked, name it with {arg('biased_by')}. If it truly marks the positives, the "
-        "count stands.",
-        name,
+        f"The count hangs on {listing(names)}, without which {change}. If such a column was filled "
+        f"in after the check, or numbers the rows, leave it out ({arg('ignore')}). If it decided "
+        f"which rows were checked, name it with {arg('biased_by')}. If it truly marks the "
+        "positives, the count stands.",
+        *names,
     )
 
 
@@ -97,23 +99,28 @@ class _Trial:
 
     @cached_property
     def usual(self) -> float:
-        return self.count(_Suspect(None, self.labels.groups)).unlabeled_prior
+        return self.count(_Suspect([], self.labels.groups)).unlabeled_prior
 
     def count(self, suspect: _Suspect) -> MixtureEstimate:
         features, labels = self.features, self.labels
         if suspect.groups is not None:
             labels = replace(labels, groups=suspect.groups)
-        elif column := suspect.column:
-            blocks = (b for j, b in enumerate(features.blocks) if j not in column.blocks)
-            features = replace(blanked(features, [column]), blocks=tuple(blocks), vocabularies={})
+        else:
+            gone = {j for column in suspect.columns for j in column.blocks}
+            blocks = (block for j, block in enumerate(features.blocks) if j not in gone)
+            features = replace(
+                blanked(features, suspect.columns), blocks=tuple(blocks), vocabularies={}
+            )
         scores = standardised(_out_of_fold(features, labels), labels)
         return estimate_mixture_proportion(scores, labels, gaussian_scores=False)
 
     def strong_columns(self, columns: list[ColumnFeatures]) -> list[_Suspect]:
-        """The two that by themselves say most about the label, if they say enough."""
+        """The one that by itself says most about the label. Then more, as leaks come in sets."""
         gains = [_gain(self._binned(column), self.labels.known) for column in columns]
-        best = np.argsort(gains)[::-1][: 2 * (len(columns) > 1)]
-        return [_Suspect(columns[j]) for j in best if gains[j] >= _MIN_GAIN]
+        order = np.argsort(gains)[::-1][: min(MAX_LEFT_OUT, len(columns) - 1)]
+        best = [columns[j] for j in order if gains[j] >= max(_MIN_GAIN, max(gains) / 2)]
+        alone = [_Suspect([column]) for column in best[:2]]
+        return alone + [_Suspect(best[:n]) for n in range(2, len(best) + 1)]
 
     def _binned(self, column: ColumnFeatures) -> Ints:
         known = self.labels.known
@@ -144,9 +151,9 @@ class _Trial:
         shares = [_together(each, known, self.labels.groups) for each in groups]
         if max(shares, default=0) >= _MIN_TOGETHER:
             best = int(np.argmax(shares))
-            yield _Suspect(plain[best], groups[best])
+            yield _Suspect([plain[best]], groups[best])
         if (close := self._close_rows()) is not None:
-            yield _Suspect(None, close)
+            yield _Suspect([], close)
 
     def _close_rows(self) -> Ints | None:
         """Rows are linked if they are far closer to each other than to their other neighbours."""
@@ -191,11 +198,8 @@ def _out_of_fold(features: Features, labels: PULabels) -> Floats:
     forest = ExtraTreesRegressor(_TREES, min_samples_leaf=4, max_features=0.4, random_state=0)
     models = [(forest, parts.dense), (Ridge(100, tol=1e-2), parts.thin)]
     scores = np.zeros(len(labels))
-    for model, X in models:
-        for rows in (
-            (folds == fold for fold in np.unique(folds))
-            if X.shape[1] and not (folds == 0).all()
-            else ()
-        ):
+    for (model, X), fold in product(models, range(_FOLDS)):
+        rows = folds == fold
+        if X.shape[1] and 0 < rows.sum() < len(rows):
             scores[rows] += model.fit(X[~rows], known[~rows]).predict(X[rows]) - known.mean()
     return logit((scores + known.mean()).clip(0.003, 0.997))

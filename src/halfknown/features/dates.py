@@ -1,5 +1,7 @@
 """Dates as people write them. The time of day is kept as written, and its zone dropped."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -27,10 +29,10 @@ _PATTERN = (
     r" ?(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
 )
 _ISO_FORMS = (  # of ISO 8601: by calendar, by week or by the day of the year, with or without marks
-    r"^(?<year>[12][0-9]{3})(?:-?(?<month>[01][0-9])-?(?<day>[0-3][0-9])|-(?<whole>[01][0-9])"
-    r"|-?w(?<week>[0-5][0-9])(?:-?(?<weekday>[1-7]))?|-?(?<ordinal>[0-3][0-9]{2}))"
-    r"(?:[t ](?<hour>[0-9]{2})(?::?(?<minute>[0-9]{2})(?::?(?<second>[0-9]{2}))?)?(?:[.,][0-9]+)?)?"
-    r"(?:z|[-+][0-9]{2}(?::?[0-9]{2})?)?(?:\[[^\]]+\])?$"
+    r"^(?<year>(?:19|20)[0-9]{2}|1[0-8][0-9]{2}$)(?:-?(?<month>[01][0-9])-?(?<day>[0-3][0-9])|-(?<whole>[01][0-9])"
+    r"|-?w(?<week>[0-5][0-9])(?:-?(?<weekday>[1-7]))?|-?(?<ordinal>[0-3][0-9]{2}))?"
+    r"(?:[t ](?<hour>[0-9]{2})(?::?(?<minute>[0-9]{2})(?::?(?<second>[0-9]{2}))?)?(?:[.,][0-9]+)?"
+    r"(?:z|[-+][0-9]{2}(?::?[0-9]{2})?)?(?:\[[^\]]+\])?)?(?:/[0-9]{4}-[-0-9:.+tz]+)?$"
 )
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}  # by length
 _LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950
@@ -58,14 +60,19 @@ def read_dates(text: pl.Series) -> dict[str, pl.Series]:
 
 
 def _from_iso(text: pl.Series) -> pl.Series:
-    """Any form of ISO 8601 in the usual one. A month or a week stands for its first day."""
-    if not text.str.contains(r"^[12][0-9]{3}").any():
+    """Any form of ISO 8601 in the usual one. A month, or the like, stands for its first day."""
+    if not text.str.contains(r"^[12][0-9]{3}").any() or all(map(_is_season, text)):
         return text
     year, col = pl.col("year"), pl.col
     spellings = {
         "%Y%m%d": [year, pl.coalesce("month", "whole"), col("day").fill_null("01")],
         "%G%V%u": [year, col("week"), col("weekday").fill_null("1")],
-        "%Y%j": [year, col("ordinal")],
+        "%Y%j": [
+            year,
+            pl.when(pl.coalesce("month", "whole", "week").is_null()).then(
+                col("ordinal").fill_null("001")
+            ),
+        ],
     }
     day = pl.coalesce(
         pl.concat_str(parts).str.to_datetime(spelling, time_unit="us", strict=False)
@@ -76,6 +83,12 @@ def _from_iso(text: pl.Series) -> pl.Series:
     moment = pl.when(valid).then(day + pl.duration(**clock)).dt.to_string("%F %T")  # type: ignore[arg-type]
     fields = text.str.extract_groups(_ISO_FORMS).struct.unnest()
     return fields.select(moment).to_series().fill_null(text)
+
+
+def _is_season(cell: str) -> bool:
+    """2007-08 is a school year, among others of its kind."""
+    years = re.fullmatch(r"[0-9]{2}([0-9]{2})-([0-9]{2})", cell)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def likely_orders(text: pl.Series, readings: dict[str, pl.Series]) -> list[str]:

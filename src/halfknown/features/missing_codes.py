@@ -10,12 +10,14 @@ from halfknown._runtime.errors import arg, listing, warn
 from halfknown.features.cells import Table, text_of
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
-_LOW = [*(-n for n in _NINES), -99.9, -99.99, -999.9, -999.25, -9999.9, -32767, -32768, -(2**31)]
+_LOW = [-code for n in _NINES for code in (n, n - 1, n - 2, n // 9 * 8, n // 9 * 7)]
+_LOW += [-99.9, -99.99, -999.9, -999.25, -9999.9, -32767, -32768, -(2**31)]
+_LOW += np.array(_LOW, dtype=np.float32).tolist()  # as single precision has them
 _HIGH = [*_NINES, 999.9, 9999.9, 32767, 65535, 2**31 - 1]
 _CODES = {*_LOW, *_HIGH}
 _HUGE = 1e30  # rasters mark a gap with the greatest number that their type can hold
 _FAR = 10  # times the range of the other values
-_ENOUGH_VALUES = 5
+_ENOUGH_VALUES = 2
 
 
 def without_codes(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
@@ -25,7 +27,9 @@ def without_codes(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
     given = pl.Series(codes, dtype=pl.String)
     text = None if cells.dtype.is_numeric() else text_of(cells)
     numbers = (cells if text is None else text).cast(pl.Float64, strict=False)
-    gaps = numbers.is_in(given.cast(pl.Float64, strict=False).drop_nulls().implode())
+    exact = given.cast(pl.Float64, strict=False).drop_nulls()
+    single = exact.filter(exact != exact.round()).cast(pl.Float32).cast(pl.Float64)
+    gaps = numbers.is_in(pl.concat([exact, single]).implode())
     gaps = gaps if text is None else gaps | text.is_in(given.implode())
     return cells.clone().scatter(gaps.arg_true(), None) if gaps.any() else cells
 
@@ -52,7 +56,7 @@ def find_codes(
         return []
     least, most = usual or (rest[0], rest[-1])
     reach = _FAR * (most - least)
-    lowest = min(least, 0) - (0 if least >= 0 else most - least)
+    lowest = 0 if least >= 0 else least - max(most - least, -least)
     sure = (huge & (max(-least, most) < _HUGE / 1e10)) | (low & (values < lowest))
     if codes := [repr(code).removesuffix(".0") for code in values[sure].tolist()]:
         warn(
@@ -62,7 +66,7 @@ def find_codes(
             f"measurement, train with {arg('type', {name: 'number'})}.",
             name,
         )
-    for code in values[high & (values > most + reach)] if usual is None else ():
+    for code in values[high & (values > max(most + reach, 5 * most))] if usual is None else ():
         warn(
             "may_be_missing_code",
             f"In {table.place(name)}, {code:.10g} lies far above the other values; if it stands "

@@ -33,7 +33,9 @@ def plain_columns(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]
             yield from plain_columns(f"{name}.{part.name}", part.alias(""))
     elif cells.dtype.is_nested():
         items = ([*v.items()] if isinstance(v, dict) else v for v in cells.to_list())
-        lists = [None if v is None else json.dumps(v, default=str) for v in items]
+        lists = [
+            None if v is None else json.dumps(v, default=str, ensure_ascii=False) for v in items
+        ]
         yield name, pl.Series(lists, dtype=pl.String)
     elif cells.dtype == pl.Binary:
         try:

@@ -49,6 +49,8 @@ def _seconds(text: pl.Series) -> pl.Series:
         signed = pl.when(pl.col("sign") == "-").then(-seconds).otherwise(seconds)
         return text.str.extract_groups(pattern).struct.unnest().select(signed).to_series()
 
+    if text.str.contains(r":\d\d:").any():  # beside which 45:10 may well be minutes
+        text = text.set(text.str.contains(r"^-?\d+:\d\d$").fill_null(False), None)
     return total(_CLOCK).fill_null(total(_ISO_DURATION))
 
 

@@ -10,13 +10,17 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 _BLOCK, _TOP = 1 << 24, 1 << 20  # bytes
+_SPANNED = 3  # rows
 
 
 def has_bare_quotes(blocks: Iterable[bytes], separator: str) -> bool:
-    """Whether some cell's quote is not closed within it, though its line and the next are whole."""
+    """Whether some cell's quote is not closed within it, and does not span lines on purpose.
+
+    That shows in its line and the next being whole rows, or in the several rows that it would span.
+    """
     if separator not in "\t|":  # commas are too common inside quotes to go by their number
         return False
-    mark, width, found = separator.encode(), 0, False
+    mark, width, whole = separator.encode(), 0, set()
     unclosed = re.compile(
         rb'"(?<![^%s\r\n]")(?!(?:[^"%s\r\n]++|"")*+" *(?:[%s\r\n]|\Z))'
         rb"[^\r\n]*(?=[\r\n]*([^\r\n]*))" % (mark, mark, mark)
@@ -30,10 +34,12 @@ def has_bare_quotes(blocks: Iterable[bytes], separator: str) -> bool:
         for cell in unclosed.finditer(block):
             start = max(done, *(block.rfind(end, done, cell.start()) for end in (b"\n", b"\r")))
             after, done = cell[1], cell.end()
-            if block.count(mark, start, done) != width or (after and after.count(mark) != width):
-                return False
-            found = True
-    return found and width > 0
+            end = block.find(b'"', cell.start() + 1)
+            if end > done and block.count(mark, cell.start(), end) > _SPANNED * width > 0:
+                return True
+            next_is_whole = not after or after.count(mark) == width
+            whole.add(block.count(mark, start, done) == width and next_is_whole)
+    return whole == {True} and width > 0
 
 
 def with_proper_quotes(block: bytes, separator: str) -> bytes:

@@ -47,7 +47,13 @@ def read_workbook(data: bytes, request: Request) -> Table:
 def _with_durations(cells: pl.Series) -> pl.Series:
     """The reader spells a time of day or a duration as a moment after the last day of 1899."""
     moments = cells.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").fill_null(False)
-    if not moments.any() or not cells.filter(moments).str.contains(r"^(1899|190[0-3])-").all():
+    times = cells.filter(moments).sort()
+    if not (
+        len(times)
+        and times[0] < "1900-03"
+        and times[len(times) // 2] < "1904"
+        and times[-1] < "1930"
+    ):
         return cells.str.replace(r"^1899-12-31 (\d\d:)", "${1}")
     days = (cells.str.head(10).str.to_date("%F", strict=False) - date(1899, 12, 31)).dt.total_days()
     days += days >= 60  # Excel counts a 29 February 1900

@@ -113,7 +113,7 @@ def file_options(
         footer_rows=None if footer_rows is None else int(footer_rows),
         decimal=decimal and _DECIMAL_MARKS[decimal],
         date_order=date_order,
-        missing=[code.strip() for each in _names(missing) for code in each.split(",")],
+        missing=[code.strip() for code in _names(missing)],
         types={str(name): kind for name, kind in checked_types(arg("type"), type).items()},
         ignore=_names(ignore),
         keep=_names(keep),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,7 +23,7 @@ LARGE = 1 << 27  # bytes, unpacked; a cell of Parquet counts as 8
 PARTITION_SIZE = 1 << 25  # in the same measure
 _PART = re.compile(r"(.*\.(csv|tsv|tab|parquet|parq|pq)|\d+\.part)(\.gz|\.zip)?", re.IGNORECASE)
 _OTHER_PART = re.compile(r".*\.(xls[xmb]?|ods|jsonl?|ndjson|arrow|feather)", re.IGNORECASE)
-_TRIED = 20  # files of other names, to see whether they are tables
+_TRIED, _LINES = 20, 10  # of files with other names, to see whether they are tables
 _ASIDE = ("_", "~$", "readme", "licen")  # such as Spark's _SUCCESS and _temporary
 _LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -83,13 +84,11 @@ def _kind_of(path: Path) -> str | None:
         if reference_format(top):
             return "references"
         for separator in "\t;|,":
-            header, *rows = top_rows(top.decode("latin-1"), separator, 4) or [[]]
-            if (
-                len(header) > 1
-                and len(rows) > 1
-                and {len(row) for row in rows[:2]} == {len(header)}
-            ):
-                return "\t".join(header)
+            rows = [row for row in top_rows(top.decode("latin-1"), separator, _LINES) if any(row)]
+            # From the header down, all are as wide, or end in one more separator.
+            header, *body = [*dropwhile(lambda row: len(row) < 2, rows)] or [[]]
+            if body and all(0 <= len(row) - len(header) <= (not row[-1]) for row in body[:5]):
+                return "\t".join(sorted(header))
     return None
 
 

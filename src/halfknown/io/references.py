@@ -6,6 +6,7 @@ The usual fields get the same names in every format, so that exports of two data
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -20,7 +21,7 @@ from halfknown.io.source import check_shape
 Record = dict[str, list[str]]  # the lines of each tag
 _TOP = 1 << 16  # bytes, in which the first record must begin
 _STARTS = {
-    "ris": re.compile(rb"(?:^|[\r\n])TY  - *\w*[ \r\n]+[A-Z][A-Z\d]  -"),
+    "ris": re.compile(rb"(?:^|[\r\n])TY  -[\w ]*[\r\n]+[A-Z][A-Z\d]  -"),
     "nbib": re.compile(rb"\A\s*PMID- *\d+[ \r\n]+[A-Z][A-Z ]{3}-"),
     "wos": re.compile(rb"\A\s*(?:FN [^\r\n]*\s+VR [\d.]+\s+)?PT \w+[ \r\n]+[A-Z][A-Z\d] "),
     "bibtex": re.compile(rb"(?:^|[\r\n]) *@[A-Za-z]+ *\{[^,\r\n]*,\s*[\w-]+\s*=\s*[\w{\"]"),
@@ -58,10 +59,15 @@ def read_references(data: bytes, request: Request, encoding: str) -> Table:
     fields = {name: tags[FORMATS.index(kind)].split() for name, tags in _TAGS.items()}
     usual, present = Names(fields), Names({tag for record in records for tag in record})
     named = [*request.expected, *request.verbatim]
+    for role in map(
+        present.get, set(request.expected) & set(request.verbatim)
+    ):  # such as the label
+        fields = {n: [tag for tag in tags if tag != role or tag == n] for n, tags in fields.items()}
     fields |= {tag: [tag] for n in named if not usual.get(n) and (tag := present.get(n))}
     check_shape(source, len(records), len(fields), len(data))
+    plain = _plain if kind == "bibtex" else str
     columns = {
-        name: text_of(pl.Series([_cell(name, tags, r) for r in records], dtype=pl.String))
+        name: text_of(pl.Series([plain(_cell(name, tags, r)) for r in records], dtype=pl.String))
         for name, tags in fields.items()
     }
     wanted = set(map(usual.get, request.expected))
@@ -69,14 +75,14 @@ def read_references(data: bytes, request: Request, encoding: str) -> Table:
     return Table(source, columns, {"format": kind, "encoding": encoding})
 
 
-def _cell(name: str, tags: list[str], record: Record) -> str | None:
+def _cell(name: str, tags: list[str], record: Record) -> str:
     for tag in tags:
         text = ("; " if tag in _LISTS else " ").join(filter(None, record.get(tag, ())))
         if name in _PARTS:
             text = found[0] if (found := _PARTS[name].search(text)) else ""
         if text:
             return text
-    return None
+    return ""
 
 
 class _NbibParser(rispy.RisParser):
@@ -124,7 +130,9 @@ def _bibtex(text: str, source: str) -> Iterator[Record]:
             line = (block.start_line or 0) + 1
             raise _cut_short(f"The entry at line {line:,} of {source}", "a brace or a comma")
         if isinstance(entry, Entry):
-            record = {field.key.lower(): [_plain(str(field.value))] for field in entry.fields}
+            record = {
+                field.key.lower(): [" ".join(str(field.value).split())] for field in entry.fields
+            }
             authors = [names.replace(" and ", "; ") for names in record.get("author", ())]
             yield record | {"author": authors, "ID": [entry.key]}
 
@@ -134,7 +142,8 @@ def _plain(latex: str) -> str:
     from pylatexenc.latex2text import LatexNodes2Text
 
     if re.search(r"\\[^%&_#$]", latex):
-        latex = LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))
+        with suppress(LookupError, TypeError, ValueError):  # a command that it cannot follow stays
+            latex = LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&])", r"\\\1", latex))
     return " ".join(re.sub(r"[{}]|\\(?=[%&_#$])", "", latex).removeprefix('"').split())
 
 
