@@ -69,7 +69,8 @@ def test_the_label_and_the_id_are_never_features(shell, customers, sampling):
 def test_bad_input_gets_one_line_and_no_output(shell, content, flags, message):
     if content is not None:
         Path("bad.csv").write_text(content)
-    assert re.search(message, shell.refusal(f"find bad.csv --label y --prior 0.6 {flags}"))
+    usual = " ".join(flag for flag in ("--label y", "--prior 0.6") if flag[:8] not in flags)
+    assert re.search(message, shell.refusal(f"find bad.csv {usual} {flags}"))
 
 
 def test_a_column_that_numbers_the_rows_is_set_aside(shell, customers):

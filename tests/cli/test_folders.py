@@ -138,7 +138,7 @@ def read(inputs, options, marking, label=None, group=None):
     with job_context(options) as context:
         sources = open_for_training(tables, names, context, "auto")
         if len(tables) == 2:
-            return read_two_tables(sources, names, "censoring", context, 0, ForcedRows())
+            return read_two_tables(sources, names, "censoring", context, 0, ForcedRows(), {})
         return read_one_table(tables[0], sources[0], names, marking, context, 0, ForcedRows())
 
 

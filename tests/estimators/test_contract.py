@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from halfknown import (
+    HalfknownWarning,
     KernelPUClassifier,
     MulticlassPUClassifier,
     NeuralPUClassifier,
@@ -76,7 +77,9 @@ def test_it_learns_from_a_frame_as_it_comes(case):
 
 def test_probabilities_are_probabilities_even_for_strange_rows(case):
     strange = pd.DataFrame({"huge": [-1e300, None], "tiny": [1e300, None], "colour": ["?", None]})
-    proba = case[0].predict_proba(strange)
+    with pytest.warns(HalfknownWarning, match="read as a gap"):
+        gaps = case[0].predict_proba(strange)
+    proba = np.vstack([gaps, case[0].predict_proba(strange.replace({-1e300: -1e29, 1e300: 1e29}))])
     assert ((proba >= 0) & (proba <= 1)).all()
     assert proba.sum(axis=1) == pytest.approx(1)
 

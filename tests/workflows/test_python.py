@@ -39,9 +39,9 @@ def test_save_writes_what_the_command_writes(customers):
     result.save("python", format="parquet")
     for path in Path("command").iterdir():
         ours = Path("python", path.name).read_bytes()
-        assert (
-            ours.replace(b"top=", b"--top ") if path.suffix == ".html" else ours
-        ) == path.read_bytes()
+        if path.suffix in (".html", ".json"):
+            ours = ours.replace(b"top=", b"--top ").replace(b"`ignore`", b"--ignore")
+        assert ours == path.read_bytes()
     assert json.loads(Path("python/summary.json").read_text()) == result.summary
     assert said.startswith(repr(result).partition("Warning")[0])
 

@@ -95,7 +95,7 @@ def _from_series(series: "nw.Series[Any]") -> pl.Series:
         return _from_array(native.to_numpy())  # pandas' plain numbers, at a tenth of the cost
     series, dtype = series.alias("cells"), series.dtype
     if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype in (nw.Object, nw.Binary)):
-        return _without_nan(native)
+        return _without_nan(native.alias(""))
     if dtype == nw.Datetime:
         return _from_array(series.dt.replace_time_zone(None).to_numpy())
     if dtype == nw.Duration:

@@ -22,7 +22,7 @@ from halfknown.io.table import is_delimited, roughly_decoded
 LARGE = 1 << 27  # bytes, unpacked; a cell of Parquet counts as 8
 PARTITION_SIZE = 1 << 25  # in the same measure
 _PART = re.compile(r"(.*\.(csv|tsv|tab|parquet|parq|pq)|\d+\.part)(\.gz|\.zip)?", re.IGNORECASE)
-_OTHER_PART = re.compile(r".*\.(xls[xmb]?|ods|jsonl?|ndjson|arrow|feather)", re.IGNORECASE)
+_OTHER_PART = re.compile(r".*\.(xls[xmb]?|ods|jsonl|ndjson|arrow|feather)", re.IGNORECASE)
 _TRIED, _LINES = 20, 10  # of files with other names, to see whether they are tables
 _ASIDE = ("_", "~$", "readme", "licen")  # such as Spark's _SUCCESS and _temporary
 _LOGS = {"Delta Lake": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
@@ -81,6 +81,8 @@ def _kind_of(path: Path) -> str | None:
         top = roughly_decoded(file.read(_TOP))
         if top.startswith(PARQUET):
             return "parquet"
+        if path.suffix.lower() == ".json":  # and not one record, as beside an image
+            return ".json" if top.lstrip().startswith(b"[") or b"}\n{" in top else None
         if reference_format(top):
             return "references"
         for separator in "\t;|,":

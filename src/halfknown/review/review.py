@@ -55,7 +55,7 @@ class Review:
     ...     review.tell(rows, benign[rows] == 0)  # in real use, a person checks them
     >>> review.found + 5 >= 0.95 * 212
     True
-    >>> len(review.answers) < 300
+    >>> len(review.answers) < 0.7 * len(X)
     True
     """
 
