@@ -128,6 +128,10 @@ def outputs(X, y, classes, truth):
     sheet = pd.read_csv("find/audit.csv")
     sheet.assign(positive=truth[sheet["row"]]).to_csv("find/audit.csv", index=False)
     run("audit find")
+    run("review binary.csv --label y --id id --out review --next 20")
+    sheet = pd.read_csv("review/review-1.csv")
+    sheet.assign(positive=truth[sheet["row"]]).to_csv("review/review-1.csv", index=False)
+    run("review review --update --export review/decisions.csv")
     for path in sorted(set(Path().glob("*/*")) - {Path("parts/0.parquet")}):
         name = f"file {path.as_posix()}"
         yield name

@@ -278,7 +278,8 @@ class PUClassifier(BinaryClassifier):
         every_label = replace(balanced, codes=after.codes)
         share = correction.balanced_share(labels, fixed)
         share = share and every_label.share_left(share, balanced)
-        every_label = emphasised(every_label, labels.codes != after.codes)
+        if counted is not None:  # or the weights would bend the scores that the count is read from
+            every_label = emphasised(every_label, labels.codes != after.codes)
         final = cross_fit(data, every_label, learners, rng, share, deadline, split)
         self._warn_of_time_limit(final, "the model")
 
