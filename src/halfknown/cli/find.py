@@ -94,8 +94,8 @@ def find(
         ),
     ] = None,
     method: Annotated[
-        Literal["auto", "aapu", "nnpu", "upu", "sar-em"],
-        option(None, "Several learners combined, one of the three networks, or SAR-EM."),
+        Literal["auto", "aapu", "nnpu", "upu", "vpu", "tedn", "sar-em"],
+        option(None, "Several learners combined, one of the five networks, or SAR-EM."),
     ] = "auto",
     checked: Annotated[
         list[Path] | None, option("FILE", "An audit's filled-in sheet, to learn from its rows.")

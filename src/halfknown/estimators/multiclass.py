@@ -13,6 +13,7 @@ from halfknown._runtime.errors import InputError, arg, check_choice, warn
 from halfknown._runtime.settings import generator, is_auto
 from halfknown.ensemble.multiclass import calibrate_classes, cross_fit_classes, prepare_classes
 from halfknown.estimators.network import NetworkClassifier
+from halfknown.estimators.watching import Watch
 from halfknown.features.duplicates import group_labeled_duplicates
 from halfknown.features.formats import ColumnType
 from halfknown.features.profile import TrainingProfile
@@ -27,7 +28,7 @@ from halfknown.pu.targets import (
     split_unlabeled,
     with_other,
 )
-from halfknown.risk.pu import PU_METHODS, risk_named
+from halfknown.risk.pu import UNBIASED_METHODS, risk_named
 
 
 class MulticlassPUClassifier(NetworkClassifier):
@@ -195,7 +196,7 @@ class MulticlassPUClassifier(NetworkClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, eval_set: Any = None, callback: Any = None) -> Self:
         """Train on a few labelled rows of each class, and many unlabeled ones.
 
         Parameters
@@ -205,19 +206,25 @@ class MulticlassPUClassifier(NetworkClassifier):
             give what that takes: an array or tensor of any shape, a dict of them, or a `Dataset`.
         y : array-like of shape (n_rows,)
             Each labelled row's class, and -1, None or NaN for an unlabeled row.
+        eval_set : (X, y), optional
+            Other rows with their true labels. They are scored after each epoch, into `history_`,
+            and never steer the training.
+        callback : callable, optional
+            It is called after each epoch with that epoch's entry of `history_`, also in trial runs.
 
         Returns
         -------
         self
             The fitted model.
         """
-        check_choice("method", self.method, ("auto", *PU_METHODS, "supervised"))
+        check_choice("method", self.method, ("auto", *UNBIASED_METHODS, "supervised"))
         threads.count(self.n_jobs)
         risk = None if self.method == "auto" else risk_named(self.method, self.loss)
-        if risk is None and (self.module is not None or self.checkpoint is not None):
+        of_networks = self.module, self.checkpoint, eval_set, callback
+        if risk is None and any(each is not None for each in of_networks):
             raise InputError(
-                "method='auto' trains no network, so it has no use for module or checkpoint; "
-                "choose a method such as 'aapu' or 'nnpu'."
+                "method='auto' trains no network, so it has no use for module or checkpoint, nor "
+                "for eval_set or callback; choose a method such as 'aapu' or 'nnpu'."
             )
         X, weights = (X.X, X.weights) if isinstance(X, Subsample) else (X, None)
         values, labeled = split_unlabeled(y)
@@ -226,7 +233,7 @@ class MulticlassPUClassifier(NetworkClassifier):
         names, other = labels.classes.tolist(), self.other_label is not None
         self._check_labels(labeled, names)
 
-        problem = None
+        watch, problem = Watch.read(eval_set, callback, names), None
         if not is_auto(self.priors):
             priors = read_class_priors(self.priors, names, self.other_label)
             problem = Problem(labels.codes, priors, self.sampling, weights)
@@ -251,7 +258,7 @@ class MulticlassPUClassifier(NetworkClassifier):
             if risk is None:
                 self._ensemble, self.learners_ = ensemble, fit.report(ensemble.weights)
         if risk is not None:
-            self._fit_network(features, X, problem, risk, groups)
+            self._fit_network(features, X, problem, risk, groups, watch)
 
         self.classes_, self._order = with_other(labels.classes, self.other_label)
         self.priors_ = np.append(problem.priors, 1 - problem.priors.sum())[self._order]

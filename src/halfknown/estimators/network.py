@@ -13,6 +13,7 @@ from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, warn
 from halfknown._runtime.settings import check_count_or_auto, generator
 from halfknown.estimators.base import Classifier
+from halfknown.estimators.watching import Watch
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.network.backend import Builder, NumpyBackend
@@ -92,13 +93,20 @@ class NetworkClassifier(Classifier):
         return None if self._schema is None else super()._read_features(X)
 
     def _fit_network(
-        self, features: Features, X: Any, problem: Problem, risk: Risk, groups: Ints
+        self,
+        features: Features,
+        X: Any,
+        problem: Problem,
+        risk: Risk,
+        groups: Ints,
+        watch: Watch,
     ) -> Mask:
         """Train, and say which rows were held out."""
         given = self.get_params(deep=False)
         rng = generator(self.random_state)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
         build, describe = self._builder(features, X, used, len(problem.priors))
+        log = None
         if self.checkpoint is not None:
             given.pop("column_types")  # the digest of X covers it
             names = given.keys() - {"checkpoint", "device", "n_jobs", "biased_by", "time_column"}
@@ -107,8 +115,9 @@ class NetworkClassifier(Classifier):
             if problem.weights is not None:
                 identity["the propensities"] = digest(problem.weights.round(6))
             identity["the class shares"] = str(problem.priors.round(9).tolist())
-            build = ReplayLog(Checkpoint(self.checkpoint, identity)).recording(build)
-        trainer = Trainer(build, problem.subset(used), risk, groups[used])
+            build = (log := ReplayLog(Checkpoint(self.checkpoint, identity))).recording(build)
+        observe = watch.observer(self._network_input, lambda: log is not None and log.replaying)
+        trainer = Trainer(build, problem.subset(used), risk, groups[used], observe)
         if len(problem.priors) > 1:
             given = tuned_for_classes(trainer, given, rng)
         backend, result = trainer.train(given, rng)
@@ -146,6 +155,12 @@ class NetworkClassifier(Classifier):
         start.try_on(inputs)
         build = partial(TorchBackend, start, inputs, used)
         return build, lambda: {"X": inputs.digest(), "module": start.digest()}
+
+    def _network_input(self, X: Any) -> Any:
+        """New rows as the network takes them, while it is still being trained."""
+        if self._design is None:
+            return X
+        return self._design.transform(self._schema.read(X, type(self).__name__))
 
     def _outputs(self, features: Features, X: Any) -> Floats:
         rows = X if self._design is None else self._design.transform(features)

@@ -1,24 +1,35 @@
-"""A network trained on the uPU, nnPU or aaPU risk."""
+"""A network trained on a PU risk: that of uPU, nnPU, aaPU, VPU or TEDn, or a user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import check_choice
-from halfknown._runtime.settings import generator
+from halfknown._runtime.settings import generator, is_auto
 from halfknown.ensemble.catalogue import BESIDE_TORCH, BUILT_IN
 from halfknown.ensemble.cross_fitting import Deadline
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.correction import find_correction
 from halfknown.estimators.network import NetworkClassifier
+from halfknown.estimators.watching import Watch
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
+from halfknown.network.methods import TEDn
 from halfknown.pu.calibration import SigmoidCalibrator
 from halfknown.pu.sampling import Problem, Sampling
 from halfknown.risk.losses import TRAINING_LOSSES
-from halfknown.risk.pu import PU_METHODS, WithNegatives, risk_named, supervised_share
+from halfknown.risk.own import OwnRisk
+from halfknown.risk.pu import (
+    PU_METHODS,
+    UNBIASED_METHODS,
+    WithNegatives,
+    risk_named,
+    supervised_share,
+)
+from halfknown.risk.terms import Risk
+from halfknown.risk.variational import VariationalRisk, normalised
 
 
 class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
@@ -36,10 +47,14 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     prior : float or "auto", default="auto"
         The positives' share of the population, known ones included. "auto" first estimates it,
         as `estimate_prior` does.
-    method : {"aapu", "nnpu", "upu"}, default="aapu"
+    method : {"aapu", "nnpu", "upu", "vpu", "tedn"} or callable, default="aapu"
         uPU minimises an unbiased estimate of the risk, which a network overfits. nnPU keeps the
         estimate's negative part from falling below zero. aaPU is nnPU that also treats the most
-        positive-looking unlabeled rows, a set S, as positives.
+        positive-looking unlabeled rows, a set S, as positives. VPU's loss needs no prior. TEDn
+        drops the top of the unlabeled rows, and takes the rest as negative. A risk of your own is
+        called as ``method(scores, positive, population, prior)``, and returns its value and its
+        gradient by `scores`. The first three are arrays, with a number for each row of a batch, so
+        that ``positive @ scores`` is the mean score in P.
     sampling : {"censoring", "case-control"}, default="censoring"
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
@@ -130,7 +145,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         What `choose_cutoff` chose since the last fit. `predict` applies it.
     history_ : list of dict
         For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
-        `validation_risk`, `n_selected`, and `loss_histogram`.
+        `validation_risk`, `n_selected`, and `loss_histogram`. With `eval_set` also `eval_error`
+        and `eval_auc`, and for TEDn its own estimate of the `prior`.
     module_ : torch.nn.Module
         The trained copy of `module`, in evaluation mode.
     alpha_ : float
@@ -172,11 +188,13 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     True
     """
 
+    _top_score: float | None = None
+
     def __init__(
         self,
         prior: float | str = "auto",
         *,
-        method: str = "aapu",
+        method: str | Callable[..., Any] = "aapu",
         sampling: Sampling = "censoring",
         loss: str = "logistic",
         module: Any = None,
@@ -240,6 +258,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         groups: Any = None,
         labeled_at: Any = None,
         propensity: Any = None,
+        eval_set: Any = None,
+        callback: Any = None,
     ) -> Self:
         """Train on known positives and unlabeled rows.
 
@@ -260,15 +280,21 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         propensity : array-like of shape (n_rows,), optional
             If you know it: each row's chance of having a label if it is positive, above 0 and at
             most 1. It takes the place of `biased_by` and `time_column`.
+        eval_set : (X, y), optional
+            Other rows with their true labels. They are scored after each epoch, into `history_`,
+            and never steer the training.
+        callback : callable, optional
+            It is called after each epoch with that epoch's entry of `history_`, also in trial runs.
 
         Returns
         -------
         self
             The fitted model.
         """
-        check_choice("method", self.method, PU_METHODS)
-        risk = risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
+        risk = self._risk()
         features, labels = self._learn_data(X, y, known_negative, None, groups)
+        classes = self.classes_[[1 - self._positive, self._positive]].tolist()
+        watch = Watch.read(eval_set, callback, classes, self._while_training)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
         correction = find_correction(
             bias, features, labels, generator(self.random_state), Deadline()
@@ -278,7 +304,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             BUILT_IN if self.module is None else BESIDE_TORCH,
         )
         self._settle_prior(features, labels, learners, correction)
-        if direct := supervised_share(labels):
+        if self.method in UNBIASED_METHODS and (direct := supervised_share(labels)):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(labels.codes, np.array([self.prior_]), self.sampling)
         share = self._population.unlabeled_prior(self.prior_)
@@ -287,7 +313,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             priors = np.array([self._mechanism.balanced_share(share, labels)])
             weights = self._mechanism.balanced(labels).weights
             problem = Problem(labels.codes, priors, "case-control", weights)
-        held_out = self._fit_network(features, X, problem, risk, labels.groups)
+        held_out = self._fit_network(features, X, problem, risk, labels.groups, watch)
+        self._top_score = float(self._outputs(features, X).max()) if self.method == "vpu" else None
         # A network's probabilities need not add up to the count, so the list's are made to.
         scores, offsets = self._scores(features, X), self._mechanism.offsets(labels, share)
         curve = SigmoidCalibrator(1.0, 0.0).shifted(share, scores, labels, offsets)
@@ -295,8 +322,26 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self._set_hidden(curve.log_odds(scores), labels, held_out)
         return self
 
+    def _risk(self) -> Risk:
+        if callable(self.method):
+            return OwnRisk(self.method)
+        check_choice("method", self.method, PU_METHODS)
+        check_choice("loss", self.loss, TRAINING_LOSSES)
+        if self.method == "vpu":
+            return VariationalRisk()
+        if self.method == "tedn":
+            return TEDn(TRAINING_LOSSES[self.loss], estimates=is_auto(self.prior))
+        return risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
+
     def _scores(self, features: Features, X: Any) -> Floats:
-        outputs, population = self._outputs(features, X)[:, 0], self._population
+        return self._log_odds(self._outputs(features, X)[:, 0], self._top_score)
+
+    def _while_training(self, outputs: Floats, training: Floats) -> Floats:
+        return self._log_odds(outputs, float(training.max()) if self.method == "vpu" else None)
+
+    def _log_odds(self, outputs: Floats, top: float | None) -> Floats:
+        """`top` is VPU's highest score of a training row."""
+        outputs, population = outputs if top is None else normalised(outputs, top), self._population
         if not self._mechanism.biased:
             return outputs
         return outputs + population.label_log_odds(population.unlabeled_prior(self.prior_))

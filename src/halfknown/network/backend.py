@@ -3,23 +3,35 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from halfknown._runtime.arrays import Floats, Ints, Matrix
 from halfknown.network.mlp import Network, Workspace
 from halfknown.network.optimizers import SOLVERS, Optimizer, flush_to_zero
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+ScoreGradient: TypeAlias = Callable[[Floats], Floats]
+_stack = partial(sparse.vstack, format="csr")
+
+
+class Mixes(NamedTuple):
+    """More rows for a batch, each a mix of two of its own, which are given by their places."""
+
+    one: Ints
+    other: Ints
+    shares: Floats  # of the one
 
 
 class Backend(Protocol):
     """A model with its optimiser and its data, which the loop knows by row number alone."""
 
-    def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
-        """Score these rows, ask for the gradient by their scores, and take one step."""
+    def step(self, rows: Ints, score_gradient: ScoreGradient, mixes: Mixes | None = None) -> None:
+        """Score these rows and then any mixes, ask for the gradient by the scores, and step."""
 
     def scores(self) -> Floats:
         """The scores of all rows, shape (n_rows, n_outputs)."""
@@ -72,8 +84,14 @@ class NumpyBackend:
         X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X
         return cls(X, network, SOLVERS[config.solver][0](config.learning_rate), config.alpha)
 
-    def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
+    def step(self, rows: Ints, score_gradient: ScoreGradient, mixes: Mixes | None = None) -> None:
         network, X = self.network, self._gather(rows)
+        if mixes is not None:
+            shares, stack = (
+                mixes.shares[:, None],
+                np.vstack if isinstance(X, np.ndarray) else _stack,
+            )
+            X = stack([X, X[mixes.one] * shares + X[mixes.other] * (1 - shares)])
         if self._space is None or not self._space.fits(network, X):
             self._space = Workspace(network, X)
         a = network.forward(X, self._space)

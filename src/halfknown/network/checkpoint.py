@@ -10,7 +10,7 @@ of trial runs, so the loop is free to change.
 import hashlib
 import json
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -25,7 +25,7 @@ from scipy import sparse
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, listing
-from halfknown.network.backend import Arrays, Backend, Builder
+from halfknown.network.backend import Arrays, Backend, Builder, Mixes, ScoreGradient
 
 _SUFFIX = ".checkpoint"
 _DRAFT = "unfinished"
@@ -197,12 +197,12 @@ class _Recorded:
         self.behind = False  # whether `inner` has yet to be brought to `current`
         self.rows_hash = hashlib.sha256()  # of the rows of every step
 
-    def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
+    def step(self, rows: Ints, score_gradient: ScoreGradient, mixes: Mixes | None = None) -> None:
         self.rows_hash.update(rows.astype("<i8").tobytes())
         if self.log.replaying:
             self.behind = True
         else:
-            self._caught_up().step(rows, score_gradient)
+            self._caught_up().step(rows, score_gradient, mixes)
         self.current = None
 
     def scores(self) -> Floats:

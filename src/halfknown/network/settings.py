@@ -22,8 +22,16 @@ from halfknown._runtime.settings import (
 )
 from halfknown.network.backend import Backend, BackendConfig, Builder
 from halfknown.network.batches import split_validation
+from halfknown.network.methods import TEDn
 from halfknown.network.optimizers import SOLVERS
-from halfknown.network.training import Run, Schedule, TrainingResult, monitored_risk, train
+from halfknown.network.training import (
+    Observer,
+    Run,
+    Schedule,
+    TrainingResult,
+    monitored_risk,
+    train,
+)
 from halfknown.pu.sampling import Problem
 from halfknown.risk.selection import pooled_candidates, printed_candidates
 from halfknown.risk.terms import Risk
@@ -41,6 +49,7 @@ class Trainer:
     problem: Problem
     risk: Risk
     groups: Ints
+    observe: Observer | None = None
 
     def train(
         self, given: dict[str, Any], rng: np.random.Generator
@@ -48,10 +57,13 @@ class Trainer:
         problem, schedule = self.problem, _schedule(given)
         share = check_share("validation_fraction", given["validation_fraction"])
         backend = self.build(_backend_config(given, problem.priors), rng)
-        rows = split_validation(problem.codes, self.groups, share if schedule.validates else 0, rng)
+        validates = schedule.validates or (isinstance(self.risk, TEDn) and self.risk.estimates)
+        rows = split_validation(problem.codes, self.groups, share if validates else 0, rng)
         batch_size = check_count_or_auto("batch_size", given["batch_size"])
         batch_size = batch_size or usual_batch_size(len(rows[0]))
-        result = train(Run(backend, problem, self.risk, rows, batch_size, rng), schedule)
+        result = train(
+            Run(backend, problem, self.risk, rows, batch_size, rng, self.observe), schedule
+        )
         return backend, result
 
 

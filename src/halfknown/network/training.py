@@ -16,7 +16,7 @@ import math
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from typing import Self, TypedDict
+from typing import NotRequired, Self, TypedDict
 
 import numpy as np
 from scipy.special import softmax
@@ -26,12 +26,14 @@ from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import DivergenceError
 from halfknown.network.backend import Backend
 from halfknown.network.batches import draw_batches
+from halfknown.network.methods import WARM_START, TEDn, best_bin_prior, step_with_mixup
 from halfknown.pu.sampling import Problem
 from halfknown.pu.targets import UNLABELED
 from halfknown.risk.losses import sigmoid, squared
 from halfknown.risk.pu import PURisk
 from halfknown.risk.selection import Selection
 from halfknown.risk.terms import Risk, roles_of
+from halfknown.risk.variational import VariationalRisk
 
 _BINS = 100
 
@@ -53,6 +55,13 @@ class Epoch(TypedDict):
     validation_risk: float | None
     n_selected: int  # the size of S during the epoch
     loss_histogram: list[int]
+    prior: NotRequired[float]  # TEDn's estimate, which the epoch trained with
+    eval_error: NotRequired[float | None]  # on the user's evaluation set
+    eval_auc: NotRequired[float | None]
+
+
+# It is shown each epoch when that is over, with the scores of all rows. It may add to the record.
+Observer = Callable[[Epoch, Backend, Floats], None]
 
 
 def loss_histogram(scores: Floats) -> list[int]:
@@ -75,10 +84,13 @@ class Run:
         rows: tuple[Ints, Ints],
         batch_size: int,
         rng: np.random.Generator,
+        observe: Observer | None = None,
     ) -> None:
+        self.observe = observe
         self.backend, self.risk, self.batch_size, self.rng = backend, risk, batch_size, rng
         self.train_rows, self.validation_rows = rows
         self.train, self.validation = (problem.subset(part) for part in rows)
+        self.scores: Floats = np.empty(0)  # of all rows, after the last epoch
         self.selection = Selection()  # numbered within the training rows
         self.history: list[Epoch] = []
         self.best_epoch, self.best_risk = 0, math.inf
@@ -97,7 +109,13 @@ class Run:
 
     def train_epoch(self) -> None:
         batches = draw_batches(self.train, self.selection, self.batch_size, self.rng)
-        risk = self.risk.over(batches.roles, self.train.priors.astype(np.float32))
+        method, priors = self.risk, self.train.priors
+        estimated = False
+        if isinstance(method, TEDn):
+            can_estimate = method.estimates and len(self.validation_rows) > 0
+            if (method := method.in_epoch(len(self.history))).drops and (estimated := can_estimate):
+                priors = best_bin_prior(self.scores[self.validation_rows, 0], self.validation)
+        risk = method.over(batches.roles, priors.astype(np.float32))
 
         def score_gradient(scores: Floats) -> Floats:
             return risk(scores).gradient
@@ -105,25 +123,34 @@ class Run:
         # An overflow shows in the scores, and is reported once, below.
         with np.errstate(all="ignore"):
             for rows in self.train_rows[batches.rows]:
-                self.backend.step(rows, score_gradient)
-            self.scores: Floats = self.backend.scores().astype(np.float64)
+                if isinstance(method, VariationalRisk):
+                    step_with_mixup(self.backend, rows, batches.roles, risk, self.rng)
+                else:
+                    self.backend.step(rows, score_gradient)
+            self.scores = self.backend.scores().astype(np.float64)
         if not np.abs(self.scores).max() < _DIVERGED:
             raise DivergenceError(
                 f"Training diverged in epoch {len(self.history) + 1}, with scores growing "
                 "without bound; lower learning_rate or raise alpha."
             )
-        self.history.append(self._measure())
+        self.history.append(epoch := self._measure(method, priors))
+        if estimated:
+            epoch["prior"] = float(priors[0])
         self.last_state = self.backend.state()
-        if (monitored := monitored_risk(self.history[-1])) < self.best_risk:
+        if self.observe is not None:
+            self.observe(epoch, self.backend, self.scores)
+        # TEDn's warm start learns another task, so a later epoch always takes its place.
+        first = isinstance(method, TEDn) and len(self.history) == WARM_START + 1
+        if (monitored := monitored_risk(epoch)) < self.best_risk or first:
             self.best_epoch, self.best_risk = len(self.history), monitored
             self.best_state = self.last_state
 
-    def _measure(self) -> Epoch:
+    def _measure(self, method: Risk, priors: Floats) -> Epoch:
         scores, chosen = self.scores[self.train_rows], self.selection
         listed = np.concatenate([np.arange(len(scores)), chosen.rows])
         selected_as = np.concatenate([np.full(len(scores), UNLABELED), chosen.classes])
         roles = roles_of(self.train.subset(listed), selected_as=selected_as)
-        risk = self.risk(scores[listed], roles, self.train.priors)
+        risk = method(scores[listed], roles, priors)
         return Epoch(
             epoch=len(self.history) + 1,
             train_risk=float(risk.value),
@@ -140,7 +167,9 @@ class Run:
         scores, problem = self.scores[self.validation_rows], self.validation
         if len(problem.priors) > 1:
             return _soft_error(scores / (self.scores.std() + 1e-12), problem)
-        return float(PURisk(squared)(scores, roles_of(problem), problem.priors).value)
+        # VPU's scores are no probabilities until the end, and its own loss needs no prior.
+        risk = self.risk if isinstance(self.risk, VariationalRisk) else PURisk(squared)
+        return float(risk(scores, roles_of(problem), problem.priors).value)
 
 
 def _soft_error(scores: Floats, problem: Problem) -> float:

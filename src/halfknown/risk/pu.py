@@ -36,7 +36,8 @@ from halfknown.pu.labels import PULabels
 from halfknown.risk.losses import TRAINING_LOSSES, Loss
 from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 
-PU_METHODS = ("aapu", "nnpu", "upu")
+UNBIASED_METHODS = ("aapu", "nnpu", "upu")  # which build on the unbiased risk, for any classes
+PU_METHODS = (*UNBIASED_METHODS, "vpu", "tedn")
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def risk_named(
     method: str, loss: str, beta: float = 0.0, gamma: float = 1.0, variant: str = "pooled"
 ) -> Risk:
     """Check a user's settings, and build the risk that they stand for."""
-    check_choice("method", method, (*PU_METHODS, "supervised"))
+    check_choice("method", method, (*UNBIASED_METHODS, "supervised"))
     check_choice("loss", loss, TRAINING_LOSSES)
     check_choice("variant", variant, ("pooled", "printed"))
     beta, gamma = check_amount("beta", beta), check_amount("gamma", gamma)

@@ -76,6 +76,8 @@ _NETWORK: dict[str, Kind] = {
     "n_select_": or_none(a(int)),
 }
 
+_VPU: dict[str, Kind] = {"_top_score": or_absent(or_none(number))}
+
 _DEFAULT: dict[str, Kind] = {
     "_reads_source": among(False),
     "_assessment as _mixture": a(MixtureEstimate),
@@ -107,7 +109,7 @@ _MULTICLASS: dict[str, Kind] = {
 
 ESTIMATORS = {
     "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
-    "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK),
+    "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _VPU),
     "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
     "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),
     "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),

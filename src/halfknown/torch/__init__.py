@@ -10,7 +10,15 @@ if find_spec("torch") is None:
     )
 
 from halfknown.torch.losses import MulticlassPULoss, PULoss
+from halfknown.torch.methods import TEDnLoss, VPULoss
 from halfknown.torch.sampler import PUBatchSampler
 from halfknown.torch.selector import PositiveSelector
 
-__all__ = ["MulticlassPULoss", "PUBatchSampler", "PULoss", "PositiveSelector"]
+__all__ = [
+    "MulticlassPULoss",
+    "PUBatchSampler",
+    "PULoss",
+    "PositiveSelector",
+    "TEDnLoss",
+    "VPULoss",
+]

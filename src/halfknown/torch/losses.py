@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from halfknown._runtime.errors import InputError, check_choice
 from halfknown.pu.sampling import Sampling, check_sampling
 from halfknown.pu.targets import UNLABELED
-from halfknown.risk.pu import PU_METHODS, risk_named
+from halfknown.risk.pu import UNBIASED_METHODS, risk_named
 from halfknown.risk.terms import Risk, Roles
 from halfknown.torch.arguments import (
     as_columns,
@@ -39,7 +39,7 @@ class _WithGradient(torch.autograd.Function):
         return upstream * ctx.saved_tensors[0], None, None
 
 
-class _RiskLoss(nn.Module):
+class RiskLoss(nn.Module):
     def __init__(
         self, priors: list[float], method: str, risk: Risk, sampling: Sampling, distributed: bool
     ) -> None:
@@ -145,6 +145,8 @@ class _RiskLoss(nn.Module):
             The prior, the method and the sampling scheme.
         """
         priors = self._priors if len(self._priors) > 1 else self._priors[0]
+        if self._method not in (*UNBIASED_METHODS, "supervised"):
+            return f"sampling={self._sampling!r}"
         return f"{priors}, method={self._method!r}, sampling={self._sampling!r}"
 
 
@@ -164,7 +166,7 @@ def _require(holds: Tensor, error: Callable[[], InputError]) -> None:
         raise error()
 
 
-class PULoss(_RiskLoss):
+class PULoss(RiskLoss):
     """Compute the uPU, nnPU or aaPU risk of a batch of known positives and unlabeled rows.
 
     Call it as ``loss(scores, labels)``; `forward` describes the arguments. For scores g, a loss l
@@ -240,12 +242,12 @@ class PULoss(_RiskLoss):
         variant: str = "pooled",
         distributed: bool = True,
     ) -> None:
-        check_choice("method", method, PU_METHODS)
+        check_choice("method", method, UNBIASED_METHODS)
         risk = risk_named(method, loss, beta, gamma, variant)
         super().__init__([read_prior(prior)], method, risk, sampling, distributed)
 
 
-class MulticlassPULoss(_RiskLoss):
+class MulticlassPULoss(RiskLoss):
     """Compute the PU risk of several classes: the sum of one `PULoss` for each against the rest.
 
     Call it as ``loss(scores, labels)``, with a column of scores for each class, and with class

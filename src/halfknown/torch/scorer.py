@@ -1,7 +1,7 @@
 """A user's torch module: `Scorer` scores rows with it, and `TorchBackend` trains it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, warn
-from halfknown.network.backend import Arrays, BackendConfig, ModuleWeights
+from halfknown.network.backend import Arrays, BackendConfig, Mixes, ModuleWeights, ScoreGradient
 from halfknown.network.checkpoint import digest
 from halfknown.network.optimizers import NEGLIGIBLE
 from halfknown.torch.arguments import as_columns, check_raw
@@ -189,14 +189,17 @@ class TorchBackend:
         # Each step has its own seed, so one number stands for the state of every generator.
         self.seed = int(rng.integers(2**62))
 
-    def step(self, rows: Ints, score_gradient: Callable[[Floats], Floats]) -> None:
+    def step(self, rows: Ints, score_gradient: ScoreGradient, mixes: Mixes | None = None) -> None:
         """P, U and S go through together, so that batch normalisation sees them on one scale."""
         self.seed += 1
         self.scorer.module.train()
         for layer in self.frozen_norms:
             layer.eval()
         with seeded(self.seed, self.scorer.device), torch.enable_grad():
-            scores = self.scorer(self.inputs.take(self.used[rows]))
+            batch = self.inputs.take(self.used[rows])
+            if mixes is not None:
+                batch = {key: _with_mixes(part, mixes) for key, part in batch.items()}
+            scores = self.scorer(batch)
             check_raw(scores)
             gradient = torch.from_numpy(score_gradient(to_numpy(scores))).to(scores)
             torch.autograd.backward(scores, gradient)
@@ -228,6 +231,17 @@ class TorchBackend:
     def model(self) -> Scorer:
         self.scorer.module.eval()
         return self.scorer
+
+
+def _with_mixes(part: torch.Tensor, mixes: Mixes) -> torch.Tensor:
+    if is_codes(part):
+        raise InputError(
+            "VPU mixes rows, which codes such as token ids do not allow; give X as floating-point "
+            "numbers, or choose another method."
+        )
+    part = part if part.is_floating_point() else part.float()
+    shares = torch.from_numpy(mixes.shares).to(part).reshape(-1, *[1] * (part.ndim - 1))
+    return torch.cat([part, part[mixes.other].lerp(part[mixes.one], shares)])
 
 
 def _is_frozen_norm(layer: torch.nn.Module) -> bool:

@@ -92,7 +92,7 @@ def find(
     sampling : {"censoring", "case-control"}, optional
         Censoring, the default for one table: some of its positives got a label. Case-control, the
         default for two: the positives were collected separately.
-    method : {"auto", "aapu", "nnpu", "upu", "sar-em"}, default="auto"
+    method : {"auto", "aapu", "nnpu", "upu", "vpu", "tedn", "sar-em"}, default="auto"
         "auto" is `PUClassifier`, and "sar-em" is `SAREMClassifier`. The others are the networks of
         `NeuralPUClassifier`.
     checked : str, path or list of them, optional
