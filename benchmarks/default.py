@@ -47,7 +47,7 @@ def negatives(seed: int):
 
 def priors(seed: int, suite: str):
     for task in tasks.SUITES[suite](seed):
-        for method in ("auto", "elkan-noto", "best-bin"):
+        for method in ("auto", "elkan-noto", "best-bin", "dedpul"):
             found = estimate_prior(
                 task.X, task.y, method=method, sampling=task.sampling, random_state=0
             )

@@ -183,7 +183,7 @@ def test_columns_as_they_come(make):
     assert np.mean(model.predict(X) == truth) > 0.9
 
 
-@pytest.mark.parametrize("method", ["auto", "elkan-noto", "best-bin"])
+@pytest.mark.parametrize("method", ["auto", "elkan-noto", "best-bin", "dedpul"])
 def test_estimate_prior(gaussians, sampling, method):
     X, y, _ = gaussians(gap=5).sample(3000, sampling, labeled=0.5)
     estimate = estimate_prior(X, y, method=method, sampling=sampling, random_state=0)

@@ -8,15 +8,19 @@ from halfknown._runtime.settings import generator
 from halfknown.estimators.default import PUClassifier
 from halfknown.features.formats import ColumnType
 from halfknown.prior.classic import CLASSIC, bootstrapped
+from halfknown.prior.dedpul import dedpul
+from halfknown.prior.from_scores import ShareEstimator, bootstrapped_rows
 from halfknown.pu.result import PriorEstimate
 from halfknown.pu.sampling import Sampling
+
+PRIOR_METHODS = ("auto", *CLASSIC, "dedpul")
 
 
 def estimate_prior(
     X: Any,
     y: Any,
     *,
-    method: str = "auto",
+    method: str | ShareEstimator = "auto",
     sampling: Sampling = "censoring",
     estimator: Any = None,
     pos_label: Any = None,
@@ -42,10 +46,16 @@ def estimate_prior(
         A frame may hold numbers, dates, categories, text and missing values.
     y : array-like of shape (n_rows,)
         1, True or `pos_label` for a known positive. All other rows are unlabeled.
-    method : {"auto", "elkan-noto", "best-bin"}, default="auto"
-        "auto" is the estimate of `PUClassifier`. The others are those of Elkan and Noto (2008)
-        and of Garg et al. (2021), made from the same held-out scores. Their intervals come from a
-        bootstrap, and do not cover their bias.
+    method : {"auto", "elkan-noto", "best-bin", "dedpul"} or callable, default="auto"
+        "auto" is the estimate of `PUClassifier`. The others are those of Elkan and Noto (2008),
+        Garg et al. (2021) and Ivanov (2020), made from the same held-out scores. Their intervals
+        come from a bootstrap, and do not cover their bias.
+
+        An estimator of your own is called as ``method(known, unlabeled)``, with the held-out scores
+        of the known positives and of the unlabeled rows. The scores are log-odds up to a shift and
+        a scale, and higher is more positive. It returns the positives' share of the *unlabeled*
+        rows, from 0 to 1, which is then turned into the prior. It is called 100 more times, on
+        resampled scores, for the interval.
     sampling : {"censoring", "case-control"}, default="censoring"
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
@@ -83,6 +93,9 @@ def estimate_prior(
     Garg, Wu, Smola, Balakrishnan and Lipton (2021), "Mixture proportion estimation and PU learning:
     a modern approach", NeurIPS.
 
+    Ivanov (2020), "DEDPUL: difference-of-estimated-densities-based positive-unlabeled learning",
+    arXiv 1902.06965.
+
     Examples
     --------
     >>> from sklearn.datasets import load_breast_cancer
@@ -91,8 +104,17 @@ def estimate_prior(
     >>> y = hide_labels(benign, keep=0.5, pos_label=0, random_state=0)
     >>> round(estimate_prior(X, y, random_state=0).prior, 1)  # the truth is 0.37
     0.4
+
+    Half of the known positives score above their median, and so should half of the hidden ones:
+
+    >>> import numpy as np
+    >>> def twice_the_top(known, unlabeled):
+    ...     return min(2 * np.mean(unlabeled > np.median(known)), 1)
+    >>> round(estimate_prior(X, y, method=twice_the_top, random_state=0).prior, 1)
+    0.4
     """
-    check_choice("method", method, ("auto", *CLASSIC))
+    if not callable(method):
+        check_choice("method", method, PRIOR_METHODS)
     model = PUClassifier(
         sampling=sampling,
         estimator=estimator,
@@ -102,12 +124,20 @@ def estimate_prior(
         n_jobs=n_jobs,
         random_state=random_state,
     ).fit(X, y, sample_weight, known_negative=known_negative, groups=groups)
+    return prior_by(method, model)
+
+
+def prior_by(method: str | ShareEstimator, model: PUClassifier) -> PriorEstimate:
+    """From the out-of-fold scores of a fitted model."""
     prior, interval = model.prior_, model.prior_interval_
     if method != "auto":
-        result = model.fit_result_
-        assert result.mixture is not None
-        histogram, population = result.mixture.histogram, result.population
-        unlabeled_prior, (low, high) = bootstrapped(method, histogram, generator(random_state))
-        prior = population.prior(unlabeled_prior)
-        interval = population.prior(low), population.prior(high)
-    return PriorEstimate(prior, interval, model.prior_upper_bound_, sampling, pos_label)
+        result, rng = model.fit_result_, generator(model.random_state)
+        if isinstance(method, str) and method in CLASSIC:
+            assert result.mixture is not None
+            share, (low, high) = bootstrapped(method, result.mixture.histogram, rng)
+        else:
+            estimator, scores = method if callable(method) else dedpul, result.scores
+            share, (low, high) = bootstrapped_rows(estimator, scores.log_odds, scores.labels, rng)
+        prior = result.population.prior(share)
+        interval = result.population.prior(low), result.population.prior(high)
+    return PriorEstimate(prior, interval, model.prior_upper_bound_, model.sampling, model.pos_label)

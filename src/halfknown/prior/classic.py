@@ -50,5 +50,10 @@ def bootstrapped(
     """The estimate and a 90% interval, which covers chance but not the method's bias."""
     estimate = CLASSIC[method](histogram)
     again = [CLASSIC[method](histogram.resampled(rng)) for _ in range(_RESAMPLES)]
+    return with_interval(estimate, again)
+
+
+def with_interval(estimate: float, again: list[float]) -> tuple[float, tuple[float, float]]:
+    """From its values on resampled data."""
     low, high = np.quantile(again, [0.05, 0.95])
     return estimate, (min(float(low), estimate), max(float(high), estimate))
