@@ -54,6 +54,7 @@ nav:
       - commands.md
       - review.md
       - audit.md
+      - compare.md
       - files.md
       - embeddings.md
       - large-data.md

@@ -23,6 +23,8 @@ from .review.review import Review as Review
 from .storage.model_file import load as load
 from .storage.model_file import save as save
 from .workflows.classify import classify as classify
+from .workflows.comparing.compare import compare as compare
+from .workflows.comparing.comparison import Comparison as Comparison
 from .workflows.find import find as find
 from .workflows.result import Result as Result
 from .workflows.score import score as score

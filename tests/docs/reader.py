@@ -62,6 +62,7 @@ def write_files():
     X, y, truth = people(400)
     customers = X.assign(customer=[f"c{row}" for row in X.index], bought=y)
     customers.to_csv("customers.csv", index=False)
+    X.assign(churned=truth).to_csv("checked.csv", index=False)
     customers[:30].to_excel("new_customers.xlsx", index=False)
     Path("exported_parts").mkdir()
     for part in range(2):

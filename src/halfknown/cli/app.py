@@ -14,6 +14,7 @@ from halfknown._runtime.errors import listing
 from halfknown.cli import options
 from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
+from halfknown.cli.compare import compare
 from halfknown.cli.console import print_any_character, working
 from halfknown.cli.find import find
 from halfknown.cli.review import review
@@ -61,7 +62,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (find, classify, score, review, audit, demo):
+for command in (find, classify, score, review, audit, compare, demo):
     app.command(cls=_Command)(command)
 
 

@@ -1,0 +1,1 @@
+"""`compare`: several methods side by side on one table."""
