@@ -55,24 +55,33 @@ def read_references(data: bytes, request: Request, encoding: str) -> Table:
     """A tag that is none of the usual fields becomes a column only if the request names it."""
     kind, source = str(reference_format(data)), request.source
     text = data.decode().replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
-    records = list(_bibtex(text, source) if kind == "bibtex" else _tagged(text, kind, source))
-    fields = {name: tags[FORMATS.index(kind)].split() for name, tags in _TAGS.items()}
-    usual, present = Names(fields), Names({tag for record in records for tag in record})
-    named = [*request.expected, *request.verbatim]
-    for role in map(
-        present.get, set(request.expected) & set(request.verbatim)
-    ):  # such as the label
-        fields = {n: [tag for tag in tags if tag != role or tag == n] for n, tags in fields.items()}
-    fields |= {tag: [tag] for n in named if not usual.get(n) and (tag := present.get(n))}
-    check_shape(source, len(records), len(fields), len(data))
-    plain = _plain if kind == "bibtex" else str
+    fields, is_bibtex = _fields(kind, request), kind == "bibtex"
+    plain, cells = _plain if is_bibtex else str, {name: list[str]() for name in fields}
+    for record in _bibtex(text, source) if is_bibtex else _tagged(text, kind, source):
+        for name, tags in fields.items():
+            cells[name].append(plain(_cell(name, tags, record)))
+    wanted = set(map(Names(COLUMNS).get, request.expected))
     columns = {
-        name: text_of(pl.Series([plain(_cell(name, tags, r)) for r in records], dtype=pl.String))
-        for name, tags in fields.items()
+        name: text_of(pl.Series(own, dtype=pl.String))
+        for name, own in cells.items()
+        if any(own) or name in wanted
     }
-    wanted = set(map(usual.get, request.expected))
-    columns = {name: cells for name, cells in columns.items() if cells.count() or name in wanted}
+    check_shape(source, len(cells["title"]), len(columns), len(data))
     return Table(source, columns, {"format": kind, "encoding": encoding})
+
+
+def _fields(kind: str, request: Request) -> dict[str, list[str]]:
+    """Each column's tags. One that has a role, such as the label's, feeds no other column."""
+    usual, spelt = Names(COLUMNS), str.lower if kind == "bibtex" else str.upper
+    expected, verbatim = (
+        [spelt(name.strip()) for name in names if not usual.get(name)]
+        for names in (request.expected, request.verbatim)
+    )
+    roles, place = set(expected) & set(verbatim), FORMATS.index(kind)
+    fields = {
+        name: [t for t in tags[place].split() if t not in roles] for name, tags in _TAGS.items()
+    }
+    return fields | {tag: [tag] for tag in (*expected, *verbatim)}
 
 
 def _cell(name: str, tags: list[str], record: Record) -> str:
