@@ -30,7 +30,7 @@ def every_way(frame, monkeypatch):
 def plain(result):
     """Without the name and the format of the input."""
     summary = {key: part for key, part in result.summary.items() if key != "files"}
-    summary["arguments"] = summary["arguments"] | {"data": None}
+    summary["arguments"] = summary.get("arguments", {}) | {"data": None}
     text = json.dumps(summary).replace(result.summary["files"][0]["name"], "DATA")
     return {name: list(result.scores[name]) for name in result.scores.columns}, json.loads(text)
 
