@@ -4,7 +4,9 @@ Times are CPU seconds on one thread. The contestants take turns, and each gets i
 """
 
 import argparse
+from copy import deepcopy
 from itertools import pairwise
+from random import randrange
 from time import process_time
 
 import numpy as np
@@ -20,7 +22,7 @@ from halfknown.network.training import Run
 from halfknown.pu.sampling import Problem
 from halfknown.risk.pu import risk_named
 
-ROWS, BATCH, PRIOR, ALPHA = 10_240, 256, 0.5, 0.005
+ROWS, BATCH, PRIOR, ALPHA, NOISE = 10_240, 256, 0.5, 0.005, 0.5
 
 
 def data(width):
@@ -31,7 +33,8 @@ def data(width):
 def ours(X, y, hidden):
     """A whole epoch: the steps, the scores of all rows, the history's entry and a snapshot."""
     rng, rows = np.random.default_rng(0), np.arange(len(y))
-    backend = NumpyBackend.build(X, BackendConfig(1, hidden, "adam", 1e-3, ALPHA), rng)
+    config = BackendConfig(1, hidden, "adam", 1e-3, ALPHA, averaging=True)
+    backend = NumpyBackend.build(X, config, rng, NOISE)
     problem = Problem(y - 1, np.array([PRIOR]), "censoring")
     return Run(
         backend, problem, risk_named("nnpu", "logistic"), (rows, rows[:0]), BATCH, rng
@@ -46,20 +49,31 @@ def pytorch(X, y, hidden, *, tuned, scoring):
     network, X, y = torch.nn.Sequential(*layers[:-1]), torch.tensor(X), torch.tensor(y).float()
     adam = torch.optim.Adam(network.parameters(), weight_decay=2 * ALPHA, fused=tuned)
     loader = DataLoader(TensorDataset(X, y), BATCH, shuffle=True)
+    averaged = deepcopy(network)
+    means, weights = list(averaged.parameters()), list(network.parameters())
+    drawn = NOISE * torch.randn(2**16 + BATCH * X.shape[1])
+
+    def noisy(rows):
+        """Tuned, it reads from one long draw, as ours does."""
+        if not tuned:
+            return rows + NOISE * torch.randn_like(rows)
+        return rows.add_(drawn[randrange(2**16) :][: rows.numel()].view_as(rows))
 
     def epoch():
         in_memory = ((X[rows], y[rows]) for rows in torch.randperm(len(y)).split(BATCH))
         for rows, known in in_memory if tuned else loader:
-            g, share = network(rows)[:, 0], PRIOR * known / known.sum().clamp(min=1)
+            g, share = network(noisy(rows))[:, 0], PRIOR * known / known.sum().clamp(min=1)
             as_negative = softplus(g)
             a, b = share @ softplus(-g), as_negative.mean() - share @ as_negative
             adam.zero_grad()
             (-b if b < 0 else a + b).backward()
             adam.step()
+            with torch.no_grad():
+                torch._foreach_lerp_(means, weights, 0.01)
         if scoring:
             with torch.no_grad():
                 for rows in X.split(2048) if tuned else (rows for rows, _ in loader):
-                    network(rows)
+                    averaged(rows)
 
     return epoch
 

@@ -1,4 +1,4 @@
-"""Runs the experiments of the aaPU slides, and prints the tables of docs/aapu.md.
+"""Measures aaPU, repeats the experiments of its slides, and prints the tables of docs/aapu.md.
 
 Each fit is saved as it ends, so the same command goes on where it was stopped. After a change to
 the library or to a setting, delete the experiment's folder under RESULTS.
@@ -8,12 +8,13 @@ from pathlib import Path
 
 from benchmarks import options
 
-from . import experiments, figures, summaries
+from . import accuracy, experiments, figures, summaries
 from .problems import Sources
 from .store import Store
 
 _SIZED = ["cifar_pixels", "epoch_time"]
-_ALL = ["targets", "tables", "more_positives", "histograms", "plane", "design", "cifar_features"]
+_ACCURACY = ["few_known", "tables", "ablation", "gain_map"]
+_ALL = [*_ACCURACY, "more_positives", "histograms", "plane", "design", "cifar_features"]
 _ALL += _SIZED
 
 
@@ -28,7 +29,8 @@ def main() -> None:
     store = Store(args.results, args.seeds)
     sources = Sources(args.data, args.fashion, store)
     for name in args.only:
-        results = getattr(experiments, name)(sources, *[args.full_size] * (name in _SIZED))
+        run = getattr(accuracy if name in _ACCURACY else experiments, name)
+        results = run(sources, *[args.full_size] * (name in _SIZED))
         print(f"\n{name}\n{getattr(summaries, name)(results).to_string()}\n", flush=True)
         if args.figures and (draw := getattr(figures, name, None)):
             figures.save(draw(results), args.figures / f"aapu-{name.replace('_', '-')}.png")

@@ -72,3 +72,7 @@ def components(X: np.ndarray) -> np.ndarray:
     solver = "covariance_eigh" if flat.shape[1] < 1000 else "randomized"
     fitted = PCA(_COMPONENTS, svd_solver=solver, random_state=0).fit(flat[:_COMPONENT_ROWS])
     return fitted.transform(flat)
+
+
+def first_50(X: np.ndarray) -> np.ndarray:
+    return X[:, :50]

@@ -12,7 +12,12 @@ from halfknown import hide_labels
 from . import images
 from .store import Store
 
-N_KNOWN = 1000
+N_KNOWN, N_ROWS = 1000, 10_000
+FEATURES = {
+    "MNIST": "mnist edges components",
+    "Fashion-MNIST": "fashion edges components",
+    "CIFAR-10": "cifar pretrained components",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,26 @@ class Sources:
         rows = np.random.default_rng(seed).permutation(n_train)[:n_rows]
         y = hide_labels(positive[rows], N_KNOWN, random_state=seed)
         return Task(X[rows], y, positive[rows], X[n_train:], positive[n_train:])
+
+    def few_known(self, name: str, seed: int, n_known: int, prior: float | None = None) -> Task:
+        """10,000 training images. With a prior, they and the test rows are drawn to have it."""
+        X, positive = _load(self, name)
+        rng, n_train = np.random.default_rng(seed), len(X) - images.N_TEST
+        rows, test = rng.permutation(n_train), np.arange(n_train, len(X))
+        if prior is None:
+            rows = rows[:N_ROWS]
+        else:
+            rows, test = (_with_share(r, positive, prior) for r in (rows, test))
+            rows = rng.permutation(rows)
+        y = hide_labels(positive[rows], n_known, random_state=seed)
+        return Task(X[rows], y, positive[rows], X[test], positive[test])
+
+
+def _with_share(rows: np.ndarray, positive: np.ndarray, prior: float) -> np.ndarray:
+    """As many of the rows as can have this share of positives, and at most N_ROWS."""
+    kinds = (prior, rows[positive[rows]]), (1 - prior, rows[~positive[rows]])
+    size = min(N_ROWS, *(len(kind) / share for share, kind in kinds))
+    return np.concatenate([kind[: round(share * size)] for share, kind in kinds])
 
 
 @cache

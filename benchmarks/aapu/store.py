@@ -5,10 +5,16 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+
+def cases(**choices) -> list[dict]:
+    """Every combination of the choices."""
+    return [dict(zip(choices, case, strict=True)) for case in product(*choices.values())]
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,11 @@ class Store:
             _draft(path).replace(path)
         return tuple(np.load(path).values())
 
-    def results(self, experiment: str, measure: Callable[..., dict], cases: list[dict]):
+    def results(self, experiment: str, measure: Callable[..., dict], each: list[dict]):
         """One row for each case and seed. `measure` runs only for those not yet on the disk."""
         rows = []
         for seed in self.seeds:
-            for case in cases:
+            for case in each:
                 name = re.sub(r"[^\w.]+", "-", " ".join(map(str, [*case.values(), seed])))
                 path = self.folder / experiment / f"{name}.json"
                 if not path.exists():

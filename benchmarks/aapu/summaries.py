@@ -83,19 +83,27 @@ def epoch_time(results: pd.DataFrame) -> pd.DataFrame:
     return _spread(ratios, ["method"], plain=["estimator", "supervised", "ratio"])
 
 
-def targets(results: pd.DataFrame) -> pd.DataFrame:
-    """`gain` is over nnPU on the same seed; `selecting`, the share of models that trained on S."""
-    baseline = results["error"].where(results["form"] == "nnPU")
-    baseline = baseline.groupby([results["data"], results["seed"]]).transform("max")
-    measured = results.assign(accuracy=1 - results["error"], gain=baseline - results["error"])
-    table = _spread(measured, ["data", "form"], ["accuracy", "gain"])
-    selecting = results.get("selecting", results["n_selected"] > 0)
-    return table.assign(selecting=selecting.groupby([results["data"], results["form"]]).mean())
+def _beside_nnpu(results: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each seed's mean over the other columns. `gain` is the share of nnPU's error that is gone."""
+    measures = ["error", "brier", "seconds"]
+    means = results.groupby([*by, "form", "seed"], sort=False)[measures].mean().reset_index()
+    baseline = means["error"].where(means["form"] == "nnPU")
+    baseline = baseline.groupby([means[key] for key in (*by, "seed")]).transform("max")
+    means["gain"] = 1 - means["error"] / baseline
+    return _spread(means, [*by, "form"], ["error", "gain", "brier"], ["seconds"])
+
+
+def few_known(results: pd.DataFrame) -> pd.DataFrame:
+    return _beside_nnpu(results, ["data", "known"])
+
+
+def ablation(results: pd.DataFrame) -> pd.DataFrame:
+    return _spread(results, ["without", "data"], ["error"], digits=1).unstack(sort=False)
+
+
+def gain_map(results: pd.DataFrame) -> pd.DataFrame:
+    return _beside_nnpu(results, ["told", "prior", "known"])
 
 
 def tables(results: pd.DataFrame) -> pd.DataFrame:
-    marked = results.assign(selecting=results["n_selected"] > 0)
-    means = marked.groupby(["form", "seed"], sort=False)[
-        ["error", "n_selected", "selecting"]
-    ].mean()
-    return targets(means.reset_index().assign(data="tabular"))
+    return _beside_nnpu(results, ["suite"])

@@ -7,6 +7,8 @@ import numpy as np
 from halfknown import NeuralPUClassifier
 from halfknown.network.training import loss_histogram
 from halfknown.risk.losses import sigmoid
+from halfknown.risk.pu import risk_named
+from halfknown.risk.selection import counted_as_known
 from halfknown.risk.terms import Risk, local_sums
 
 from .problems import Task
@@ -23,7 +25,7 @@ class Watched(NeuralPUClassifier):
         return curves | outcome(self, task)
 
     def _builder(self, *arguments):
-        build, describe = super()._builder(*arguments)
+        build, *rest = super()._builder(*arguments)
 
         def build_watched(recipe, rng):
             backend = build(recipe, rng)
@@ -31,7 +33,7 @@ class Watched(NeuralPUClassifier):
             backend.scores = lambda: self._look(backend.model(), score())
             return backend
 
-        return build_watched, describe
+        return build_watched, *rest
 
     def _look(self, network, scores: np.ndarray) -> np.ndarray:
         task = self.task
@@ -54,11 +56,18 @@ class Watched(NeuralPUClassifier):
         return scores
 
 
-class SelectedAsKnown(Watched):
+class Pooled(Watched):
+    """The printed training, but with S pooled with P in A, and nnPU's step."""
+
+    def _risk(self) -> Risk:
+        return risk_named("nnpu", self.loss)
+
+
+class SelectedAsKnown(Pooled):
     """The design that the slides reject: S joins P in the negative part of the risk too."""
 
-    def _fit_network(self, features, X, problem, risk: Risk, groups):
-        return super()._fit_network(features, X, problem, _Merged(risk), groups)
+    def _risk(self) -> Risk:
+        return _Merged(super()._risk())
 
 
 @dataclass(frozen=True)
@@ -66,16 +75,15 @@ class _Merged(Risk):
     risk: Risk
 
     def over(self, roles, priors, sums=local_sums):
-        moved = {"positive": roles.positive + roles.selected, "selected": 0 * roles.selected}
-        return self.risk.over(roles._replace(**moved), priors, sums)
+        return self.risk.over(counted_as_known(roles), priors, sums)
 
 
-def outcome(model: NeuralPUClassifier, task) -> dict:
-    """Of the epoch that the model kept."""
-    size = model.history_[model.best_epoch_ - 1]["n_selected"]
-    return {
-        "error": np.mean(model.predict(task.X_test) != task.y_test),
-        "kept_epoch": model.best_epoch_,
-        "n_selected": size,
-        "purity": task.truth[model.selected_].mean() if len(model.selected_) else np.nan,
+def outcome(model, task) -> dict:
+    """For a network, of the epoch that it kept."""
+    proba = model.predict_proba(task.X_test)[:, 1]
+    measured = {
+        "error": np.mean((proba > 0.5) != task.y_test),
+        "brier": np.mean((proba - task.y_test) ** 2),
     }
+    selected = getattr(model, "selected_", [])
+    return measured | {"purity": task.truth[selected].mean() if len(selected) else np.nan}

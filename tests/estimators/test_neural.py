@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
+from sklearn.metrics import roc_auc_score
 
-from halfknown import NeuralPUClassifier
+from halfknown import NeuralPUClassifier, hide_labels
 from halfknown._runtime.errors import DivergenceError, HalfknownWarning, InputError
 
 
@@ -59,7 +61,7 @@ def test_upu_overfits_below_zero_and_nnpu_does_not():
 
 def test_early_stopping_restores_the_best_epoch(data):
     X, y, _ = data
-    settings = {"method": "nnpu", "learning_rate": 0.05, "patience": 5}
+    settings = {"method": "nnpu", "variant": "printed", "learning_rate": 0.05, "patience": 5}
     model = fit(X, y, max_epochs=200, **settings)
     risks = [epoch["validation_risk"] for epoch in model.history_]
     assert model.best_epoch_ == np.argmin(risks) + 1 == len(risks) - 5
@@ -84,21 +86,64 @@ def test_selection_starts_by_itself_once_the_risk_has_settled(data):
     assert model.history_[len(risks)]["n_selected"] == model.n_select_ == 3
 
 
-def test_the_default_is_nnpu_unless_selection_validates_better(data):
-    X, y, _ = data
-    # A tenth of the positives that the four fifths of the rows that train are expected to hide.
-    n_select = np.ceil((0.3 - y.mean()) * 0.8 * len(y) / 10).astype(int)
-    chosen = set()
-    for seed in range(6):
-        settings = {"learning_rate": 0.02, "patience": 8, "random_state": seed}
-        default = fit(X, y, **settings)
-        rivals = fit(X, y, method="nnpu", **settings), fit(X, y, n_select=n_select, **settings)
-        best = min(rivals, key=lambda m: min(epoch["validation_risk"] for epoch in m.history_))
-        assert default.history_ == best.history_
-        assert default.selected_.tolist() == best.selected_.tolist()
-        assert (default.predict_proba(X) == best.predict_proba(X)).all()
-        chosen.add(default.n_select_)
-    assert chosen == {0, n_select}
+def test_the_default_fills_s_and_keeps_its_last_epoch(data):
+    X, y, truth = data
+    model = fit(X, y)
+    sizes = [epoch["n_selected"] for epoch in model.history_]
+    assert sizes == sorted(sizes)
+    assert sizes[-1] == len(model.selected_) == int(0.3 * len(y) - y.sum())
+    assert model.best_epoch_ == len(sizes)
+    assert truth[model.selected_].mean() > 0.9
+
+
+def test_selection_beats_nnpu_where_few_are_known():
+    X, digits = load_digits(return_X_y=True)
+    truth = digits % 2 == 0
+    y = hide_labels(truth, 100, random_state=0)
+    settings = {"prior": 0.5, "hidden_layer_sizes": (64,), "max_epochs": 120}
+    aapu, nnpu = (fit(X, y, method=method, **settings) for method in ("aapu", "nnpu"))
+    assert np.mean(aapu.predict(X) != truth) < 0.9 * np.mean(nnpu.predict(X) != truth)
+
+
+@pytest.mark.parametrize("method", ["aapu", "nnpu", "upu"])
+def test_every_label_trains_yet_held_out_rows_are_scored_by_a_network_that_never_saw_them(method):
+    """The labels say nothing here, so only a network that trained on a row can tell its label."""
+    X, y = np.random.default_rng(0).normal(size=(500, 60)), np.arange(500) < 100
+    model = fit(X, y, method=method, noise=0, alpha=0)
+    scores = model.fit_result_.scores
+    out = scores.held_out
+    assert y[out].sum() == 20
+    assert roc_auc_score(y[out], model.decision_function(X[out])) > 0.7
+    assert roc_auc_score(y[out], scores.log_odds[out]) < 0.65
+    assert all(epoch["validation_risk"] is not None for epoch in model.history_)
+    assert model.hidden_proba_[~y].sum() == pytest.approx(model.hidden_positives_)
+
+
+def test_with_many_known_one_run_is_enough(gaussians):
+    X, y, _ = gaussians().sample(5000, labeled=0.8)
+    model = fit(X, y, method="nnpu", patience=2, learning_rate=0.05)
+    result, risks = model.fit_result_, [epoch["validation_risk"] for epoch in model.history_]
+    assert model.best_epoch_ == np.argmin(risks) + 1 == len(risks) - 2
+    assert result.scores.log_odds + result.label_log_odds == pytest.approx(
+        model.decision_function(X)
+    )
+
+
+def test_probabilities_agree_with_the_prior(gaussians):
+    X, y, _ = gaussians().sample(1500, "case-control")
+    model = fit(X, y, sampling="case-control", method="nnpu", max_epochs=2)
+    assert model.predict_proba(X[y == 0])[:, 1].mean() == pytest.approx(0.3)
+
+
+def test_the_printed_variant_has_no_noise_and_no_averaging(data):
+    def scores(**settings):
+        return fit(*data[:2], max_epochs=3, **settings).decision_function(data[0]).tolist()
+
+    printed = scores(variant="printed")
+    assert printed == scores(variant="printed", noise=0, averaging=False, learning_rate=0.001)
+    assert printed != scores(variant="printed", noise=0.3)
+    assert printed != scores(variant="printed", averaging=True)
+    assert scores(noise=0) != scores() == scores(averaging=True) != scores(averaging=False)
 
 
 def test_the_printed_form_picks_its_pace_from_the_papers_grid_or_selects_nothing(data):
@@ -144,6 +189,11 @@ def test_divergence_is_reported(data):
         ({"prior": 0.01}, "already labelled"),
         ({"batch_size": 0}, "batch_size is 0"),
         ({"alpha": -1}, "alpha is -1"),
+        ({"noise": -1}, "noise is -1"),
+        ({"averaging": "yes"}, "give True, False"),
+        ({"augment": "flip"}, "give a function"),
+        ({"augment": np.flip}, "torch module"),
+        ({"method": "vpu", "variant": "paper"}, "no variant 'paper'"),
         ({"selection_start": 40}, "below max_epochs"),
         ({"categorical_features": ["town"]}, "no column"),
     ],

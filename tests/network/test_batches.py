@@ -3,7 +3,8 @@ import pytest
 
 from halfknown.network.batches import draw_batches, split_validation
 from halfknown.pu.sampling import Problem
-from halfknown.risk.selection import Selection
+from halfknown.risk.pu import risk_named
+from halfknown.risk.selection import FreshSelection, Selection
 
 
 @pytest.mark.parametrize("n_known", [3, 400])
@@ -34,3 +35,21 @@ def test_a_single_label_is_never_held_out():
         np.repeat([-1, 0], [100, 1]), np.arange(101), 0.5, np.random.default_rng(0)
     )
     assert (len(train), len(held)) == (101, 0)
+
+
+@pytest.mark.parametrize("as_known", [False, True])
+def test_batches_with_a_fresh_s_estimate_the_documented_risk(sampling, as_known):
+    rng, known = np.random.default_rng(0), np.arange(4000) < 200
+    problem, g = Problem(known - 1, np.array([0.55]), sampling), rng.normal(size=(4000, 1))
+    selection = FreshSelection.top(g, problem, 4000, as_known)
+    rows, roles = draw_batches(problem, selection, 400, rng)
+    risks = [risk_named("aapu", "logistic")(g[batch], roles, problem.priors) for batch in rows]
+
+    pooled = 1.0 * known
+    pooled[selection.rows] = 1000 / len(selection.rows)
+    as_positive, as_negative = np.logaddexp(0, -g[:, 0]), np.logaddexp(0, g[:, 0])
+    a = 0.55 * np.average(as_positive, weights=pooled)
+    b = as_negative[problem.population_mask].mean()
+    b -= 0.55 * np.average(as_negative, weights=pooled if as_known else known)
+    assert np.mean([risk.positive_part for risk in risks]) == pytest.approx(a, abs=0.01)
+    assert np.mean([risk.negative_part for risk in risks]) == pytest.approx(b, abs=0.01)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from halfknown.pu.sampling import Problem
-from halfknown.risk.selection import Selection, printed_candidates
+from halfknown.risk.selection import FreshSelection, Selection, printed_candidates
 
 
 def test_the_costliest_unlabeled_rows_join_once_until_u_has_no_more():
@@ -30,3 +30,13 @@ def test_the_grid_is_the_papers_at_its_size_and_shrinks_with_u():
     assert grid(50_000) == [40, 80, 160, 320]
     assert grid(5_000) == [4, 8, 16, 32]
     assert grid(100) == [1, 2, 4, 8]
+
+
+def test_a_fresh_pick_is_the_top_by_weight_and_never_more_than_is_hidden():
+    codes, scores = np.array([0, -1, -1, -1, -1]), np.array([[9.0], [1], [4], [3], [2]])
+    problem = Problem(codes, np.array([0.5]), "case-control")
+    assert FreshSelection.top(scores, problem, 1).rows.tolist() == [2]
+    assert FreshSelection.top(scores, problem, 9).rows.tolist() == [2, 3]
+    assert FreshSelection.top(-scores, problem, 9).rows.tolist() == [1, 4]
+    weighted = Problem(codes, np.array([0.5]), "case-control", np.array([1, 2.5, 0.5, 0.5, 0.5]))
+    assert FreshSelection.top(scores, weighted, 9).rows.tolist() == [2, 3, 4]

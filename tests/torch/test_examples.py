@@ -11,8 +11,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def test_plain_pytorch():
     found = runpy.run_path(str(EXAMPLES / "plain_pytorch.py"))
-    assert found["accuracy"] > 0.85
-    assert found["even"][found["selector"].rows].mean() > 0.95
+    assert found["accuracy"] > 0.92
+    assert found["even"][found["selector"].rows].mean() > 0.9
 
 
 @pytest.mark.filterwarnings("ignore:::lightning")  # its advice depends on the machine

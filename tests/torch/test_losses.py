@@ -225,3 +225,12 @@ def test_what_is_asked_of_each_accelerator(monkeypatch, device, dtype, non_block
     scores = Mock(device=torch.device(device))
     monkeypatch.setattr(torch.Tensor, "to", lambda values, to, **how: (values.dtype, to, how))
     assert _to_device_of(SOUND, scores) == (dtype, scores.device, {"non_blocking": non_blocking})
+
+
+def test_as_known_is_nnpu_with_s_labelled():
+    labels, selected = torch.arange(12) < 2, torch.arange(12) > 8
+    scores = torch.linspace(-2, 3, 12, requires_grad=True)
+    ours = PULoss(0.5, method="aapu")(scores, labels, selected, as_known=True)
+    expected = PULoss(0.5)(scores, labels | selected)
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, scores) for loss in (ours, expected)))

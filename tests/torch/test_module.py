@@ -21,8 +21,9 @@ from halfknown import MulticlassPUClassifier, NeuralPUClassifier, load, save
 from halfknown._runtime import progress
 from halfknown._runtime.errors import HalfknownWarning, InputError
 from halfknown.network.backend import BackendConfig, NumpyBackend
+from halfknown.torch.backend import TorchBackend
 from halfknown.torch.inputs import Inputs
-from halfknown.torch.scorer import Scorer, TorchBackend
+from halfknown.torch.scorer import Scorer
 
 KINDS = np.arange(240) % 3
 IMAGES = np.random.default_rng(0).normal(size=(240, 1, 6, 6)).astype(np.float32)
@@ -77,9 +78,9 @@ def test_it_finds_the_hidden_positives(fitted):
     assert fitted.module_[1].running_mean.all()
 
 
-@pytest.mark.parametrize("solver", ["adam", "sgd"])
-def test_steps_equal_those_of_the_numpy_network(solver):
-    rng, config = np.random.default_rng(0), BackendConfig(2, [5], solver, 0.05, 0.01)
+@pytest.mark.parametrize(("solver", "averaging"), [("adam", False), ("sgd", False), ("adam", True)])
+def test_steps_equal_those_of_the_numpy_network(solver, averaging):
+    rng, config = np.random.default_rng(0), BackendConfig(2, [5], solver, 0.05, 0.01, averaging)
     X, rows = IMAGES.reshape(240, -1), np.arange(240)
     ours = NumpyBackend.build(X, config, rng)
     module = nn.Sequential(nn.Linear(36, 5), nn.ReLU(), nn.Linear(5, 2))

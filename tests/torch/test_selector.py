@@ -68,3 +68,11 @@ def test_its_state_travels_with_a_model_that_holds_it():
 def test_unusable_input(call, message):
     with pytest.raises(InputError, match=message):
         call(PositiveSelector(LABELS, 0.5, n_select=2))
+
+
+def test_picked_afresh_a_row_can_drop_out():
+    selector = PositiveSelector([1, 0, 0, 0, 0, 0, 0, 0], prior=0.5, n_select=2, afresh=True)
+    selector.update(torch.arange(8.0))
+    assert selector.rows.tolist() == [7, 6]
+    selector.update(-torch.arange(8.0))
+    assert selector.rows.tolist() == [1, 2, 3]

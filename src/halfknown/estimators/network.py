@@ -1,7 +1,9 @@
 """What the two network estimators share."""
 
+import re
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -9,16 +11,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
+from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, warn
-from halfknown._runtime.settings import check_count_or_auto, generator
+from halfknown._runtime.settings import check_count_or_auto, generator, is_auto
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.watching import Watch
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.network.backend import Builder, NumpyBackend
 from halfknown.network.checkpoint import Checkpoint, ReplayLog, digest
-from halfknown.network.settings import Trainer, penalty, tuned_for_classes
+from halfknown.network.noise import MAX_POSITIVES, usual_noise
+from halfknown.network.schedule import TrainingResult
+from halfknown.network.settings import Trainer, penalty, tuned_for_classes, with_usual
 from halfknown.pu.labels import check_lengths
 from halfknown.pu.sampling import Problem, check_sampling
 from halfknown.risk.terms import Risk
@@ -68,6 +72,11 @@ class NetworkClassifier(Classifier):
                     f"device is {self.device!r}, but the built-in network runs on the CPU; give a "
                     "torch module as module, or leave device out."
                 )
+            if callable(getattr(self, "augment", None)):
+                raise InputError(
+                    "augment changes the batches of a torch module; give one as module, or leave "
+                    "augment out. The built-in network has noise."
+                )
             if getattr(X, "ndim", 2) > 2:
                 raise InputError(
                     f"X has shape {tuple(X.shape)}, but the built-in network takes a table; "
@@ -100,17 +109,16 @@ class NetworkClassifier(Classifier):
         risk: Risk,
         groups: Ints,
         watch: Watch,
-    ) -> Mask:
-        """Train, and say which rows were held out."""
+    ) -> TrainingResult:
         given = self.get_params(deep=False)
         rng = generator(self.random_state)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
-        build, describe = self._builder(features, X, used, len(problem.priors))
+        build, describe, filled = self._builder(features, X, used, problem)
         log = None
         if self.checkpoint is not None:
             given.pop("column_types")  # the digest of X covers it
             names = given.keys() - {"checkpoint", "device", "n_jobs", "biased_by", "time_column"}
-            identity = {name: repr(given[name]) for name in names}
+            identity = {name: re.sub(" at 0x\\w+", "", repr(given[name])) for name in names}
             identity |= describe() | {"y": digest(problem.codes), "groups": digest(groups)}
             if problem.weights is not None:
                 identity["the propensities"] = digest(problem.weights.round(6))
@@ -118,8 +126,7 @@ class NetworkClassifier(Classifier):
             build = (log := ReplayLog(Checkpoint(self.checkpoint, identity))).recording(build)
         observe = watch.observer(self._network_input, lambda: log is not None and log.replaying)
         trainer = Trainer(build, problem.subset(used), risk, groups[used], observe)
-        if len(problem.priors) > 1:
-            given = tuned_for_classes(trainer, given, rng)
+        given = tuned_for_classes(trainer, filled, rng) if len(problem.priors) > 1 else filled
         backend, result = trainer.train(given, rng)
         if not np.ptp(backend.scores(), axis=0).max() > 1e-6:
             warn(
@@ -130,7 +137,7 @@ class NetworkClassifier(Classifier):
         self.alpha_ = penalty(given["alpha"], problem.priors)
         self.history_, self.best_epoch_ = result.history, result.kept_epoch
         self.selected_, self.n_select_ = used[result.selected], result.n_select
-        return np.isin(np.arange(len(features)), used[result.held_out])
+        return replace(result, held_out=used[result.held_out])
 
     def _forget_network(self) -> None:
         """Remove all that `_fit_network` has set, lest it be saved with a later fit."""
@@ -139,22 +146,32 @@ class NetworkClassifier(Classifier):
             self.__dict__.pop(name, None)
 
     def _builder(
-        self, features: Features, X: Any, used: Ints, n_outputs: int
-    ) -> tuple[Builder, Callable[[], dict[str, str]]]:
-        """How to build a backend, and how to tell its start from another fit's."""
+        self, features: Features, X: Any, used: Ints, problem: Problem
+    ) -> tuple[Builder, Callable[[], dict[str, str]], dict[str, Any]]:
+        """How to build a backend, how to tell its start from another fit's, and the settings."""
         self._design: Design | None = None
+        given, known = self.get_params(deep=False), np.flatnonzero(problem.codes == 0)
         if self.module is None:
             self._design, matrix = Design.learn(features)
-            return partial(NumpyBackend.build, matrix[used]), lambda: {"X": digest(matrix)}
+            given = with_usual(given, problem, matrix.shape[1])
+            if is_auto(noise := given["noise"]):
+                some = known[:: len(known) // MAX_POSITIVES + 1]
+                noise = usual_noise(matrix[some]) if isinstance(matrix, np.ndarray) else 0.0
+            build = partial(NumpyBackend.build, matrix[used], noise=float(noise))
+            return build, lambda: {"X": digest(matrix)}, given
+        from halfknown.torch.augmentation import Augmentation
+        from halfknown.torch.backend import TorchBackend
         from halfknown.torch.inputs import Inputs
-        from halfknown.torch.scorer import Scorer, TorchBackend
+        from halfknown.torch.scorer import Scorer
 
         batch_size = check_count_or_auto("batch_size", self.batch_size) or BATCH_SIZE
-        start = Scorer.from_module(self.module, self.device, n_outputs, batch_size)
+        start = Scorer.from_module(self.module, self.device, len(problem.priors), batch_size)
         inputs = Inputs(X)
         start.try_on(inputs)
-        build = partial(TorchBackend, start, inputs, used)
-        return build, lambda: {"X": inputs.digest(), "module": start.digest()}
+        given = with_usual(given, problem, inputs.width())
+        augment = Augmentation.choose(inputs, known, given["noise"], given["augment"])
+        trains = partial(TorchBackend, start, inputs, used, augment=augment)
+        return trains, lambda: {"X": inputs.digest(), "module": start.digest()}, given
 
     def _network_input(self, X: Any) -> Any:
         """New rows as the network takes them, while it is still being trained."""

@@ -1,6 +1,7 @@
 """A network trained on a PU risk: that of uPU, nnPU, aaPU, VPU or TEDn, or a user's own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.network.methods import TEDn
 from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.pu.labels import PULabels
 from halfknown.pu.sampling import Problem, Sampling
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.own import OwnRisk
@@ -72,38 +74,52 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     hidden_layer_sizes : sequence of int, default=(100, 100)
         The widths of the ReLU layers. Empty for a linear model. Unused with `module`.
     alpha : float or "auto", default="auto"
-        The weight of the penalty, the sum of the squares of all weights and biases. "auto" is
-        0.04 * prior * (1 - prior), since a rare class has that much less risk to remove.
+        The weight of the penalty, the sum of the squares of all weights and biases. "auto" is at
+        most 0.04 * prior * (1 - prior), and less with many known positives for each input.
     solver : {"adam", "sgd"}, default="adam"
         Adam, or plain stochastic gradient descent.
     learning_rate : float or "auto", default="auto"
-        The size of a step. "auto" is 0.001 for Adam and 0.05 for SGD.
+        The size of a step. "auto" is 0.05 for SGD, and for Adam 0.004, or 0.001 with `module` or
+        the printed variant.
     batch_size : int or "auto", default="auto"
         "auto" is a tenth of the training rows, between 16 and 256. A batch grows past it where
         it must, to hold enough of P and S.
     max_epochs : int, default=200
         The most passes over the training rows.
     early_stopping : bool, default=True
-        Stop when the validation risk has not improved for `patience` epochs, and restore the
-        best epoch. With too few labels to hold one out, the training risk is used.
+        Stop when the validation risk has not improved for `patience` epochs. With too few labels
+        to hold one out, the training risk is used. The best epoch is restored, but aaPU keeps its
+        last, and so does nnPU with fewer than 1,000 known positives.
     patience : int, default=20
         How many epochs without improvement end the training.
     validation_fraction : float, default=0.2
-        The share of the known positives, and of the unlabeled rows, that is held out.
+        The share of the known positives, and of the unlabeled rows, that is held out. With fewer
+        than 1,000 known positives that is for a trial run, and a second run trains on all rows.
     beta : float, default=0
         How far B, the estimated risk of the negatives, may fall below zero before nnPU corrects.
     gamma : float, default=1
         The size of that correction: on a batch where B < -beta, nnPU steps on -gamma * B alone.
     variant : {"pooled", "printed"}, default="pooled"
-        aaPU's form. "printed" is the paper's: S adds to the weight of the positives, and each
-        step is a plain one on the clamped risk. "pooled" keeps that weight at the prior, and
-        steps as nnPU does.
+        "printed" trains any method as its paper does: without noise, averaging or a second run.
+        For aaPU, S then only grows, adds to the weight of the positives, and each step is a plain
+        one on the clamped risk. "pooled" picks S afresh each epoch, shares P's weight with it, and
+        in the end counts it as known. It also shifts the scores to agree with the prior, but not
+        those of VPU and TEDn, which find their own level.
     selection_start : int or "auto", default="auto"
         The epoch after which S first grows. "auto" waits for the validation risk to settle.
     n_select : int or "auto", default="auto"
-        The rows that join S after each epoch. "auto" trains on both with selection and without,
-        as nnPU, and keeps what validates best. It fills S in ten epochs; under "printed" it tries
-        the paper's grid, scaled to the number of unlabeled rows.
+        The rows by which S grows after each epoch. "auto" fills it in about 400 steps. Under
+        "printed" it tries 0 and the paper's grid, scaled to the data, and keeps the best.
+    noise : float or "auto", default="auto"
+        The standard deviation of Gaussian noise on the training inputs, where a column's own is
+        about 1. "auto" goes by the gaps between the known positives. It is 0 for sparse input and
+        text, and with `module` for anything but one vector of floats a row.
+    averaging : bool or "auto", default="auto"
+        Score with a moving average of the weights. "auto" is True unless `variant` is "printed".
+    augment : callable, None or "auto", default="auto"
+        With `module`, a function from a training batch to a changed one, such as a random flip.
+        "auto" moves each image by up to a sixteenth of its side. Images have 1 or 3
+        channels, before or after sides of at least 16 pixels.
     biased_by : list of names or positions, optional
         Columns on which it depended whether a positive got its label, such as an amount or a
         region. They may hold numbers or categories, and may bear on being positive too.
@@ -146,7 +162,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     history_ : list of dict
         For each epoch: `epoch`, `train_risk`, its parts `positive_risk` and `negative_risk`,
         `validation_risk`, `n_selected`, and `loss_histogram`. With `eval_set` also `eval_error`
-        and `eval_auc`, and for TEDn its own estimate of the `prior`.
+        and `eval_auc`, and for TEDn its own estimate of the `prior`. After a trial run, the
+        validation risks are that run's.
     module_ : torch.nn.Module
         The trained copy of `module`, in evaluation mode.
     alpha_ : float
@@ -154,11 +171,11 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     best_epoch_ : int
         The epoch whose network was kept, counted from 1.
     selected_ : ndarray of int
-        The rows of `X` that joined S, in that order. The kept network trained on the first
-        ``history_[best_epoch_ - 1]["n_selected"]`` of them.
+        The rows of `X` in S, the most positive first, or as printed in the order in which they
+        joined. The kept network trained on the first ``history_[best_epoch_ - 1]["n_selected"]``.
     n_select_ : int or None
-        The rows that joined S after each epoch. 0 if "auto" found that selection does not help, and
-        None if there was none to try.
+        The rows by which S grew after each epoch. 0 if aaPU selected none, and None for the other
+        methods.
     classes_ : ndarray of shape (2,)
         The two values of `y`, sorted. `predict` gives one of them.
     n_features_in_ : int
@@ -189,6 +206,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     """
 
     _top_score: float | None = None
+    _intercept: float = 0.0
 
     def __init__(
         self,
@@ -214,6 +232,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         variant: str = "pooled",
         selection_start: int | str = "auto",
         n_select: int | str = "auto",
+        noise: float | str = "auto",
+        averaging: bool | str = "auto",
+        augment: Callable[[Any], Any] | str | None = "auto",
         biased_by: Any = None,
         time_column: Any = None,
         pos_label: Any = None,
@@ -242,6 +263,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self.variant = variant
         self.selection_start = selection_start
         self.n_select = n_select
+        self.noise = noise
+        self.averaging = averaging
+        self.augment = augment
         self.biased_by = biased_by
         self.time_column = time_column
         self.pos_label = pos_label
@@ -284,7 +308,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             Other rows with their true labels. They are scored after each epoch, into `history_`,
             and never steer the training.
         callback : callable, optional
-            It is called after each epoch with that epoch's entry of `history_`, also in trial runs.
+            It is called after each epoch with that epoch's entry of `history_`, and for the printed
+            aaPU also for each `n_select` that is tried.
 
         Returns
         -------
@@ -294,7 +319,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         risk = self._risk()
         features, labels = self._learn_data(X, y, known_negative, None, groups)
         classes = self.classes_[[1 - self._positive, self._positive]].tolist()
-        watch = Watch.read(eval_set, callback, classes, self._while_training)
+        watch = Watch.read(eval_set, callback, classes, partial(self._while_training, labels))
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
         correction = find_correction(
             bias, features, labels, generator(self.random_state), Deadline()
@@ -313,16 +338,23 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             priors = np.array([self._mechanism.balanced_share(share, labels)])
             weights = self._mechanism.balanced(labels).weights
             problem = Problem(labels.codes, priors, "case-control", weights)
-        held_out = self._fit_network(features, X, problem, risk, labels.groups, watch)
-        self._top_score = float(self._outputs(features, X).max()) if self.method == "vpu" else None
+        result = self._fit_network(features, X, problem, risk, labels.groups, watch)
+        outputs = self._outputs(features, X)
+        self._top_score, self._intercept = self._scale(outputs, labels)
+        scores = self._while_training(labels, outputs, outputs)[:, 0]
         # A network's probabilities need not add up to the count, so the list's are made to.
-        scores, offsets = self._scores(features, X), self._mechanism.offsets(labels, share)
-        curve = SigmoidCalibrator(1.0, 0.0).shifted(share, scores, labels, offsets)
-        self._label_log_odds = -curve.intercept
-        self._set_hidden(curve.log_odds(scores), labels, held_out)
+        self._label_log_odds = -self._shift(scores, labels)
+        log_odds = scores - self._label_log_odds
+        held_out = np.isin(np.arange(len(scores)), result.held_out)
+        if (trial := result.trial_scores) is not None:
+            scores = self._while_training(labels, trial, trial)[:, 0].astype(float)
+            log_odds = np.where(held_out, scores + self._shift(scores, labels), log_odds)
+            log_odds += self._shift(log_odds, labels)
+        self._set_hidden(log_odds, labels, held_out)
         return self
 
     def _risk(self) -> Risk:
+        check_choice("variant", self.variant, ("pooled", "printed"))
         if callable(self.method):
             return OwnRisk(self.method)
         check_choice("method", self.method, PU_METHODS)
@@ -334,14 +366,26 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         return risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
 
     def _scores(self, features: Features, X: Any) -> Floats:
-        return self._log_odds(self._outputs(features, X)[:, 0], self._top_score)
+        return _log_odds(self._outputs(features, X)[:, 0], self._top_score, self._intercept)
 
-    def _while_training(self, outputs: Floats, training: Floats) -> Floats:
-        return self._log_odds(outputs, float(training.max()) if self.method == "vpu" else None)
+    def _while_training(self, labels: PULabels, outputs: Floats, training: Floats) -> Floats:
+        return _log_odds(outputs, *self._scale(training, labels))
 
-    def _log_odds(self, outputs: Floats, top: float | None) -> Floats:
-        """`top` is VPU's highest score of a training row."""
-        outputs, population = outputs if top is None else normalised(outputs, top), self._population
-        if not self._mechanism.biased:
-            return outputs
-        return outputs + population.label_log_odds(population.unlabeled_prior(self.prior_))
+    def _scale(self, training: Floats, labels: PULabels) -> tuple[float | None, float]:
+        """From the outputs for the training rows: VPU's highest, and what is added to any score."""
+        lift = self._population.label_log_odds(self._population.unlabeled_prior(self.prior_))
+        if self.variant == "pooled" and self.method not in ("vpu", "tedn"):
+            # A network that has learnt P by heart scores other positives too low.
+            return None, self._shift(training[:, 0], labels) + lift
+        top = float(training.max()) if self.method == "vpu" else None
+        return top, lift if self._mechanism.biased else 0.0
+
+    def _shift(self, scores: Floats, labels: PULabels) -> float:
+        """What makes the unlabeled rows' probabilities add up to the number of hidden positives."""
+        share = self._population.unlabeled_prior(self.prior_)
+        offsets = self._mechanism.offsets(labels, share)
+        return float(SigmoidCalibrator(1.0, 0.0).shifted(share, scores, labels, offsets).intercept)
+
+
+def _log_odds(outputs: Floats, top: float | None, intercept: float) -> Floats:
+    return (outputs if top is None else normalised(outputs, top)) + intercept

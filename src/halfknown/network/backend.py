@@ -12,7 +12,14 @@ from scipy import sparse
 
 from halfknown._runtime.arrays import Floats, Ints, Matrix
 from halfknown.network.mlp import Network, Workspace
-from halfknown.network.optimizers import SOLVERS, Optimizer, flush_to_zero
+from halfknown.network.noise import Noise
+from halfknown.network.optimizers import (
+    SOLVERS,
+    Optimizer,
+    add_scaled,
+    averaging_rate,
+    flush_to_zero,
+)
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 ScoreGradient: TypeAlias = Callable[[Floats], Floats]
@@ -34,7 +41,7 @@ class Backend(Protocol):
         """Score these rows and then any mixes, ask for the gradient by the scores, and step."""
 
     def scores(self) -> Floats:
-        """The scores of all rows, shape (n_rows, n_outputs)."""
+        """The scores of all rows by `model`, shape (n_rows, n_outputs)."""
 
     def state(self) -> Any:
         """A copy of everything that steps change. The loop may only keep it and restore it."""
@@ -42,7 +49,7 @@ class Backend(Protocol):
     def restore(self, state: Any) -> None: ...
 
     def model(self) -> Any:
-        """What is kept for scoring new rows."""
+        """What is kept for scoring new rows. With averaging, it has the averaged weights."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ class BackendConfig:
     solver: str
     learning_rate: float
     alpha: float
+    averaging: bool = False
 
 
 Builder: TypeAlias = Callable[[BackendConfig, np.random.Generator], Backend]
@@ -75,28 +83,40 @@ class NumpyBackend:
     network: Network
     optimizer: Optimizer
     alpha: float
+    noise: Noise | None = None
+    averaged: Network | None = None
     _batch: Matrix = None
     _space: Workspace | None = None
 
     @classmethod
-    def build(cls, X: Matrix, config: BackendConfig, rng: np.random.Generator) -> Self:
+    def build(
+        cls, X: Matrix, config: BackendConfig, rng: np.random.Generator, noise: float = 0.0
+    ) -> Self:
         network = Network.random((X.shape[1], *config.hidden_sizes, config.n_outputs), rng)
         X = np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X
-        return cls(X, network, SOLVERS[config.solver][0](config.learning_rate), config.alpha)
+        optimizer = SOLVERS[config.solver][0](config.learning_rate)
+        averaged = replace(network, theta=network.theta.copy()) if config.averaging else None
+        return cls(
+            X, network, optimizer, config.alpha, Noise(noise, rng) if noise else None, averaged
+        )
 
     def step(self, rows: Ints, score_gradient: ScoreGradient, mixes: Mixes | None = None) -> None:
         network, X = self.network, self._gather(rows)
+        dense = isinstance(X, np.ndarray)
+        if self.noise is not None:
+            self.noise.add(X if dense else X.data, self.optimizer.steps)
         if mixes is not None:
-            shares, stack = (
-                mixes.shares[:, None],
-                np.vstack if isinstance(X, np.ndarray) else _stack,
-            )
+            shares, stack = mixes.shares[:, None], np.vstack if dense else _stack
             X = stack([X, X[mixes.one] * shares + X[mixes.other] * (1 - shares)])
         if self._space is None or not self._space.fits(network, X):
             self._space = Workspace(network, X)
         a = network.forward(X, self._space)
         delta = flush_to_zero(score_gradient(a[-1]))
         self.optimizer.step(network.theta, network.backward(a, delta, self.alpha, self._space))
+        if self.averaged is not None:
+            rate = averaging_rate(self.optimizer.steps)
+            self.averaged.theta *= 1 - rate
+            add_scaled(self.averaged.theta, rate, network.theta)
 
     def _gather(self, rows: Ints) -> Matrix:
         if isinstance(self._batch, np.ndarray) and len(self._batch) == len(rows):
@@ -105,16 +125,20 @@ class NumpyBackend:
         return self._batch
 
     def scores(self) -> Floats:
-        return self.network.scores(self.X)
+        return self.model().scores(self.X)
 
     def state(self) -> Arrays:
         parts = {"theta": self.network.theta} | vars(self.optimizer)
+        if self.averaged is not None:
+            parts["averaged"] = self.averaged.theta
         return {name: np.array(part) for name, part in parts.items()}
 
     def restore(self, state: Arrays) -> None:
         parts: dict[str, Any] = {name: copy(a) if a.ndim else a.item() for name, a in state.items()}
         self.network = replace(self.network, theta=parts.pop("theta"))
+        if self.averaged is not None:
+            self.averaged = replace(self.averaged, theta=parts.pop("averaged"))
         vars(self.optimizer).update(parts)
 
     def model(self) -> Network:
-        return self.network
+        return self.averaged or self.network

@@ -38,23 +38,25 @@ def draw_batches(
     min_per_class = math.ceil(min(MIN_LABELED, batch_size / 2) / n_classes)
     labeled = (np.flatnonzero(problem.codes == k) for k in range(n_classes + 1))
     sets = [(rows, UNLABELED, min_per_class) for rows in labeled]
-    sets.append((np.flatnonzero(~problem.labeled), UNLABELED, 1))
+    sets.append((np.flatnonzero(selection.drawn_as_unlabeled(problem)), UNLABELED, 1))
     sets += [(selection.rows[selection.classes == k], k, 1) for k in range(n_classes)]
 
     drawn, weights, selected_as = [], [], []
     for rows, chosen, fewest in sets:
         if len(rows):
             width = max(math.ceil(len(rows) / n_batches), min(fewest, len(rows)))
-            if problem.weights is None or chosen != UNLABELED:
-                slots = shuffled_repeats(rows, n_batches * width, rng)
+            if problem.weights is None:
+                size, slots = float(len(rows)), shuffled_repeats(rows, n_batches * width, rng)
             else:
+                size = problem.weights[rows].sum()
                 slots = _by_weight(rows, problem.weights[rows], n_batches * width, rng)
             drawn.append(slots.reshape(n_batches, width))
-            weights.append(np.full(width, len(rows) / width))
+            weights.append(np.full(width, size / width))
             selected_as.append(np.full(width, chosen))
     batches = np.hstack(drawn)
     per_slot = np.concatenate(weights), np.concatenate(selected_as)
-    return Batches(batches, roles_of(problem.subset(batches[0]), *per_slot, np.float32))
+    roles = roles_of(problem.subset(batches[0]), *per_slot, np.float32)
+    return Batches(batches, selection.cast(roles))
 
 
 def shuffled_repeats(rows: Ints, count: int, rng: np.random.Generator) -> Ints:

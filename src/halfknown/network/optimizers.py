@@ -68,6 +68,19 @@ class Adam(Optimizer):
             flush_to_zero(self.squares, NEGLIGIBLE**2)
 
 
+def averaging_rate(step: int) -> float:
+    """How far the averaged weights move towards those after this step, counted from 1.
+
+    The average then spans about the last tenth of the steps, however long the training is.
+
+    References
+    ----------
+    Shamir and Zhang (2013), "Stochastic gradient descent for non-smooth optimization: convergence
+    results and optimal averaging schemes", ICML.
+    """
+    return 9 / (step + 8)
+
+
 def add_scaled(total: Floats, factor: float, vector: Floats) -> Floats:
     """total += factor * vector, in one pass. `total` is a contiguous vector."""
     return (saxpy if total.dtype == np.float32 else daxpy)(vector, total, a=factor)

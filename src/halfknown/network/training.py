@@ -1,27 +1,19 @@
-"""The training loop, for any backend.
-
-`Run` trains and measures one epoch at a time. `train` decides the rest: when to stop, when aaPU
-starts to select rows for its set S, and how many it selects after each epoch.
+"""The training loop, for any backend. `Run` trains and measures one epoch at a time.
 
 References
 ----------
 Kiryo, Niu, du Plessis and Sugiyama (2017), "Positive-unlabeled learning with non-negative risk
 estimator", NeurIPS.
-
-Xu et al. (2019), "Revisiting sample selection approach to positive-unlabeled learning: turning
-unlabeled data into positive rather than negative", arXiv:1901.10155.
 """
 
 import math
 from collections.abc import Callable
 from copy import copy, deepcopy
-from dataclasses import dataclass
 from typing import NotRequired, Self, TypedDict
 
 import numpy as np
 from scipy.special import softmax
 
-from halfknown._runtime import progress
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import DivergenceError
 from halfknown.network.backend import Backend
@@ -39,10 +31,6 @@ _BINS = 100
 
 _INVERSE_TEMPERATURE = 4.0
 _DIVERGED = 1e8  # no useful score is near this
-
-# The validation risk has settled when this many epochs have lowered it by less than this much.
-_SETTLING_EPOCHS = 5
-_SETTLING_GAIN = 1e-3
 
 
 class Epoch(TypedDict):
@@ -70,7 +58,8 @@ def loss_histogram(scores: Floats) -> list[int]:
     With several classes, a row counts under the one that scores it highest.
     """
     losses, _ = sigmoid(-scores.max(axis=1))
-    return np.histogram(losses, bins=_BINS, range=(0, 1))[0].tolist()
+    bins = np.minimum((losses * _BINS).astype(np.intp), _BINS - 1)
+    return np.bincount(bins, minlength=_BINS).tolist()
 
 
 class Run:
@@ -103,9 +92,9 @@ class Run:
         forked.history, forked.rng = list(self.history), deepcopy(self.rng)
         return forked
 
-    def select(self, n_select: int) -> None:
-        """Grow S by the scores of the last epoch."""
-        self.selection = self.selection.grown(self.scores[self.train_rows], self.train, n_select)
+    @property
+    def train_scores(self) -> Floats:
+        return self.scores[self.train_rows]
 
     def train_epoch(self) -> None:
         batches = draw_batches(self.train, self.selection, self.batch_size, self.rng)
@@ -146,10 +135,11 @@ class Run:
             self.best_state = self.last_state
 
     def _measure(self, method: Risk, priors: Floats) -> Epoch:
-        scores, chosen = self.scores[self.train_rows], self.selection
-        listed = np.concatenate([np.arange(len(scores)), chosen.rows])
-        selected_as = np.concatenate([np.full(len(scores), UNLABELED), chosen.classes])
-        roles = roles_of(self.train.subset(listed), selected_as=selected_as)
+        scores, chosen = self.train_scores, self.selection
+        others = np.flatnonzero(self.train.labeled | chosen.drawn_as_unlabeled(self.train))
+        listed = np.concatenate([others, chosen.rows])
+        selected_as = np.concatenate([np.full(len(others), UNLABELED), chosen.classes])
+        roles = chosen.cast(roles_of(self.train.subset(listed), selected_as=selected_as))
         risk = method(scores[listed], roles, priors)
         return Epoch(
             epoch=len(self.history) + 1,
@@ -193,89 +183,3 @@ def monitored_risk(epoch: Epoch) -> float:
     if epoch["validation_risk"] is None:
         return epoch["positive_risk"] + abs(epoch["negative_risk"])
     return epoch["validation_risk"]
-
-
-@dataclass(frozen=True)
-class Schedule:
-    max_epochs: int
-    patience: int | None  # None runs every epoch and keeps the last
-    selecting: bool
-    selection_start: int | None  # the epoch after which S first grows; None: once settled
-    n_select: int | None  # n_s; None: the best of `candidates` and of no selection
-    candidates: Callable[[Problem], list[int]]
-
-    @property
-    def validates(self) -> bool:
-        """Whether anything is decided on validation rows."""
-        undecided = self.selecting and None in (self.selection_start, self.n_select)
-        return self.patience is not None or undecided
-
-
-@dataclass(frozen=True)
-class TrainingResult:
-    history: list[Epoch]
-    kept_epoch: int
-    selected: Ints  # row numbers, in the order picked
-    n_select: int | None
-    held_out: Ints  # the validation rows
-
-
-def train(run: Run, schedule: Schedule) -> TrainingResult:
-    """Train, and leave the run's backend holding the epoch that is kept."""
-    n_select = None
-    if schedule.selecting:
-        _warm_up(run, schedule)
-        run, n_select = _tune_n_select(run, schedule)
-    else:
-        _finish(run, schedule, 0)
-    kept = len(run.history) if schedule.patience is None else run.best_epoch
-    run.backend.restore(run.last_state if schedule.patience is None else run.best_state)
-    selected = run.train_rows[run.selection.rows]
-    return TrainingResult(run.history, kept, selected, n_select, run.validation_rows)
-
-
-def _warm_up(run: Run, schedule: Schedule) -> None:
-    """Plain nnPU. If the risk never settles, half of the epochs are still left for selection."""
-    automatic = schedule.selection_start is None
-    for done in range(schedule.selection_start or math.ceil(schedule.max_epochs / 2)):
-        progress.report("Training", done, schedule.max_epochs)
-        run.train_epoch()
-        if automatic and _settled(run.history):
-            return
-
-
-def _settled(history: list[Epoch]) -> bool:
-    risks = [monitored_risk(epoch) for epoch in history]
-    earlier, recent = risks[:-_SETTLING_EPOCHS], risks[-_SETTLING_EPOCHS:]
-    return bool(earlier) and min(recent) > min(earlier) - _SETTLING_GAIN
-
-
-def _tune_n_select(warm: Run, schedule: Schedule) -> tuple[Run, int]:
-    """Go on from the same warm-up once for each n_s, and keep the run that validates best.
-
-    The run without selection comes first, so it also wins a tie, and where no rows are held out.
-    """
-    candidates = [schedule.n_select or 0]
-    if schedule.n_select is None and len(warm.validation_rows):
-        candidates += schedule.candidates(warm.train)
-    runs = {n_select: _finish(warm.fork(), schedule, n_select) for n_select in candidates}
-
-    def risk(n_select: int) -> float:
-        run = runs[n_select]
-        return monitored_risk(run.history[-1]) if schedule.patience is None else run.best_risk
-
-    n_select = min(candidates, key=risk)
-    return runs[n_select], n_select
-
-
-def _finish(run: Run, schedule: Schedule, n_select: int) -> Run:
-    stage = f"Selecting {n_select} an epoch" if n_select else "Training"
-    fresh = len(run.history) if n_select else 0  # selection gets the whole patience
-    for done in range(len(run.history), schedule.max_epochs):
-        if schedule.patience and done - max(run.best_epoch, fresh) >= schedule.patience:
-            break
-        progress.report(stage, done, schedule.max_epochs)
-        if n_select:
-            run.select(n_select)
-        run.train_epoch()
-    return run

@@ -21,9 +21,9 @@ Loss = Callable[[Array], tuple[Array, Array]]
 def logistic(z: Array) -> tuple[Array, Array]:
     """l(z) = ln(1 + exp(-z))."""
     xp = array_namespace(z)
-    small = xp.exp(-xp.abs(z))
-    wrong = z < 0
-    return xp.where(wrong, -z, 0.0) + xp.log1p(small), xp.where(wrong, -1.0, -small) / (1 + small)
+    turned, zeros = -z, xp.zeros_like(z)  # `where` would take twice as long
+    small, below = xp.exp(xp.minimum(z, turned)), xp.exp(xp.minimum(turned, zeros))
+    return xp.maximum(turned, zeros) + xp.log1p(small), below / (-1 - small)
 
 
 def sigmoid(z: Array) -> tuple[Array, Array]:

@@ -73,10 +73,10 @@ class PURisk(Risk):
 
     def _at(self, a_weights: Array, b_weights: Array, sums: Sums, scores: Array) -> RiskValue:
         xp = array_namespace(scores)
-        as_positive, positive_slope = self.loss(scores)
-        as_negative, negative_slope = self.loss(-scores)
+        losses, slopes = self.loss(xp.stack([scores, -scores]))
+        as_positive, as_negative = losses[0, ...], losses[1, ...]
         a, b = sums(a_weights * as_positive, b_weights * as_negative)
-        a_gradient, b_gradient = a_weights * positive_slope, -b_weights * negative_slope
+        a_gradient, b_gradient = a_weights * slopes[0, ...], -b_weights * slopes[1, ...]
 
         gradient = a_gradient + b_gradient
         if self.correction == "none":

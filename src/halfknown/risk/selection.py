@@ -1,7 +1,7 @@
 """aaPU's sample selection: which unlabeled rows join S, the set that is treated as positive.
 
-After each epoch, the `n_select` unlabeled rows with the highest scores are added. The paper calls
-that number n_s, and the unlabeled rows U.
+After each epoch S grows by `n_select` rows, which the paper calls n_s. A `Selection` adds the
+unlabeled rows U with the highest scores, and keeps them. A `FreshSelection` picks all of S anew.
 
 References
 ----------
@@ -15,12 +15,13 @@ from typing import Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats, Ints
+from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown.pu.sampling import Problem
+from halfknown.risk.terms import Roles
 
 _PAPER_GRID = (40, 80, 160, 320)
 _PAPER_UNLABELED = 50_000  # CIFAR-10's training set
-_FILLING_EPOCHS = 10
+_FULL_WORTH = 1000  # known positives. S lacks the hard cases, so it must not drown a large P
 
 
 def printed_candidates(problem: Problem) -> list[int]:
@@ -28,16 +29,6 @@ def printed_candidates(problem: Problem) -> list[int]:
     scale = (~problem.labeled).sum() / _PAPER_UNLABELED / len(problem.priors)
     smallest = max(_PAPER_GRID[0] * scale, 1.0)
     return [math.ceil(smallest * n_select / _PAPER_GRID[0]) for n_select in _PAPER_GRID]
-
-
-def pooled_candidates(problem: Problem) -> list[int]:
-    """The one candidate for n_s where S is pooled with P: the number that fills S in ten epochs.
-
-    A pooled S has little effect until it is nearly full. There is no candidate if U is expected to
-    hold no positive.
-    """
-    hidden = int(problem.hidden_counts.max() + 1e-6)
-    return [math.ceil(hidden / _FILLING_EPOCHS)] if hidden else []
 
 
 def _nothing() -> Ints:
@@ -74,6 +65,55 @@ class Selection:
             rows.append(best)
             classes.append(np.full(len(best), k))
         return replace(self, rows=np.concatenate(rows), classes=np.concatenate(classes))
+
+    def drawn_as_unlabeled(self, problem: Problem) -> Mask:
+        """The rows that fill U's places in a batch. Those of S are among them, so come twice."""
+        return ~problem.labeled
+
+    def cast(self, roles: Roles) -> Roles:
+        """The roles to train with, from those in which S's places have no other."""
+        return roles
+
+
+@dataclass(frozen=True)
+class FreshSelection(Selection):
+    """S as the top of U by the latest scores, so that a wrong pick can drop out again."""
+
+    worth: float = 1.0  # of a row, in known positives
+    as_known: bool = False
+
+    @classmethod
+    def top(cls, scores: Floats, problem: Problem, size: int, as_known: bool = False) -> Self:
+        """The best `size` rows by scores of shape (n_rows, 1), or all positives that U should hold.
+
+        Where rows have weights, both are amounts of weight.
+        """
+        unlabeled, [hidden] = np.flatnonzero(~problem.labeled), problem.hidden_counts
+        ranked = unlabeled[np.argsort(-scores[unlabeled, 0], kind="stable")]
+        weights = np.ones(len(ranked)) if problem.weights is None else problem.weights[ranked]
+        rows = ranked[weights.cumsum() <= min(size, hidden + 1e-6)]
+        worth = _FULL_WORTH / max(float(hidden), _FULL_WORTH)
+        return cls(rows, np.zeros_like(rows), worth, as_known)
+
+    def drawn_as_unlabeled(self, problem: Problem) -> Mask:
+        """Each place of S serves U too. Its two terms in B then cancel without sampling error."""
+        drawn = ~problem.labeled
+        drawn[self.rows] = False
+        return drawn
+
+    def cast(self, roles: Roles) -> Roles:
+        population, selected = roles.population + roles.selected, self.worth * roles.selected
+        weighted = roles._replace(population=population, selected=selected)
+        return counted_as_known(weighted) if self.as_known else weighted
+
+
+def counted_as_known(roles: Roles) -> Roles:
+    """With S in B as well as in A, as P is.
+
+    That is fair only to a full S. B needs positives of every kind, and a small S holds the obvious
+    ones alone.
+    """
+    return roles._replace(positive=roles.positive + roles.selected, selected=0 * roles.selected)
 
 
 def _leads(scores: Floats) -> Floats:

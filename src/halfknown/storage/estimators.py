@@ -76,7 +76,10 @@ _NETWORK: dict[str, Kind] = {
     "n_select_": or_none(a(int)),
 }
 
-_VPU: dict[str, Kind] = {"_top_score": or_absent(or_none(number))}
+_SCALE: dict[str, Kind] = {
+    "_top_score": or_absent(or_none(number)),
+    "_intercept": or_absent(number),
+}
 
 _DEFAULT: dict[str, Kind] = {
     "_reads_source": among(False),
@@ -109,7 +112,7 @@ _MULTICLASS: dict[str, Kind] = {
 
 ESTIMATORS = {
     "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
-    "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _VPU),
+    "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _SCALE),
     "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
     "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),
     "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),

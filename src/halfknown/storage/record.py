@@ -15,7 +15,7 @@ from scipy import sparse
 from halfknown.storage.container import Malformed
 
 # Settings that are code, or that belong to one machine. A loaded model has their defaults.
-_LOCAL = ("module", "device", "checkpoint", "n_jobs")
+_LOCAL = ("module", "augment", "device", "checkpoint", "n_jobs")
 
 Sizes: TypeAlias = dict[str, int]
 Kind: TypeAlias = Callable[[Any, Sizes], bool]

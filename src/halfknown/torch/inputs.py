@@ -62,6 +62,12 @@ class Inputs:
         rows = np.arange(self.n_rows) if rows is None else rows
         return (self.take(rows[at : at + size]) for at in range(0, len(rows), size))
 
+    def width(self) -> int:
+        """How many numbers a row has. A code, such as a token, stands for very many."""
+        with seeded(0, CPU):
+            parts = self.take(np.arange(1)).values()
+        return sum(part.numel() * (MAX_VECTOR if is_codes(part) else 1) for part in parts)
+
     def digest(self) -> str:
         with seeded(0, CPU):
             digests = [digest(*map(to_numpy, batch.values())) for batch in self.batches()]

@@ -10,6 +10,7 @@ from halfknown._runtime.errors import InputError, check_choice
 from halfknown.pu.sampling import Sampling, check_sampling
 from halfknown.pu.targets import UNLABELED
 from halfknown.risk.pu import UNBIASED_METHODS, risk_named
+from halfknown.risk.selection import counted_as_known
 from halfknown.risk.terms import Risk, Roles
 from halfknown.torch.arguments import (
     as_columns,
@@ -58,6 +59,8 @@ class RiskLoss(nn.Module):
         labels: Tensor,
         selected: Tensor | None = None,
         weights: Tensor | None = None,
+        *,
+        as_known: bool = False,
     ) -> Tensor:
         """Compute the risk of one batch.
 
@@ -73,6 +76,9 @@ class RiskLoss(nn.Module):
             several classes its class there, or -1.
         weights : Tensor of shape (n,), optional
             How much each row counts, as from `PUBatchSampler.weights`.
+        as_known : bool, default=False
+            Count the selected rows as known positives, in both parts of the risk. This helps once S
+            is full and has settled, and does harm before.
 
         Returns
         -------
@@ -92,6 +98,7 @@ class RiskLoss(nn.Module):
         if not torch.compiler.is_compiling() and self._to_check and not scores.is_meta:
             self._to_check = False  # the first batch alone, as this waits for the device
             check_censored(roles, self._priors)
+        roles = counted_as_known(roles) if as_known else roles
         priors = torch.tensor(self._priors, dtype=scores.dtype, device="cpu")
         processes = Processes.running(self._distributed)
         # Raising on bad input would mean waiting for the device, so there the loss becomes NaN.

@@ -21,7 +21,7 @@ class PositiveSelector(nn.Module):
     """Select the unlabeled rows that look most positive, which aaPU calls the set S.
 
     Call `update` once an epoch to grow S. Call the selector itself with a batch's row numbers to
-    get the `selected` argument of the losses. A row is picked once, and S never outgrows the number
+    get the `selected` argument of the losses. S never outgrows the number
     of positives that the unlabeled rows are expected to hold. S is in `state_dict`, and in that of
     any module that has the selector as an attribute.
 
@@ -34,6 +34,9 @@ class PositiveSelector(nn.Module):
     n_select : int
         The rows that each `update` adds, for each class. The paper tries 40, 80, 160 and 320 for
         50,000 unlabeled rows.
+    afresh : bool, default=False
+        Pick all of S anew in each `update`, so that a wrong pick can drop out again. It still grows
+        by `n_select`. The paper keeps each row; `NeuralPUClassifier` picks afresh.
     sampling : {"censoring", "case-control"}, default="censoring"
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
@@ -64,6 +67,7 @@ class PositiveSelector(nn.Module):
         prior: float | Sequence[float],
         *,
         n_select: int,
+        afresh: bool = False,
         sampling: Sampling = "censoring",
         distributed: bool = True,
     ) -> None:
@@ -74,7 +78,7 @@ class PositiveSelector(nn.Module):
         names = [f"class {k}" for k in range(len(priors))] if len(priors) > 1 else ["positive"]
         self._problem.check_priors(names)
         self.n_select = check_count("n_select", n_select, least=0)
-        self._distributed = distributed
+        self._afresh, self._distributed = afresh, distributed
         self._adopt(Selection())
 
     @property
@@ -115,7 +119,10 @@ class PositiveSelector(nn.Module):
         own = to_numpy(as_columns(torch.as_tensor(scores), len(numbers), len(problem.priors)))
         parts = Processes.running(self._distributed).gathered((numbers, own))
         means = self._means(*(np.concatenate(part) for part in zip(*parts, strict=True)))
-        self._adopt(self._selection.grown(means, problem, self.n_select))
+        kept, more = self._selection, self.n_select
+        if self._afresh:
+            kept, more = Selection(), more + int(np.bincount(kept.classes, minlength=1).max())
+        self._adopt(kept.grown(means, problem, more))
 
     def _means(self, rows: Ints, scores: Floats) -> Floats:
         n_rows = len(self._problem.codes)
