@@ -25,6 +25,7 @@ _FORMS = {
 # Experiments 1, 2 and 5 need a task that is hard, and a network that is free to overfit.
 _HARD = {"name": "cifar components", "n_rows": 10_000}
 _LOOSE = {"alpha": 1e-4}
+_OF_A_MODULE = {"module", "alpha", "batch_size", "max_epochs"}
 
 
 def _every_epoch(max_epochs: int) -> dict:
@@ -77,9 +78,7 @@ def _rivals(sources: Sources, experiment: str, task_of, settings_of) -> pd.DataF
         task, settings = task_of(seed), settings_of(seed) | _FORMS[form]
         settings |= _every_epoch(settings["max_epochs"]) | {"n_select": pace, "random_state": seed}
         if pace == "auto":  # the default, whose two runs make no one curve
-            kept = {
-                key: settings[key] for key in settings.keys() & {"module", "alpha", "batch_size"}
-            }
+            kept = {key: settings[key] for key in settings.keys() & _OF_A_MODULE}
             settings = {"random_state": seed, **(kept if "module" in kept else {})}
             return outcome(NeuralPUClassifier(task.prior, **settings).fit(task.X, task.y), task)
         return Watched(task.prior, **settings).watch(task)

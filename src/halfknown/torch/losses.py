@@ -85,10 +85,11 @@ class RiskLoss(nn.Module):
         Tensor
             One number, on which to call `backward`.
         """
-        if (selected is None) == (self._method == "aapu"):
+        if (selected is None) == (self._method == "aapu") or (as_known and selected is None):
             raise InputError(
-                "method='aapu' and selected go together; give both, with selected from a "
-                "PositiveSelector, or neither. To validate, use a loss with another method."
+                "method='aapu' and selected go together, and as_known needs them; give both, with "
+                "selected from a PositiveSelector, or neither. To validate, use a loss with "
+                "another method."
             )
         labels = torch.atleast_1d(torch.as_tensor(labels))
         scores = as_columns(scores, len(labels), len(self._priors))
