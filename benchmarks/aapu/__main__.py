@@ -13,7 +13,7 @@ from .problems import Sources
 from .store import Store
 
 _SIZED = ["cifar_pixels", "epoch_time"]
-_ACCURACY = ["few_known", "tables", "ablation", "gain_map"]
+_ACCURACY = ["few_known", "tables", "ablation", "gain_map", "convolution"]
 _ALL = [*_ACCURACY, "more_positives", "histograms", "plane", "design", "cifar_features"]
 _ALL += _SIZED
 

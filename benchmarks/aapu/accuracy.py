@@ -9,10 +9,10 @@ import pandas as pd
 
 from benchmarks.scoreboard import tasks
 from halfknown import NeuralPUClassifier, PUClassifier, estimate_prior
-from halfknown.network import settings
+from halfknown.network import trainer
 from halfknown.risk import selection
 
-from .problems import FEATURES, Sources
+from .problems import FEATURES, Sources, overlapping
 from .store import cases
 from .watching import outcome
 
@@ -48,7 +48,7 @@ _WITHOUT = {
     "averaging": ({"averaging": False}, nullcontext),
     "picking afresh": ({}, _only_growing),
     "S as known": ({}, lambda: patch.object(selection, "counted_as_known", lambda roles: roles)),
-    "the second run": ({}, lambda: patch.object(settings, "MANY_KNOWN", 0)),
+    "the second run": ({}, lambda: patch.object(trainer, "MANY_KNOWN", 0)),
     "the lighter penalty": ({"alpha": 0.01}, nullcontext),
 }
 
@@ -84,6 +84,19 @@ def ablation(sources: Sources) -> pd.DataFrame:
     return sources.store.results("ablation", measure, each)
 
 
+def convolution(sources: Sources) -> pd.DataFrame:
+    from .convolution import SMALL  # late, to keep torch apart from LightGBM
+
+    def measure(form: str, shifts: bool, seed: int) -> dict:
+        task = sources.task("cifar", seed, n_rows=3000, n_known=200)
+        more = {"module": SMALL.network(seed), "augment": "auto" if shifts else None}
+        return _fit(task, form, seed, max_epochs=30, batch_size=128, **more)
+
+    each = cases(form=["aaPU"], shifts=[True, False]) + cases(form=["nnPU"], shifts=[True])
+    each += cases(form=["nnPU, printed"], shifts=[False])
+    return sources.store.results("convolution", measure, each)
+
+
 def gain_map(sources: Sources) -> pd.DataFrame:
     @cache
     def estimated(data: str, known: int, prior: float, seed: int) -> float:
@@ -107,9 +120,12 @@ def gain_map(sources: Sources) -> pd.DataFrame:
 
 def tables(sources: Sources) -> pd.DataFrame:
     def measure(suite: str, data: str, form: str, seed: int) -> dict:
+        if suite == "overlapping":
+            return _fit(overlapping(int(data), seed), form, seed)
         frequency = {"tabular": tasks.LABEL_FREQUENCY, "scarce": 0}[suite]
         return _fit(tasks.binary_task(data, seed, frequency), form, seed)
 
     forms = ["nnPU", "aaPU", "nnPU, printed", "PUClassifier"]
     each = cases(suite=["tabular", "scarce"], data=tasks.POSITIVE_CLASSES, form=forms)
+    each += cases(suite=["overlapping"], data=["8", "30"], form=forms)
     return sources.store.results("tables", measure, each)

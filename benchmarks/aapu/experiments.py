@@ -25,7 +25,6 @@ _FORMS = {
 # Experiments 1, 2 and 5 need a task that is hard, and a network that is free to overfit.
 _HARD = {"name": "cifar components", "n_rows": 10_000}
 _LOOSE = {"alpha": 1e-4}
-_OF_A_MODULE = {"module", "alpha", "batch_size", "max_epochs"}
 
 
 def _every_epoch(max_epochs: int) -> dict:
@@ -74,17 +73,13 @@ def plane(sources: Sources) -> pd.DataFrame:
 
 
 def _rivals(sources: Sources, experiment: str, task_of, settings_of) -> pd.DataFrame:
-    def measure(form: str, pace: int | str, seed: int) -> dict:
+    def measure(form: str, pace: int, seed: int) -> dict:
         task, settings = task_of(seed), settings_of(seed) | _FORMS[form]
         settings |= _every_epoch(settings["max_epochs"]) | {"n_select": pace, "random_state": seed}
-        if pace == "auto":  # the default, whose two runs make no one curve
-            kept = {key: settings[key] for key in settings.keys() & _OF_A_MODULE}
-            settings = {"random_state": seed, **(kept if "module" in kept else {})}
-            return outcome(NeuralPUClassifier(task.prior, **settings).fit(task.X, task.y), task)
         return Watched(task.prior, **settings).watch(task)
 
     each = cases(form=["uPU", "nnPU"], pace=[0]) + cases(form=["aaPU, printed"], pace=PACES)
-    return sources.store.results(experiment, measure, each + cases(form=["aaPU"], pace=["auto"]))
+    return sources.store.results(experiment, measure, each)
 
 
 def cifar_features(sources: Sources) -> pd.DataFrame:

@@ -36,6 +36,26 @@ def _curve(axes, runs: pd.Series, label: str, scale: float = 100, **style) -> No
     axes.locator_params(axis="x", integer=True)
 
 
+def gain_map(results: pd.DataFrame) -> Figure:
+    keys = ["told", "prior", "known", "seed"]
+    errors = results.pivot_table("error", keys, "form")
+    gains = (100 - 100 * errors["aaPU"] / errors["nnPU"]).unstack("seed")
+    figure, panels = _panels(1, 2, 3.2, sharey=True)
+    for axes, told in zip(panels, ["given", "estimated"], strict=True):
+        for prior, runs in gains.loc[told].groupby("prior"):
+            known = runs.index.get_level_values("known")
+            [line] = axes.plot(known, runs.mean(axis=1), "o-", label=f"Prior {prior}")
+            band = runs.min(axis=1), runs.max(axis=1)
+            axes.fill_between(known, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.set(xscale="log", xlabel="Known positives", title=f"The prior is {told}")
+        axes.set_xticks(known, map(str, known))
+        axes.minorticks_off()
+    panels[0].set_ylabel("nnPU's errors that aaPU avoids, %")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    return figure
+
+
 def more_positives(results: pd.DataFrame) -> Figure:
     figure, panels = _panels(1, 2, 3.2, sharey=True)
     none, some = (results[kept] for kept in (results["added"] == 0, results["added"] > 0))
@@ -91,7 +111,7 @@ def plane(results: pd.DataFrame) -> Figure:
 
 def cifar_pixels(results: pd.DataFrame) -> Figure:
     figure, (rivals, paces) = _panels(1, 2, 3.2)
-    for (form, pace), runs in results.dropna(subset="errors").groupby(["form", "pace"]):
+    for (form, pace), runs in results.groupby(["form", "pace"]):
         if pace:
             _curve(paces, runs["errors"], f"n_s = {pace}")
         else:

@@ -48,12 +48,12 @@ class Sources:
     fashion: Path
     store: Store
 
-    def task(self, name: str, seed: int, n_rows: int | None = None) -> Task:
-        """1,000 known positives among the training images, or among `n_rows` of them."""
+    def task(self, name: str, seed: int, n_rows: int | None = None, n_known: int = N_KNOWN) -> Task:
+        """Known positives among the training images, or among `n_rows` of them."""
         X, positive = _load(self, name)
         n_train = len(X) - images.N_TEST
         rows = np.random.default_rng(seed).permutation(n_train)[:n_rows]
-        y = hide_labels(positive[rows], N_KNOWN, random_state=seed)
+        y = hide_labels(positive[rows], n_known, random_state=seed)
         return Task(X[rows], y, positive[rows], X[n_train:], positive[n_train:])
 
     def few_known(self, name: str, seed: int, n_known: int, prior: float | None = None) -> Task:
@@ -104,3 +104,12 @@ def synthetic(seed: int) -> Task:
     X = np.random.default_rng(seed).uniform([-np.pi, -2], [np.pi, 2], (11_000, 2))
     (X, X_test), (truth, y_test) = (np.split(a, [1000]) for a in (X, X[:, 1] > wave(X[:, 0])))
     return Task(X, hide_labels(truth, 50, random_state=seed), truth, X_test, y_test)
+
+
+def overlapping(n_columns: int, seed: int) -> Task:
+    """1,500 Gaussian rows, of which the positives lie a mere 0.6 higher in four columns."""
+    rng = np.random.default_rng(seed)
+    X, positive = rng.normal(size=(11_500, n_columns)), rng.random(11_500) < 0.4
+    X[positive, :4] += 0.6
+    (X, X_test), (truth, y_test) = (np.split(a, [1500]) for a in (X, positive))
+    return Task(X, hide_labels(truth, 0.4, random_state=seed), truth, X_test, y_test)

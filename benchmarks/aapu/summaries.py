@@ -22,7 +22,7 @@ def _at_the_end(results: pd.DataFrame) -> pd.DataFrame:
     """One epoch's figure swings with nnPU's last steps back, so a few are averaged."""
 
     def end(column: str) -> pd.Series:
-        return results[column].map(lambda curve: np.mean(curve[-_LAST_EPOCHS:]), na_action="ignore")
+        return results[column].map(lambda curve: np.mean(curve[-_LAST_EPOCHS:]))
 
     return results.assign(last_error=end("errors"), last_loss=end("losses"))
 
@@ -99,6 +99,10 @@ def few_known(results: pd.DataFrame) -> pd.DataFrame:
 
 def ablation(results: pd.DataFrame) -> pd.DataFrame:
     return _spread(results, ["without", "data"], ["error"], digits=1).unstack(sort=False)
+
+
+def convolution(results: pd.DataFrame) -> pd.DataFrame:
+    return _spread(results, ["form", "shifts"], ["error"], ["seconds"], digits=1)
 
 
 def gain_map(results: pd.DataFrame) -> pd.DataFrame:

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.special import expit
 from sklearn.datasets import load_digits
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
 from halfknown import NeuralPUClassifier, hide_labels
 from halfknown._runtime.errors import DivergenceError, HalfknownWarning, InputError
@@ -119,6 +120,20 @@ def test_every_label_trains_yet_held_out_rows_are_scored_by_a_network_that_never
     assert model.hidden_proba_[~y].sum() == pytest.approx(model.hidden_positives_)
 
 
+def test_overlapping_classes_are_not_told_apart_with_false_confidence():
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(6500, 8)), rng.random(6500) < 0.4
+    X[truth, :4] += 0.6
+    y = hide_labels(truth[:1500], 0.4, random_state=0)
+    proba = NeuralPUClassifier(0.4, random_state=0).fit(X[:1500], y).predict_proba(X[1500:])
+    best = expit(0.6 * X[1500:, :4].sum(axis=1) - 0.72 + np.log(0.4 / 0.6))
+    assert log_loss(truth[1500:], proba) < log_loss(truth[1500:], best) + 0.07
+
+
+def test_tedn_never_stops_inside_its_warm_start(data):
+    assert fit(*data[:2], method="tedn", patience=1, learning_rate=0.1).best_epoch_ > 5
+
+
 def test_with_many_known_one_run_is_enough(gaussians):
     X, y, _ = gaussians().sample(5000, labeled=0.8)
     model = fit(X, y, method="nnpu", patience=2, learning_rate=0.05)
@@ -189,6 +204,7 @@ def test_divergence_is_reported(data):
         ({"prior": 0.01}, "already labelled"),
         ({"batch_size": 0}, "batch_size is 0"),
         ({"alpha": -1}, "alpha is -1"),
+        ({"method": "tedn", "max_epochs": 5}, "warm start of 5"),
         ({"noise": -1}, "noise is -1"),
         ({"averaging": "yes"}, "give True, False"),
         ({"augment": "flip"}, "give a function"),

@@ -51,11 +51,17 @@ def test_each_image_moves_whole_by_up_to_a_sixteenth(channels_last):
 )
 def test_only_training_batches_change(shape, settings, changes):
     X = np.random.default_rng(0).normal(size=(60, *shape)).astype(np.float32)
+    X = X.cumsum(axis=-1).cumsum(axis=-2) if X.ndim == 4 else X  # as smooth as a picture
     original = X.copy()
     training, scoring = batches_seen(X, **settings)
     assert unchanged(training, X) < 0.3 if changes else unchanged(training, X) == 1
     assert unchanged(scoring, X) == 1
     assert (original == X).all()
+
+
+def test_a_grid_whose_cells_are_unrelated_is_not_shifted():
+    X = np.random.default_rng(0).normal(size=(60, 1, 16, 16)).astype(np.float32)
+    assert unchanged(batches_seen(X)[0], X) == 1
 
 
 def test_noise_keeps_to_each_columns_scale_and_range_and_spares_codes():
@@ -89,3 +95,5 @@ def test_a_model_with_a_function_to_augment_is_saved_and_resumed(tmp_path):
     save(again, tmp_path / "model")
     loaded = load(tmp_path / "model", module=nn.Linear(4, 1))
     assert (loaded.predict_proba(X) == first.predict_proba(X)).all()
+    with pytest.raises(InputError, match="differs in 'augment'"):
+        again.set_params(augment=lambda batch: batch * 0).fit(X, Y)

@@ -326,3 +326,28 @@ def test_a_module_that_cannot_be_copied_gets_a_message():
     (module := network()).lock = threading.Lock()
     with pytest.raises(InputError, match=r"cannot be copied .*lock"):
         classifier(module=module).fit(IMAGES, Y)
+
+
+class Merging(nn.Linear):
+    """Trains an addition to frozen weights, which it merges into them for evaluation."""
+
+    def __init__(self):
+        super().__init__(36, 1)
+        self.weight.requires_grad = self.merged = False
+        self.addition = nn.Parameter(torch.zeros(1, 36))
+
+    def train(self, mode=True):
+        if self.merged == mode:
+            self.weight.data += (-1 if mode else 1) * self.addition.data
+            self.merged = not mode
+        return super().train(mode)
+
+    def forward(self, images):
+        rows = images.flatten(1)
+        return super().forward(rows) + (0 if self.merged else rows @ self.addition.T)
+
+
+def test_a_layer_that_merges_its_weights_for_evaluation_is_averaged_too():
+    torch.manual_seed(0)
+    model = classifier(module=Merging(), max_epochs=10).fit(IMAGES, Y)
+    assert np.mean(model.predict(IMAGES) == TRUTH) > 0.95

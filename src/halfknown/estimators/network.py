@@ -1,9 +1,7 @@
 """What the two network estimators share."""
 
-import re
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -19,10 +17,10 @@ from halfknown.estimators.watching import Watch
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
 from halfknown.network.backend import Builder, NumpyBackend
-from halfknown.network.checkpoint import Checkpoint, ReplayLog, digest
+from halfknown.network.checkpoint import Checkpoint, ReplayLog, described, digest
 from halfknown.network.noise import MAX_POSITIVES, usual_noise
-from halfknown.network.schedule import TrainingResult
-from halfknown.network.settings import Trainer, penalty, tuned_for_classes, with_usual
+from halfknown.network.settings import penalty, with_usual
+from halfknown.network.trainer import Trained, Trainer, tuned_for_classes
 from halfknown.pu.labels import check_lengths
 from halfknown.pu.sampling import Problem, check_sampling
 from halfknown.risk.terms import Risk
@@ -109,7 +107,7 @@ class NetworkClassifier(Classifier):
         risk: Risk,
         groups: Ints,
         watch: Watch,
-    ) -> TrainingResult:
+    ) -> Trained:
         given = self.get_params(deep=False)
         rng = generator(self.random_state)
         used = np.flatnonzero(problem.labeled | (given["method"] != "supervised"))
@@ -118,7 +116,7 @@ class NetworkClassifier(Classifier):
         if self.checkpoint is not None:
             given.pop("column_types")  # the digest of X covers it
             names = given.keys() - {"checkpoint", "device", "n_jobs", "biased_by", "time_column"}
-            identity = {name: re.sub(" at 0x\\w+", "", repr(given[name])) for name in names}
+            identity = {name: described(given[name]) for name in names}
             identity |= describe() | {"y": digest(problem.codes), "groups": digest(groups)}
             if problem.weights is not None:
                 identity["the propensities"] = digest(problem.weights.round(6))
@@ -127,17 +125,18 @@ class NetworkClassifier(Classifier):
         observe = watch.observer(self._network_input, lambda: log is not None and log.replaying)
         trainer = Trainer(build, problem.subset(used), risk, groups[used], observe)
         given = tuned_for_classes(trainer, filled, rng) if len(problem.priors) > 1 else filled
-        backend, result = trainer.train(given, rng)
-        if not np.ptp(backend.scores(), axis=0).max() > 1e-6:
+        trained = trainer.train(given, rng)
+        result = trained.result
+        if not np.ptp(trained.scores, axis=0).max() > 1e-6:
             warn(
                 "constant_scores",
                 "The network gives every row the same score; lower learning_rate or alpha.",
             )
-        self._network = backend.model()
-        self.alpha_ = penalty(given["alpha"], problem.priors)
+        self._network = trained.backend.model()
+        self.alpha_ = penalty(trained.alpha, problem.priors)
         self.history_, self.best_epoch_ = result.history, result.kept_epoch
         self.selected_, self.n_select_ = used[result.selected], result.n_select
-        return replace(result, held_out=used[result.held_out])
+        return trained
 
     def _forget_network(self) -> None:
         """Remove all that `_fit_network` has set, lest it be saved with a later fit."""

@@ -18,6 +18,7 @@ from halfknown.estimators.watching import Watch
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.network.methods import TEDn
+from halfknown.network.settings import calibrates
 from halfknown.pu.calibration import SigmoidCalibrator
 from halfknown.pu.labels import PULabels
 from halfknown.pu.sampling import Problem, Sampling
@@ -75,7 +76,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         The widths of the ReLU layers. Empty for a linear model. Unused with `module`.
     alpha : float or "auto", default="auto"
         The weight of the penalty, the sum of the squares of all weights and biases. "auto" is at
-        most 0.04 * prior * (1 - prior), and less with many known positives for each input.
+        most 0.04 * prior * (1 - prior), and less with many known positives for each input, unless
+        held-out rows show that the network then overfits.
     solver : {"adam", "sgd"}, default="adam"
         Adam, or plain stochastic gradient descent.
     learning_rate : float or "auto", default="auto"
@@ -91,7 +93,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         to hold one out, the training risk is used. The best epoch is restored, but aaPU keeps its
         last, and so does nnPU with fewer than 1,000 known positives.
     patience : int, default=20
-        How many epochs without improvement end the training.
+        How many epochs without improvement end the training. The pooled aaPU first selects for
+        2,000 steps, and nnPU with few known positives first trains for 500.
     validation_fraction : float, default=0.2
         The share of the known positives, and of the unlabeled rows, that is held out. With fewer
         than 1,000 known positives that is for a trial run, and a second run trains on all rows.
@@ -103,8 +106,8 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         "printed" trains any method as its paper does: without noise, averaging or a second run.
         For aaPU, S then only grows, adds to the weight of the positives, and each step is a plain
         one on the clamped risk. "pooled" picks S afresh each epoch, shares P's weight with it, and
-        in the end counts it as known. It also shifts the scores to agree with the prior, but not
-        those of VPU and TEDn, which find their own level.
+        in the end counts it as known. It also calibrates the scores to the prior and the held-out
+        rows, but not those of VPU and TEDn, which find their own level.
     selection_start : int or "auto", default="auto"
         The epoch after which S first grows. "auto" waits for the validation risk to settle.
     n_select : int or "auto", default="auto"
@@ -119,7 +122,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     augment : callable, None or "auto", default="auto"
         With `module`, a function from a training batch to a changed one, such as a random flip.
         "auto" moves each image by up to a sixteenth of its side. Images have 1 or 3
-        channels, before or after sides of at least 16 pixels.
+        channels, before or after sides of at least 16 pixels, and neighbours that are alike.
     biased_by : list of names or positions, optional
         Columns on which it depended whether a positive got its label, such as an amount or a
         region. They may hold numbers or categories, and may bear on being positive too.
@@ -206,6 +209,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     """
 
     _top_score: float | None = None
+    _slope: float = 1.0
     _intercept: float = 0.0
 
     def __init__(
@@ -338,16 +342,18 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             priors = np.array([self._mechanism.balanced_share(share, labels)])
             weights = self._mechanism.balanced(labels).weights
             problem = Problem(labels.codes, priors, "case-control", weights)
-        result = self._fit_network(features, X, problem, risk, labels.groups, watch)
-        outputs = self._outputs(features, X)
+        trained = self._fit_network(features, X, problem, risk, labels.groups, watch)
+        self._slope = trained.slope
+        outputs = self._slope * self._outputs(features, X)
         self._top_score, self._intercept = self._scale(outputs, labels)
         scores = self._while_training(labels, outputs, outputs)[:, 0]
         # A network's probabilities need not add up to the count, so the list's are made to.
         self._label_log_odds = -self._shift(scores, labels)
         log_odds = scores - self._label_log_odds
-        held_out = np.isin(np.arange(len(scores)), result.held_out)
-        if (trial := result.trial_scores) is not None:
-            scores = self._while_training(labels, trial, trial)[:, 0].astype(float)
+        held_out = np.isin(np.arange(len(scores)), trained.result.held_out)
+        if trained.trial_scores is not None:
+            outputs = self._slope * trained.trial_scores.astype(float)
+            scores = self._while_training(labels, outputs, outputs)[:, 0]
             log_odds = np.where(held_out, scores + self._shift(scores, labels), log_odds)
             log_odds += self._shift(log_odds, labels)
         self._set_hidden(log_odds, labels, held_out)
@@ -366,7 +372,9 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         return risk_named(self.method, self.loss, self.beta, self.gamma, self.variant)
 
     def _scores(self, features: Features, X: Any) -> Floats:
-        return _log_odds(self._outputs(features, X)[:, 0], self._top_score, self._intercept)
+        return _log_odds(
+            self._slope * self._outputs(features, X)[:, 0], self._top_score, self._intercept
+        )
 
     def _while_training(self, labels: PULabels, outputs: Floats, training: Floats) -> Floats:
         return _log_odds(outputs, *self._scale(training, labels))
@@ -374,7 +382,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     def _scale(self, training: Floats, labels: PULabels) -> tuple[float | None, float]:
         """From the outputs for the training rows: VPU's highest, and what is added to any score."""
         lift = self._population.label_log_odds(self._population.unlabeled_prior(self.prior_))
-        if self.variant == "pooled" and self.method not in ("vpu", "tedn"):
+        if calibrates(self.get_params(deep=False)):
             # A network that has learnt P by heart scores other positives too low.
             return None, self._shift(training[:, 0], labels) + lift
         top = float(training.max()) if self.method == "vpu" else None

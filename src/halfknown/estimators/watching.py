@@ -14,7 +14,8 @@ from sklearn.metrics import roc_auc_score
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, listing
 from halfknown.network.backend import Backend
-from halfknown.network.training import Epoch, Observer
+from halfknown.network.trainer import Watcher
+from halfknown.network.training import Epoch
 from halfknown.pu.labels import check_lengths
 from halfknown.pu.targets import split_missing
 
@@ -52,16 +53,20 @@ class Watch:
 
     def observer(
         self, prepared: Callable[[Any], Any], replaying: Callable[[], bool]
-    ) -> Observer | None:
+    ) -> Watcher | None:
         """Epochs that are read back from a checkpoint have no network to score with."""
         if self.truth is None and self.callback is None:
             return None
-        rows = None if self.truth is None else prepared(self.X)
+        rows: Any = None if self.truth is None else prepared(self.X)
+        if (
+            self.truth is not None and len(getattr(rows, "shape", ())) > 0
+        ):  # before a trial run, if possible
+            check_lengths(rows.shape[0], len(self.truth), "the y of eval_set")
 
-        def observe(epoch: Epoch, backend: Backend, training: Floats) -> None:
+        def observe(epoch: Epoch, backend: Backend, training: Floats, slope: float) -> None:
             if self.truth is not None:
                 outputs = None if replaying() else backend.model().exact_scores(rows)
-                scores = None if outputs is None else self.scores(outputs, training)
+                scores = None if outputs is None else self.scores(slope * outputs, slope * training)
                 epoch["eval_error"], epoch["eval_auc"] = _measures(scores, self.truth)
             if self.callback is not None and not replaying():
                 self.callback(deepcopy(dict(epoch)))

@@ -10,9 +10,11 @@ of trial runs, so the loop is free to change.
 import hashlib
 import json
 import os
+import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from inspect import isfunction
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -121,6 +123,14 @@ class Checkpoint:
                 f"Cannot write the checkpoint in {self.folder} ({error.strerror}); free some "
                 "space, or give checkpoint another folder."
             ) from None
+
+
+def described(setting: Any) -> str:
+    """The same in every process. A function goes by its own code, and by the values it holds."""
+    if isfunction(setting):
+        code, held = setting.__code__, [cell.cell_contents for cell in setting.__closure__ or ()]
+        setting = code.co_code, code.co_consts, code.co_names, setting.__defaults__, held
+    return re.sub(" at 0x\\w+", "", repr(setting))
 
 
 def digest(*arrays: Any) -> str:

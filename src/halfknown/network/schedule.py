@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from halfknown._runtime import progress
-from halfknown._runtime.arrays import Floats, Ints
+from halfknown._runtime.arrays import Ints
+from halfknown.network.methods import WARM_START, TEDn
 from halfknown.network.training import Epoch, Run, monitored_risk
 from halfknown.risk.selection import FreshSelection, printed_candidates
 
@@ -45,12 +46,11 @@ class Schedule:
 
     def after(self, trial: "TrainingResult") -> Self:
         """For a run without validation rows, which does what this trial run came to do."""
-        selects = bool(trial.n_select)
         return replace(
             self,
             max_epochs=trial.kept_epoch,
             patience=None,
-            selecting=selects,
+            n_select=self.n_select if trial.n_select else 0,
             selection_start=trial.selection_start,
             repeats=True,
         )
@@ -64,7 +64,6 @@ class TrainingResult:
     selected: Ints  # row numbers, in the order picked
     n_select: int | None
     held_out: Ints  # the validation rows
-    trial_scores: Floats | None = None  # of all rows, if another network held those out
 
 
 def train(run: Run, schedule: Schedule) -> TrainingResult:
@@ -86,6 +85,14 @@ def train(run: Run, schedule: Schedule) -> TrainingResult:
     run.backend.restore(run.last_state if keeps_last else run.best_state)
     selected = run.train_rows[run.selection.rows]
     return TrainingResult(run.history, kept, start, selected, n_select, run.validation_rows)
+
+
+def short_run(run: Run, schedule: Schedule) -> float:
+    """The validation risk after nnPU has had time to overfit."""
+    for done in range(n_epochs := min(_epochs_for(_NNPU_STEPS, run), schedule.max_epochs)):
+        progress.report("Trying a penalty", done, n_epochs)
+        run.train_epoch()
+    return monitored_risk(run.history[-1])
 
 
 def _epochs_for(n_steps: int, run: Run) -> int:
@@ -120,7 +127,11 @@ def _settled(history: list[Epoch], n_epochs: int) -> bool:
 
 def _can_select(run: Run, schedule: Schedule) -> bool:
     """Not by itself from positives that were too few to hold one out."""
-    has_room = run.train.hidden_counts[0] + 1e-6 >= 1 and len(run.history) < schedule.max_epochs
+    has_room = (
+        schedule.n_select != 0
+        and run.train.hidden_counts[0] + 1e-6 >= 1
+        and len(run.history) < schedule.max_epochs
+    )
     wanted = len(run.validation_rows) > 0 or schedule.repeats or schedule.n_select is not None
     return has_room and wanted
 
@@ -159,6 +170,7 @@ def _tune_n_select(warm: Run, schedule: Schedule) -> tuple[Run, int]:
 def _finish(run: Run, schedule: Schedule, n_select: int) -> Run:
     stage = f"Selecting {n_select} an epoch" if n_select else "Training"
     fresh = len(run.history) if n_select else 0  # selection gets the whole patience
+    fresh = WARM_START if isinstance(run.risk, TEDn) else fresh
     for done in range(len(run.history), schedule.max_epochs):
         if schedule.patience and done - max(run.best_epoch, fresh) >= schedule.patience:
             break

@@ -78,6 +78,7 @@ _NETWORK: dict[str, Kind] = {
 
 _SCALE: dict[str, Kind] = {
     "_top_score": or_absent(or_none(number)),
+    "_slope": or_absent(number),
     "_intercept": or_absent(number),
 }
 

@@ -16,6 +16,7 @@ from halfknown.torch.devices import CPU, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes
 
 _CHANNELS, _LEAST_SIDE = (1, 3), 16  # of what is taken for an image
+_SEEN = 32  # images
 _SHIFT = 1 / 16  # of a side
 _MEASURED = 2**22  # numbers, from which the columns' spreads are taken
 
@@ -31,7 +32,11 @@ class Augmentation:
             first = inputs.take(known[:1]).get(None)
             steps = [augment] if callable(augment) else []
             if first is not None and not is_codes(first):
-                if is_auto(augment) and _image_axes(first):
+                if (
+                    is_auto(augment)
+                    and _image_axes(first)
+                    and _is_smooth(inputs.take(known[:_SEEN])[None])
+                ):
                     steps.append(shifted)
                 if first.ndim == 2 if is_auto(noise) else noise:
                     steps.append(_Noise.measure(inputs, known, noise, first.numel()))
@@ -62,6 +67,13 @@ def _image_axes(batch: Tensor) -> tuple[int, int] | None:
             if batch.shape[channels] in _CHANNELS and min(sides) >= _LEAST_SIDE:
                 return axes
     return None
+
+
+def _is_smooth(batch: Tensor) -> bool:
+    """Whether neighbours vary together, as pixels do. On a board or a grid, a shift does harm."""
+    varying = batch.double() - batch.double().mean(dim=0)
+    steps = [varying.diff(dim=axis).square().mean() for axis in _image_axes(batch) or ()]
+    return all(step < varying.square().mean() for step in steps)  # a correlation above a half
 
 
 def shifted(images: Tensor) -> Tensor:

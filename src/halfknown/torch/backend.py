@@ -73,12 +73,14 @@ class TorchBackend:
                 parameter.data.copy_(torch.nn.functional.hardshrink(parameter.data, NEGLIGIBLE))
         if self.averaged is not None:
             rate = averaging_rate(self.seed - self.first_seed)
-            _move_towards(self.averaged.module, self.scorer.module, rate)
+            # In the same mode, since a layer may merge or cache its weights for evaluation.
+            _move_towards(self.averaged.module.train(), self.scorer.module, rate)
 
     def scores(self) -> Floats:
         return self.model().scores(self.inputs, self.used)
 
     def state(self) -> Arrays:
+        self._evaluate()
         state = {f"module/{name}": array for name, array in self.scorer.arrays().items()}
         if self.averaged is not None:
             state |= {f"averaged/{name}": array for name, array in self.averaged.arrays().items()}
@@ -87,6 +89,7 @@ class TorchBackend:
         return state | {"seed/next": np.array(self.seed)}
 
     def restore(self, state: Arrays) -> None:
+        self._evaluate()
         parts: dict[str, Arrays] = {}
         for key, array in state.items():
             part, name = key.split("/", 1)
@@ -99,9 +102,12 @@ class TorchBackend:
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
     def model(self) -> Scorer:
-        kept = self.averaged or self.scorer
-        kept.module.eval()
-        return kept
+        self._evaluate()
+        return self.averaged or self.scorer
+
+    def _evaluate(self) -> None:
+        for scorer in self.scorer, self.averaged or self.scorer:
+            scorer.module.eval()
 
 
 def _move_towards(averaged: torch.nn.Module, latest: torch.nn.Module, rate: float) -> None:
