@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
-from halfknown.evaluation.paired import figures, over_runs, verdicts
+from halfknown.evaluation.paired import figures, over_runs, steps, verdicts
 
 
 def sample(n):
@@ -39,7 +39,7 @@ def test_an_interval_worked_by_hand():
 def test_a_small_steady_gap_shows_and_a_larger_unsteady_one_does_not():
     a = np.array([0.7, 0.9, 0.8, 0.6, 0.85])
     steady, unsteady = a - [0.010, 0.011, 0.009, 0.010, 0.012], a - [0.1, -0.05, 0.08, -0.04, 0.03]
-    assert verdicts({"a": a, "same": a, "steady": steady, "unsteady": unsteady}) == {
+    assert verdicts({"a": a, "same": a, "steady": steady, "unsteady": unsteady}, 1 / 1000) == {
         "a": "best",
         "same": "within noise",
         "steady": "worse",
@@ -47,7 +47,29 @@ def test_a_small_steady_gap_shows_and_a_larger_unsteady_one_does_not():
     }
 
 
+@pytest.mark.parametrize(
+    ("n_runs", "rows", "verdict"),
+    [
+        (2, 1, "within noise"),
+        (2, 2, "within noise"),
+        (2, 3, "worse"),
+        (5, 1, "within noise"),
+        (5, 2, "worse"),
+    ],
+)
+def test_the_same_gap_in_every_run_must_be_more_than_a_row_or_two(n_runs, rows, verdict):
+    right = np.array([61, 70, 65, 66, 59])[:n_runs]
+    assert verdicts({"a": right / 80, "b": (right - rows) / 80}, 1 / 80)["b"] == verdict
+
+
+def test_what_one_row_is_worth():
+    rows, everyone = np.arange(80), np.ones(80)
+    true, known = (steps(1.0 * (rows < n), everyone, 0.25) for n in (20, 5))
+    assert true == pytest.approx({"auc": 1 / 80, "accuracy": 1 / 80, "f1": 1 / 20})
+    assert known == pytest.approx({"auc": 1 / 80, "accuracy": 7 / 80, "f1": 1 / 5})
+
+
 def test_equal_methods_are_seldom_told_apart():
     draws = np.random.default_rng(0).normal(size=(200, 6, 5))
-    alarms = ["worse" in verdicts(dict(zip("abcdef", d, strict=True))).values() for d in draws]
+    alarms = ["worse" in verdicts(dict(zip("abcdef", d, strict=True)), 0).values() for d in draws]
     assert np.mean(alarms) < 0.1

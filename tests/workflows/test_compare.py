@@ -119,6 +119,54 @@ def test_groups_stay_together_and_a_leak_is_named():
     assert "label_leak" in [issue.code for issue in result.issues]
 
 
+def test_a_gap_of_one_row_in_each_run_is_noise():
+    class OneOff(Rule):
+        def decision_function(self, X):
+            scores = super().decision_function(X)
+            scores[scores.argmax()] = -0.01
+            return scores
+
+    result = compare(table(), truth="t", methods={"a": Rule(), "b": OneOff()}, prior=0.3, seeds=2)
+    assert -np.diff(result.table["accuracy"]) == pytest.approx([1 / 120], rel=0.02)
+    assert set(result.table.loc[1, ["accuracy_verdict", "f1_verdict"]]) == {"within noise"}
+
+
+@pytest.mark.parametrize(
+    ("leak", "found"),
+    [
+        (lambda t, y: t, "160 of the 160 positives have the value 1, and 0 of the 440"),
+        (lambda t, y: y, "20 of the 160 positives have the value 1, and 0 of the 440"),
+        (lambda t, y: np.where(y, "yes", "no"), "20 of the 160 positives have the value 'yes'"),
+        (lambda t, y: np.where(y, np.arange(600) / 7, np.nan), "20 of the 160 .* a value in it"),
+        (lambda t, y: np.sin(np.arange(600)) - 3 * t, "its lowest values, and 0 of"),
+        (lambda t, y: [f"k{2 * (i % 3) + own}" for i, own in enumerate(t)], "a few values"),
+    ],
+)
+def test_a_column_that_gives_the_truth_away_is_named_and_kept(leak, found):
+    data = table()
+    data["x"] = leak(data["t"], hide_labels(data["t"], 20, random_state=0))
+    given = {"truth": "t", "methods": {"r": Rule()}, "prior": 0.3, "seeds": 2}
+    [issue] = compare(data, **given).issues
+    assert (issue.code, issue.columns) == ("label_leak", ("x",))
+    assert re.search(f"{found}.*`ignore`", issue)
+    assert Rule.fits[0].train.columns == ["a", "size", "x"]
+    assert not compare(data, **given, ignore="x").issues  # `a` is strong, but honest
+
+
+def test_few_kept_labels_and_the_prior_of_tedn():
+    methods = {"r": Rule(), "net": halfknown.NeuralPUClassifier(method="tedn")}
+    result = compare(table(200), truth="t", known=12, methods=methods, seeds=2)
+    [few] = [issue for issue in result.issues if issue.code == "few_positives"]
+    assert "raise `known`" in few
+    assert "review" not in few
+    assert "'net' got that prior too, so TEDn's own estimate" in result.notes[-1]
+
+
+def test_the_help_promises_no_list_of_rows():
+    words = " ".join(CliRunner().invoke(app, ["compare", "--help"]).stdout.replace("│", "").split())
+    assert "names each row. It is never" in words
+
+
 @pytest.mark.parametrize("labels", [{"label": "y"}, {"truth": "y", "known": 0.5}])
 def test_every_method_gets_the_prior_of_the_users_estimator(labels):
     methods = {"one": Rule(), "other": Rule(prior=0.9)}
@@ -183,6 +231,7 @@ def test_names_stay_text_in_every_format(tmp_path):
         ({"methods": {"m": LogisticRegression}}, "'m' is <class"),
         ({"methods": {"m": halfknown.MulticlassPUClassifier()}}, "'m' is for several classes"),
         ({"methods": {"m": make_pipeline(PUClassifier())}}, "hides a halfknown estimator"),
+        ({"methods": {"m": lambda *_: 0}}, r"'m' in `methods`.*NeuralPUClassifier\(method="),
         ({"methods": []}, "is empty"),
         ({"label": "size"}, "leave out `label`"),
         ({"truth": "tt"}, "`truth`"),

@@ -40,6 +40,9 @@ def _compare(
         list[Path] | None,
         option("FILE", "Save the table as .csv, .md (Markdown) or .tex (LaTeX). Can be repeated."),
     ] = None,
+    id: Annotated[
+        str | None, option("COLUMN", "A column that names each row. It is never learnt from.")
+    ] = None,
     truth: Annotated[
         str | None,
         option("COLUMN", "In place of --label: the true labels, most of which are hidden.", _TRUTH),

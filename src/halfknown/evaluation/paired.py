@@ -8,6 +8,7 @@ Nadeau and Bengio (2003), "Inference for the generalization error", Machine Lear
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.stats import norm
 from scipy.stats import t as student
 from sklearn.metrics import roc_auc_score
 
@@ -39,27 +40,43 @@ def figures(
     }
 
 
-def over_runs(values: Floats, tail: float = LEVELS[0]) -> Estimate:
-    """The mean, with an interval that leaves this chance on either side.
+def steps(positives: Floats, population: Floats, prior: float) -> dict[str, float]:
+    """About how far each of the `figures` moves when one held-out row is judged otherwise."""
+    positive, row = (1 / int(np.count_nonzero(weights)) for weights in (positives, population))
+    return {"auc": row, "accuracy": max(2 * prior * positive - row, row), "f1": positive}
 
-    Runs share most of their training rows, so they agree more than fresh data would. Nadeau and
-    Bengio's correction adds the ratio of held-out to training rows to the usual 1 / n.
-    """
+
+def over_runs(values: Floats, tail: float = LEVELS[0]) -> Estimate:
+    """The mean, with an interval that leaves this chance on either side."""
     n, mean = len(values), float(values.mean())
-    error = np.sqrt((1 / n + 1 / (N_FOLDS - 1)) * values.var(ddof=1))
+    error = np.sqrt(_share_of_variance(n) * values.var(ddof=1))
     margin = float(student.isf(tail, n - 1) * error)
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def verdicts(values: Mapping[str, Floats]) -> dict[str, str]:
+def _share_of_variance(n_runs: int) -> float:
+    """How much of one run's variance is left in the mean.
+
+    Runs share most of their training rows, so they agree more than fresh data would. Nadeau and
+    Bengio's correction adds the ratio of held-out to training rows to the usual 1 / n.
+    """
+    return 1 / n_runs + 1 / (N_FOLDS - 1)
+
+
+def verdicts(values: Mapping[str, Floats], step: float) -> dict[str, str]:
     """Whether each method's gap to the one with the highest mean is more than noise.
 
     The gaps are taken run by run, so a hard set of rows, which lowers all alike, adds no noise. Any
     rival might lead by luck, so the chance of wrongly calling a method worse is split among them.
+
+    A few runs can have the same gap by chance. But a gap is a count of rows, each worth one `step`,
+    so its variance is at least about gap * step, and it must stand out against that too.
     """
     best = max(values, key=lambda name: values[name].mean())
     tail = LEVELS[0] / max(len(values) - 1, 1)
+    least = norm.isf(tail) ** 2 * _share_of_variance(len(values[best])) * step
+    gaps = {name: values[best] - own for name, own in values.items()}
     return {
-        name: WORSE if over_runs(values[best] - own, tail).low > 1e-12 else NOISE
-        for name, own in values.items()
+        name: WORSE if gap.mean() > least and over_runs(gap, tail).low > 0 else NOISE
+        for name, gap in gaps.items()
     } | {best: BEST}

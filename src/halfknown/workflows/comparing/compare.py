@@ -21,7 +21,7 @@ from halfknown._runtime.errors import (
 )
 from halfknown._runtime.progress import report
 from halfknown.datasets.pu_dataset import PUDataset
-from halfknown.evaluation.paired import figures
+from halfknown.evaluation.paired import figures, steps
 from halfknown.io.options import takes_file_options
 from halfknown.pu.sampling import Sampling
 from halfknown.workflows.comparing.comparison import (
@@ -144,9 +144,9 @@ def compare(
         for path in files:
             check_table_file(Path(path), job.find.inputs)
         dataset = job.read()
-        runs, errors = _judged(job, job.runs(dataset))
-    issues = _once_each(collected)
-    table = summarised(runs, errors)
+        runs, errors, run_steps = _judged(job, job.runs(dataset))
+    issues = _once_each(collected if job.keep is None else map(_under_truth, collected))
+    table = summarised(runs, errors, run_steps)
     notes = [*on_noise(table), *_on_grounds(job, dataset, table)]
     shown, runs = (_like(job.find.tables[0], frame) for frame in (table, runs))
     result = Comparison(shown, runs, notes, issues, table, job.find.inputs)
@@ -163,7 +163,18 @@ def _like(data: Any, frame: pl.DataFrame) -> Any:
     return frame.clone()
 
 
-def _once_each(issues: list[Issue]) -> list[Issue]:
+def _under_truth(issue: Issue) -> Issue:
+    """The usual cure for few positives is a review, but here the labels are only hidden."""
+    if issue.code != "few_positives":
+        return issue
+    return Issue(
+        issue.code,
+        "So few independent positives keep their label that the rankings are rough, and an "
+        f"estimated prior is unreliable; raise {arg('known')}, unless you mean to test that.",
+    )
+
+
+def _once_each(issues: Iterable[Issue]) -> list[Issue]:
     """Every run repeats a method's warning, with other numbers in it."""
     first: dict[tuple[str, tuple[str, ...], str], Issue] = {}
     for issue in issues:
@@ -171,10 +182,13 @@ def _once_each(issues: list[Issue]) -> list[Issue]:
     return list(first.values())
 
 
-def _judged(job: CompareJob, runs: Iterable[Run]) -> tuple[pl.DataFrame, dict[str, str]]:
-    """A row for each method and run, and the errors. A method that fails once has no rows."""
-    rows, errors = [], dict[str, str]()
+def _judged(
+    job: CompareJob, runs: Iterable[Run]
+) -> tuple[pl.DataFrame, dict[str, str], pl.DataFrame]:
+    """A row for each run of each method that never failed, the errors, and each run's `steps`."""
+    rows, errors, run_steps = [], dict[str, str](), []
     for number, run in enumerate(runs):
+        run_steps.append(steps(*run.key))
         for name, method in job.methods.items():
             if name in errors:
                 continue
@@ -198,7 +212,8 @@ def _judged(job: CompareJob, runs: Iterable[Run]) -> tuple[pl.DataFrame, dict[st
             raise InputError(
                 f"Every method failed; mend one, or name others with {arg('methods')}. {causes}"
             )
-    return pl.DataFrame([row for row in rows if row["method"] not in errors]), errors
+    kept = [row for row in rows if row["method"] not in errors]
+    return pl.DataFrame(kept), errors, pl.DataFrame(run_steps)
 
 
 def _fit_and_judge(model: Any, run: Run) -> dict[str, float]:
@@ -238,6 +253,11 @@ def _on_grounds(job: CompareJob, dataset: PUDataset, table: pl.DataFrame) -> lis
         if job.keep is not None and not isinstance(job.prior, float):
             source = "on average, as estimated in each run"
         notes.append(f"The prior, the positives' share, is {shared[0]:.3f}, {source}.")
+    notes += [
+        f"The method {name!r} got that prior too, so TEDn's own estimate of it did not run."
+        for name in priors
+        if getattr(job.methods[name], "method", None) == "tedn"
+    ]
     return notes + [
         f"The method {name!r} takes no prior, and estimated its own as {priors[name]:.3f}."
         for name in priors

@@ -92,8 +92,8 @@ def check_table_file(path: Path, inputs: list[Path]) -> None:
     check_folder(path.parent, [path.name], inputs)
 
 
-def summarised(runs: pl.DataFrame, errors: dict[str, str]) -> pl.DataFrame:
-    """`Comparison.table`, from the runs of the methods that never failed."""
+def summarised(runs: pl.DataFrame, errors: dict[str, str], steps: pl.DataFrame) -> pl.DataFrame:
+    """`Comparison.table`, from the runs of the methods that never failed, and each run's steps."""
     own = {str(name): rows for (name,), rows in runs.group_by("method", maintain_order=True)}
     table: dict[str, dict[str, Any]] = {
         name: {"method": name, "seconds": rows["seconds"].median(), "prior": rows["prior"].mean()}
@@ -101,7 +101,7 @@ def summarised(runs: pl.DataFrame, errors: dict[str, str]) -> pl.DataFrame:
     }
     for metric in METRICS:
         values = {name: rows[metric].to_numpy() for name, rows in own.items()}
-        for name, verdict in verdicts(values).items():
+        for name, verdict in verdicts(values, steps[metric].to_numpy().mean()).items():
             mean, low, high = over_runs(values[name])
             parts = mean, max(low, min(mean, 0.0)), min(high, max(mean, 1.0)), verdict
             table[name] |= {metric + end: part for end, part in zip(_PARTS, parts, strict=True)}

@@ -107,6 +107,12 @@ def _as_model(name: str, method: Any) -> Any:
     if is_binary_model(method):
         return method
     is_instance = not isinstance(method, type) and hasattr(method, "__sklearn_tags__")
+    if callable(method) and not isinstance(method, type) and not is_instance:
+        raise InputError(
+            f"The method {name!r} in {arg('methods')} is a function, not an estimator; if it is a "
+            "risk, give it as NeuralPUClassifier(method=...), or if a torch module, as "
+            "NeuralPUClassifier(module=...)."
+        )
     if not (is_instance and is_classifier(method)):
         raise InputError(
             f"The method {name!r} is {method!r}; give a method's name, a binary estimator of "

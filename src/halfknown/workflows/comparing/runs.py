@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.base import clone
 
 from halfknown._runtime.arrays import Floats, Mask
-from halfknown._runtime.errors import InputError, Issue, arg, collecting_issues, warn_of
+from halfknown._runtime.errors import InputError, Issue, arg, collecting_issues, shortened, warn_of
 from halfknown._runtime.progress import report
 from halfknown.datasets.labeling import feature_names
 from halfknown.datasets.pu_dataset import PUDataset
@@ -22,6 +22,7 @@ from halfknown.features.schema import Schema
 from halfknown.pu.hiding import hide_labels
 from halfknown.pu.labels import PULabels, stratified_group_folds
 from halfknown.pu.sampling import PopulationCounts, population_mask
+from halfknown.workflows.comparing.truth_leaks import truth_leaks
 from halfknown.workflows.find_job import FindJob
 
 MIN_KNOWN = 2 * N_FOLDS
@@ -71,6 +72,8 @@ def runs_on_truth(
             f"{arg('known', keep)} must keep at least {MIN_KNOWN} labels and hide some, and a run "
             f"trains on {fewest:,} positives; give another share or number."
         )
+    if isinstance(dataset.features, pl.DataFrame):
+        warn_of(shortened([*truth_leaks(dataset.features, truth)], "columns"))
     for seed, held in zip(seeds, splits, strict=True):
         chances = None if bias is None else bias[~held]
         known = hide_labels(truth[~held], keep, bias=chances, random_state=seed) == 1
