@@ -115,7 +115,7 @@ def test_every_label_trains_yet_held_out_rows_are_scored_by_a_network_that_never
     out = scores.held_out
     assert y[out].sum() == 20
     assert roc_auc_score(y[out], model.decision_function(X[out])) > 0.7
-    assert roc_auc_score(y[out], scores.log_odds[out]) < 0.65
+    assert roc_auc_score(y[out], scores.judged[out]) < 0.65
     assert all(epoch["validation_risk"] is not None for epoch in model.history_)
     assert model.hidden_proba_[~y].sum() == pytest.approx(model.hidden_positives_)
 

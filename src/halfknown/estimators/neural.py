@@ -1,6 +1,7 @@
 """A network trained on a PU risk: that of uPU, nnPU, aaPU, VPU or TEDn, or a user's own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -144,7 +145,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     hidden_proba_ : ndarray of shape (n_rows,)
         Each training row's chance of being positive given its label: 1 for a known positive,
         and 0 for a known negative. Those of the unlabeled rows add up to `hidden_positives_`. The
-        network has trained on most of these rows.
+        network has trained on most of these rows, or all.
     hidden_positives_, hidden_positives_interval_ : float, and (low, high)
         How many unlabeled rows are expected to be positive, with a 90% interval.
     prior_, prior_interval_ : float, and (low, high)
@@ -351,12 +352,12 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self._label_log_odds = -self._shift(scores, labels)
         log_odds = scores - self._label_log_odds
         held_out = np.isin(np.arange(len(scores)), trained.result.held_out)
+        self._set_hidden(log_odds, labels, held_out)
         if trained.trial_scores is not None:
             outputs = self._slope * trained.trial_scores.astype(float)
             scores = self._while_training(labels, outputs, outputs)[:, 0]
-            log_odds = np.where(held_out, scores + self._shift(scores, labels), log_odds)
-            log_odds += self._shift(log_odds, labels)
-        self._set_hidden(log_odds, labels, held_out)
+            lead = scores + self._shift(scores, labels) - log_odds
+            self._out_of_fold = replace(self._out_of_fold, trial_lead=lead)
         return self
 
     def _risk(self) -> Risk:

@@ -191,7 +191,13 @@ def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:
             "pass; ask for a higher recall, or for the top rows, to get more.",
         )
     estimated = ranking.mechanism.source == "columns" or ranking.edge is not None
-    if not (ranking.scores.held_out.all() or estimated):
+    if ranking.scores.trial_lead is not None and not estimated:
+        warn(
+            "recall_not_held_out",
+            "The network trained on all known positives, so the recall was judged on a trial "
+            "network and is not guaranteed; the default method guarantees it.",
+        )
+    elif not (ranking.scores.held_out.all() or estimated):
         warn(
             "recall_not_held_out",
             "The network trained on most of the listed rows, so the recall is guaranteed for "

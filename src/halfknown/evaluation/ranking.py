@@ -170,7 +170,7 @@ class Ranking:
             )
         rows = np.flatnonzero(self.scores.held_out)
         labels = self.mechanism.as_hidden(self.scores.labels)
-        return self.scores.log_odds[rows] + self.label_log_odds, labels[rows]
+        return self.scores.judged[rows] + self.label_log_odds, labels[rows]
 
     def held_out_as_new(self, *, latest: bool) -> tuple[Floats, PULabels, Ints]:
         """The rows to judge `predict_proba` by: its log-odds, their labels, and their positions.
@@ -181,7 +181,7 @@ class Ranking:
         scores = self.later if latest and self.later else self.scores
         rows = np.flatnonzero(scores.held_out)
         labels = self.mechanism.subset(rows).as_positives(scores.labels[rows])
-        return self._as_new(scores)[rows], labels, rows
+        return self._as_new(replace(scores, log_odds=scores.judged))[rows], labels, rows
 
     def _counts(self, log_odds: float) -> ThresholdCounts:
         return _discounted(ThresholdCounts.from_scores(*self.held_out, log_odds))

@@ -21,6 +21,13 @@ class OutOfFoldScores:
     listed: Mask  # the unlabeled rows that nobody has checked
     found: Mask  # the checked rows that proved positive
     folds: Ints | None = field(default=None, compare=False)  # model files do not keep these
+    # If it was a trial run that held rows out: by how much its log-odds are the higher.
+    trial_lead: Floats | None = None
+
+    @property
+    def judged(self) -> Floats:
+        """The log-odds by the model that did not train on the held-out rows."""
+        return self.log_odds if self.trial_lead is None else self.log_odds + self.trial_lead
 
     @property
     def can_judge(self) -> bool:

@@ -30,7 +30,7 @@ def score_shares(ranking: Ranking) -> tuple[Floats, Floats]:
     """The known positives' and the unlabeled rows' shares in equal steps of probability."""
     scored = ranking.scores
     rows = scored.held_out if scored.can_judge else np.ones_like(scored.held_out)
-    proba, labels = expit(scored.log_odds), ranking.mechanism.as_hidden(scored.labels)
+    proba, labels = expit(scored.judged), ranking.mechanism.as_hidden(scored.labels)
     known, unlabeled = (
         np.histogram(proba, _BINS, (0, 1), weights=labels.weights * (rows & kind))[0]
         for kind in (labels.known, labels.unlabeled)

@@ -296,6 +296,7 @@ _JUDGING = {
     "scored": Record(
         OutOfFoldScores,
         {"log_odds": floats("N"), "evidence as labels": a(PULabels)}
+        | {"trial_lead": or_absent(or_none(floats("N")))}
         | dict.fromkeys(["held_out", "listed", "found"], array("N", "bool")),
         lambda scores: len(scores.labels) == len(scores.log_odds),
     ),
