@@ -63,7 +63,11 @@ class _FromPixels(nn.Module):
 
 def epoch_seconds(size: Size, task: Task, seed: int) -> dict:
     """The estimator's epoch includes a pass that scores every row, for validation and for S."""
-    settings = size.settings(seed) | {"method": "nnpu", "early_stopping": False}
+    settings = size.settings(seed) | {
+        "method": "nnpu",
+        "variant": "printed",
+        "early_stopping": False,
+    }
 
     def fit(epochs: int) -> float:
         model = NeuralPUClassifier(task.prior, random_state=seed, **settings)
