@@ -58,14 +58,12 @@ class Sources:
 
     def few_known(self, name: str, seed: int, n_known: int, prior: float | None = None) -> Task:
         """10,000 training images. With a prior, they and the test rows are drawn to have it."""
+        if prior is None:
+            return self.task(name, seed, N_ROWS, n_known)
         X, positive = _load(self, name)
         rng, n_train = np.random.default_rng(seed), len(X) - images.N_TEST
-        rows, test = rng.permutation(n_train), np.arange(n_train, len(X))
-        if prior is None:
-            rows = rows[:N_ROWS]
-        else:
-            rows, test = (_with_share(r, positive, prior) for r in (rows, test))
-            rows = rng.permutation(rows)
+        rows = rng.permutation(_with_share(rng.permutation(n_train), positive, prior))
+        test = _with_share(np.arange(n_train, len(X)), positive, prior)
         y = hide_labels(positive[rows], n_known, random_state=seed)
         return Task(X[rows], y, positive[rows], X[test], positive[test])
 

@@ -347,7 +347,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self._slope = trained.slope
         outputs = self._slope * self._outputs(features, X)
         self._top_score, self._intercept = self._scale(outputs, labels)
-        scores = self._while_training(labels, outputs, outputs)[:, 0]
+        scores = _log_odds(outputs[:, 0], self._top_score, self._intercept)
         # A network's probabilities need not add up to the count, so the list's are made to.
         self._label_log_odds = -self._shift(scores, labels)
         log_odds = scores - self._label_log_odds

@@ -58,9 +58,8 @@ class Watch:
         if self.truth is None and self.callback is None:
             return None
         rows: Any = None if self.truth is None else prepared(self.X)
-        if (
-            self.truth is not None and len(getattr(rows, "shape", ())) > 0
-        ):  # before a trial run, if possible
+        # A dataset has no shape, and is checked only once it is scored, after any trial run.
+        if self.truth is not None and getattr(rows, "shape", None):
             check_lengths(rows.shape[0], len(self.truth), "the y of eval_set")
 
         def observe(epoch: Epoch, backend: Backend, training: Floats, slope: float) -> None:

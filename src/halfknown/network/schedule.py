@@ -125,20 +125,21 @@ def _settled(history: list[Epoch], n_epochs: int) -> bool:
     return bool(earlier) and min(recent) > min(earlier) - _SETTLING_GAIN
 
 
+def _full_size(run: Run) -> int:
+    """Of S: the positives that U is expected to hold."""
+    return int(run.train.hidden_counts[0] + 1e-6)
+
+
 def _can_select(run: Run, schedule: Schedule) -> bool:
     """Not by itself from positives that were too few to hold one out."""
-    has_room = (
-        schedule.n_select != 0
-        and run.train.hidden_counts[0] + 1e-6 >= 1
-        and len(run.history) < schedule.max_epochs
-    )
+    has_room = _full_size(run) > 0 and len(run.history) < schedule.max_epochs
     wanted = len(run.validation_rows) > 0 or schedule.repeats or schedule.n_select is not None
-    return has_room and wanted
+    return has_room and wanted and schedule.n_select != 0
 
 
 def _select_afresh(run: Run, schedule: Schedule) -> int:
     """Fill S, let it settle, and then count it as known."""
-    start, hidden = len(run.history), int(run.train.hidden_counts[0] + 1e-6)
+    start, hidden = len(run.history), _full_size(run)
     least = max(_epochs_for(_SELECTING_STEPS, run), _SELECTING_EPOCHS)
     filling = math.ceil(_FILLING * min(least, schedule.max_epochs - start))
     n_select = schedule.n_select or math.ceil(hidden / filling)

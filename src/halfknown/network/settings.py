@@ -25,6 +25,7 @@ from halfknown.pu.sampling import Problem
 _LIGHTER = 0.56  # the share of the full penalty, with as many inputs as known positives
 _WORTH_TRYING = 0.2  # below this share, the full penalty is tried too
 _AVERAGED_RATE = 0.004
+_PLAIN: dict[str, Any] = {"noise": 0.0, "averaging": False, "augment": None}
 
 
 def is_improved(given: dict[str, Any]) -> bool:
@@ -39,15 +40,15 @@ def calibrates(given: dict[str, Any]) -> bool:
 
 def with_usual(given: dict[str, Any], problem: Problem, n_inputs: int) -> dict[str, Any]:
     """Fill in those "auto" that depend on the variant. "noise" may stay, for the inputs."""
-    averaging, augment = given.get("averaging", False), given.get("augment")
+    given = _PLAIN | given
+    averaging, augment = given["averaging"], given["augment"]
     if not (is_auto(averaging) or isinstance(averaging, bool | np.bool_)):
         raise InputError(f"averaging is {averaging!r}; give True, False or 'auto'.")
     if not (is_auto(augment) or augment is None or callable(augment)):
         raise InputError(f"augment is {augment!r}; give a function of a batch, None or 'auto'.")
-    given = {"noise": 0.0, "averaging": False, "augment": None} | given
     if not is_auto(given["noise"]):
         check_amount("noise", given["noise"])
-    usual: dict[str, Any] = {"noise": 0.0, "averaging": False, "augment": None}
+    usual = _PLAIN
     if is_improved(given):
         # Noise does part of the penalty's work, and averaging allows longer steps.
         per_label = n_inputs / max(int(np.sum(problem.codes == 0)), 1)

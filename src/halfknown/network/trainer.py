@@ -75,28 +75,30 @@ class Trainer:
         if corrected and len(given.get("alphas", ())) > 1 and len(rows[1]):
             given = given | {"alpha": self._best_penalty(given, rows, schedule, rng)}
             backend = self._backend(given, rng)
-        trial, trial_scores, held_out = None, None, rows[1]
-        if few and len(held_out) and not estimates:
-            trial = train(self._run(backend, rows, given, rng, None), schedule)
-            trial_scores, schedule = backend.scores(), schedule.after(trial)
-            backend, rows = self._backend(given, rng), (np.arange(len(self.groups)), held_out[:0])
+        trial, trial_scores, trial_slope, held_out = None, None, None, rows[1]
 
         def slope(scores: Floats) -> float:
             if not calibrates(given):
                 return 1.0
-            unseen = (scores if trial_scores is None else trial_scores)[held_out, 0]
-            return held_out_slope(unseen.astype(float), self.problem.subset(held_out))
+            return held_out_slope(scores[held_out, 0].astype(float), self.problem.subset(held_out))
+
+        if few and len(held_out) and not estimates:
+            trial = train(self._run(backend, rows, given, rng, None), schedule)
+            trial_scores, schedule = backend.scores(), schedule.after(trial)
+            trial_slope = slope(trial_scores)
+            backend, rows = self._backend(given, rng), (np.arange(len(self.groups)), held_out[:0])
 
         def observe(epoch: Epoch, backend: Backend, scores: Floats) -> None:
             if trial is not None:
                 epoch["validation_risk"] = trial.history[epoch["epoch"] - 1]["validation_risk"]
             if self.watch is not None:
-                self.watch(epoch, backend, scores, slope(scores))
+                self.watch(epoch, backend, scores, trial_slope or slope(scores))
 
         result = train(self._run(backend, rows, given, rng, observe), schedule)
         scores = backend.scores()
         result = replace(result, held_out=held_out)
-        return Trained(backend, result, given["alpha"], slope(scores), scores, trial_scores)
+        factor = trial_slope or slope(scores)
+        return Trained(backend, result, given["alpha"], factor, scores, trial_scores)
 
     def _best_penalty(
         self,

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import check_amount, is_auto
+from halfknown._runtime.settings import is_auto
 from halfknown.network.noise import MAX_POSITIVES, usual_noise
 from halfknown.torch.devices import CPU, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes
@@ -107,7 +107,7 @@ class _Noise:
         if is_auto(noise):
             spreads *= (rows != rows.round()).any(dim=0)  # whole numbers may be a module's codes
             noise = usual_noise(to_numpy((some(known) / spreads)[:, spreads > 0]))
-        return cls(check_amount("noise", noise) * spreads, rows.amin(dim=0), rows.amax(dim=0))
+        return cls(float(noise) * spreads, rows.amin(dim=0), rows.amax(dim=0))
 
     def __call__(self, rows: Tensor) -> Tensor:
         """Noise takes no value out of its column's range, where the module may be undefined."""

@@ -21,9 +21,9 @@ class PositiveSelector(nn.Module):
     """Select the unlabeled rows that look most positive, which aaPU calls the set S.
 
     Call `update` once an epoch to grow S. Call the selector itself with a batch's row numbers to
-    get the `selected` argument of the losses. S never outgrows the number
-    of positives that the unlabeled rows are expected to hold. S is in `state_dict`, and in that of
-    any module that has the selector as an attribute.
+    get the `selected` argument of the losses. S never outgrows the number of positives that the
+    unlabeled rows are expected to hold. S is in `state_dict`, and in that of any module that has
+    the selector as an attribute.
 
     Parameters
     ----------
