@@ -118,6 +118,13 @@ SOURCES = [
         "their species), then the background (0, background). test: a 0/1 column for each species",
     ),
     Source(
+        [f"multilabel/{name}.parquet" for name in ("yeast", "scene", "enron")],
+        "Elisseeff and Weston (2001); Boutell, Luo, Shen and Brown (2004); the UC Berkeley Enron "
+        "Email Analysis Project",
+        "tsoumakas/mulan",
+        "The training rows and then the test rows. A tag is a 0/1 column, with the prefix `tag_`",
+    ),
+    Source(
         [f"natural/jit_{project}.csv.gz" for project in PROJECTS],
         "Cabral, Minku, Shihab and Mujahid (2019), labelled by Commit Guru",
         "geocabral/spdisc-icse19",

@@ -58,7 +58,7 @@ class Task:
         return float(population.mean())
 
 
-def _split(n: int, rng: np.random.Generator) -> list[np.ndarray]:
+def split(n: int, rng: np.random.Generator) -> list[np.ndarray]:
     rows = rng.permutation(n)[:MAX_ROWS]
     return np.split(rows, [int(TRAIN_SHARE * len(rows))])
 
@@ -76,7 +76,7 @@ def censored(
 ) -> Task:
     """One sample, in which a random share of the positives is labelled. None is a third."""
     rng = np.random.default_rng(seed)
-    train, test = _split(len(X), rng)
+    train, test = split(len(X), rng)
     truth = positive[train].astype(int)
     n_labeled = max(8, truth.sum() // 3)
     if frequency is not None:
@@ -88,7 +88,7 @@ def censored(
 
 def two_samples(name: str, X: pd.DataFrame, positive: np.ndarray, seed: int) -> Task:
     """The positives of one third of the training rows, and the other two thirds unlabeled."""
-    train, test = _split(len(X), np.random.default_rng(seed))
+    train, test = split(len(X), np.random.default_rng(seed))
     source, unlabeled = np.split(train, [len(train) // 3])
     known = source[positive[source]]
     rows = np.concatenate([known, unlabeled])
@@ -101,7 +101,7 @@ def few_labels(name: str, X: pd.DataFrame, target: pd.Series, seed: int) -> Task
     """Ten labelled rows of every class; all other rows unlabeled."""
     rng = np.random.default_rng(seed)
     codes = pd.factorize(target, sort=True)[0]
-    train, test = _split(len(X), rng)
+    train, test = split(len(X), rng)
     truth = codes[train]
     y = np.full_like(truth, -1)
     for k in np.unique(truth):

@@ -5,6 +5,7 @@ from ._runtime.errors import Issue as Issue
 from .estimators.default import PUClassifier as PUClassifier
 from .estimators.kernel import KernelPUClassifier as KernelPUClassifier
 from .estimators.multiclass import MulticlassPUClassifier as MulticlassPUClassifier
+from .estimators.multilabel import MultilabelPUClassifier as MultilabelPUClassifier
 from .estimators.neural import NeuralPUClassifier as NeuralPUClassifier
 from .estimators.prior import estimate_prior as estimate_prior
 from .estimators.sar_em import SAREMClassifier as SAREMClassifier
@@ -28,5 +29,6 @@ from .workflows.comparing.comparison import Comparison as Comparison
 from .workflows.find import find as find
 from .workflows.result import Result as Result
 from .workflows.score import score as score
+from .workflows.tag import tag as tag
 
 __version__: str

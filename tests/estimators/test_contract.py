@@ -15,6 +15,7 @@ from halfknown import (
     HalfknownWarning,
     KernelPUClassifier,
     MulticlassPUClassifier,
+    MultilabelPUClassifier,
     NeuralPUClassifier,
     PUClassifier,
     hide_labels,
@@ -26,7 +27,7 @@ QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 15, "learning_rate": 0.02, "
 def exemptions(estimator):
     if isinstance(estimator, MulticlassPUClassifier):
         return {"check_classifiers_classes": "-1 marks an unlabeled row"}
-    if isinstance(estimator, PUClassifier):
+    if isinstance(estimator, PUClassifier | MultilabelPUClassifier):
         checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
         return dict.fromkeys(checks, "repeated rows would fall into different folds")
     return {}
@@ -40,6 +41,7 @@ def exemptions(estimator):
         KernelPUClassifier(0.1, sampling="case-control", alpha=1e-2, random_state=0),
         MulticlassPUClassifier(random_state=0),
         MulticlassPUClassifier(method="nnpu", **QUICK),
+        MultilabelPUClassifier(random_state=0),
     ],
     expected_failed_checks=exemptions,
 )

@@ -63,6 +63,8 @@ def fitted(model, X, truth):
     if isinstance(model, halfknown.MulticlassPUClassifier):
         labels = np.array(["ash", "birch", "cedar"])[truth]
         y = np.where(shown & (labels != model.other_label), labels, None)
+    elif isinstance(model, halfknown.MultilabelPUClassifier):
+        y = pl.DataFrame({"ash": shown & (truth == 0), "not birch": shown & (truth != 1)})
     else:
         y = (shown & (truth == 0)).astype(int)
     with warnings.catch_warnings(action="ignore"):
@@ -103,6 +105,7 @@ def samples():
         "sar-em": (halfknown.SAREMClassifier(["region"], random_state=0), plain),
         "multiclass": (classes(other_label="cedar", random_state=0), plain),
         "multiclass-network": (classes([1 / 3] * 3, method="aapu", **small), plain),
+        "tags": (halfknown.MultilabelPUClassifier(random_state=0), plain),
     }
     models = {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
     halfknown.choose_cutoff(models["default"], top=5)

@@ -19,6 +19,7 @@ from halfknown.cli.console import print_any_character, working
 from halfknown.cli.find import find
 from halfknown.cli.review import review
 from halfknown.cli.score import score
+from halfknown.cli.tag import tag
 
 
 def demo(seed: options.Seed = 0) -> None:
@@ -62,7 +63,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (find, classify, score, review, audit, compare, demo):
+for command in (find, classify, tag, score, review, audit, compare, demo):
     app.command(cls=_Command)(command)
 
 

@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 import halfknown
-from halfknown._runtime.errors import InputError
 from halfknown.cli import options
 from halfknown.cli.console import working
-from halfknown.cli.options import keywords, option, with_file_flags
+from halfknown.cli.options import keywords, option, parse_priors, with_file_flags
 
 
 @with_file_flags
@@ -57,20 +56,7 @@ def classify(
         from halfknown.report.headline import headline
         from halfknown.workflows.result import REPORT, SCORES
 
-        flags["priors"] = None if priors is None else _parse_priors(priors)
+        flags["priors"] = parse_priors(priors)
         summary = halfknown.classify(**flags).summary
     typer.echo("\n".join(headline(summary)))
     typer.echo(f"Each unlabeled row's class is in {out / SCORES}. Open {out / REPORT} to see more.")
-
-
-def _parse_priors(text: str) -> dict[str, float]:
-    pairs = [part.rpartition("=") for part in text.split(",")]
-    try:
-        shares = {name.strip(): float(share) for name, _, share in pairs}
-    except ValueError:
-        shares = {}
-    if "" in shares or len(shares) != len(pairs):
-        raise InputError(
-            f"--priors {text!r} cannot be read; name each class once, as in cat=0.2,dog=0.8."
-        )
-    return shares

@@ -53,14 +53,7 @@ def find(
         option("NAME=NAME", "One column that the two files name differently.", _TWO),
     ] = None,
     id: options.Id = None,
-    group: Annotated[
-        str | None,
-        option(
-            "COLUMN",
-            "Rows with the same value, such as one customer's, are held out together. "
-            "It is never learnt from.",
-        ),
-    ] = None,
+    group: options.Group = None,
     biased_by: Annotated[
         list[str] | None,
         option(

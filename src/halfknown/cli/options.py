@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+from halfknown._runtime.errors import InputError
 from halfknown.features.formats import ColumnType, DateOrder
 from halfknown.io.options import ScoreFormat
 
@@ -32,6 +33,14 @@ Id = Annotated[
     str | None,
     option(
         "COLUMN", "A column that names each row. It is copied to the results and never learnt from."
+    ),
+]
+Group = Annotated[
+    str | None,
+    option(
+        "COLUMN",
+        "Rows with the same value, such as one customer's, are held out together. "
+        "It is never learnt from.",
     ),
 ]
 Jobs = Annotated[int, option("N", "Threads; -1 is every core. The result stays the same.")]
@@ -109,6 +118,21 @@ def _parse_type(text: str) -> tuple[str, Any]:
             param_hint="--type",
         )
     return name, kind.strip().lower()
+
+
+def parse_priors(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    try:
+        shares = {name.strip(): float(share) for name, _, share in pairs}
+    except ValueError:
+        shares = {}
+    if "" in shares or len(shares) != len(pairs):
+        raise InputError(
+            f"--priors {text!r} cannot be read; give each name once, as in cat=0.2,dog=0.8."
+        )
+    return shares
 
 
 def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,6 @@
 """What every job has in hand: the rows held in memory, and the table that they come from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
@@ -94,9 +94,13 @@ class Dataset:
 
 
 def open_for_training(
-    inputs: list[Any], names: RoleNames, context: JobContext, method: str
+    inputs: list[Any],
+    names: RoleNames,
+    context: JobContext,
+    method: str,
+    labels: Sequence[str] = (),
 ) -> list[TableSource]:
-    """The table to rank, and then any table of positives."""
+    """The table to rank, and then any table of positives. `labels` are further columns of those."""
     options = context.options
     if any(map(holds_media, inputs)) and context.scheduler is None:
         return learn_folders(inputs, names, options)
@@ -104,7 +108,7 @@ def open_for_training(
         raise InputError(
             f"{arg('embedding_model')} has nothing to read; name a column with {arg('embed')}."
         )
-    ranked = context.open(inputs[0], names)
+    ranked = context.open(inputs[0], names, labels, labels)
     if options.embed:
         needs_all_rows(arg("embed"), ranked)
     if method != "auto":

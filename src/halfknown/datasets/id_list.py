@@ -23,7 +23,7 @@ from halfknown.io.table import read_table
 from halfknown.pu.targets import is_missing
 
 _MOST, _ENOUGH = 50, 3  # columns that are tried; ids that end alike
-_OF_THE_LIST = "several_sheets", "encoding_guessed"
+OF_A_LIST = "several_sheets", "encoding_guessed"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class IdList:
             return cls("the list of ids", [given])
         with collecting_issues() as issues:
             columns = _columns_of(given, name, options, whole_lines)
-        warn_of(issue for issue in issues if issue.code in _OF_THE_LIST)
+        warn_of(issue for issue in issues if issue.code in OF_A_LIST)
         distinct = [text_of(cells).drop_nulls().unique(maintain_order=True) for cells in columns]
         return cls(source_name(given), distinct)
 
@@ -77,7 +77,8 @@ class IdList:
                     f"{listing(listed[:2])}; if that is wrong, put the name {ids.name!r} above "
                     "the right one.",
                 )
-        return _match_ids(ids, listed, self.source)
+        matches, unmatched = matched_ids(ids, listed, self.source)
+        return ids.alias("").is_in(list(matches.values())).fill_null(False).to_numpy(), unmatched
 
 
 def _is_rank(cells: pl.Series) -> bool:
@@ -141,7 +142,8 @@ def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
     return pl.Series(map(spelled, listed), dtype=pl.String)
 
 
-def _match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, list[str]]:
+def matched_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[dict[str, str], list[str]]:
+    """From each listed id to the way that `ids` spells it, and the listed ids that match none."""
     present, long = set(ids.drop_nulls()), listed.filter(listed.str.len_chars() > EXACT_DIGITS)
     if (
         len(long) >= _ENOUGH
@@ -179,7 +181,7 @@ def _match_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[Mask, li
             f"{len(unmatched):,} of the ids in {source} matched no row: {listing(unmatched)}.",
             ids.name,
         )
-    return ids.alias("").is_in(list(matches.values())).fill_null(False).to_numpy(), unmatched
+    return matches, unmatched
 
 
 def marks_of(

@@ -126,7 +126,7 @@ def class_names(cells: pl.Series, counts: pl.Series, *, exact: bool) -> dict[str
         warn(
             "label_lists",
             f"{listing(lists, 3)} in column {cells.name!r} seems to list several classes, but was "
-            "read as a class of its own; give each row one class, or run `find` for each tag.",
+            "read as a class of its own; give each row one class, or use `tag` for several a row.",
             cells.name,
         )
     if len(classes) > 2 and 2 * len(classes) > totals["n"].sum() and any(map(_is_decimal, classes)):

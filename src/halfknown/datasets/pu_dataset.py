@@ -110,7 +110,7 @@ def read_one_table(
 
     sample = sample_table(table, strata, counted, sample_limits(), seed, forced)
     [read] = learn_features([sample.cells], names, context.options, sample.tops)
-    keys, own = _group_keys(read), strata(sample.cells)
+    keys, own = group_keys(read), strata(sample.cells)
     dataset = PUDataset.from_sample(
         sample,
         read,
@@ -118,7 +118,7 @@ def read_one_table(
         negative=own == KNOWN_NEGATIVES,
         overlap=np.zeros(len(own), dtype=bool),
         group_keys=keys,
-        groups=None if keys is None else _numbered(keys),
+        groups=None if keys is None else numbered(keys),
         positive_value=marks.positive_value,
         labeled_at=_label_dates(read),
         propensity=_propensities([read], context.options),
@@ -199,9 +199,9 @@ def _joined(
     known = np.arange(n_ranked + n_positives) >= n_ranked
     keys, groups = None, cast(Ints, np.arange(len(known)))
     if u.roles.group_column:
-        keys = pl.concat([cast(pl.Series, _group_keys(each)) for each in (u, p)])
+        keys = pl.concat([cast(pl.Series, group_keys(each)) for each in (u, p)])
         # An id holds rows together within each table. Between the two, only the overlap does.
-        groups = _numbered(keys) if "group" in u.roles.named else 2 * _numbered(keys) + known
+        groups = numbered(keys) if "group" in u.roles.named else 2 * numbered(keys) + known
     kept, overlap = np.ones_like(known), np.zeros_like(known)
     if sampling == "censoring":  # one table, in which each row counts once
         known[both], kept[n_ranked + match[both]] = True, False
@@ -258,7 +258,7 @@ def with_negatives(dataset: PUDataset, listed: IdList | None) -> PUDataset:
     return replace(dataset, negative=dataset.negative | rows)
 
 
-def _group_keys(read: TableFeatures) -> pl.Series | None:
+def group_keys(read: TableFeatures) -> pl.Series | None:
     name = read.roles.group_column
     return None if name is None else text_of(read.cells.columns[name])
 
@@ -276,7 +276,7 @@ def _propensities(tables: list[TableFeatures], options: FileOptions) -> Floats |
     )
 
 
-def _numbered(cells: pl.Series) -> Ints:
+def numbered(cells: pl.Series) -> Ints:
     """A blank cell is a group of its own."""
     ranks = cells.alias("group").rank("dense").fill_null(0).to_numpy().astype(int)
     return np.where(ranks > 0, len(cells) + ranks, np.arange(len(cells)))

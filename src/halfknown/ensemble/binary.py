@@ -63,7 +63,7 @@ class Member:
 class Ensemble:
     transforms: FittedTransforms
     members: list[Member]
-    weights: Floats
+    weights: Floats  # (n_members,), or for several tags (n_members, n_tags)
 
     def scores(self, features: Features, source: Any, fold: int | None = None) -> Floats:
         """The stacked scores by one fold's models, or else averaged over those of all folds."""
@@ -71,13 +71,13 @@ class Ensemble:
         def stack(batch: slice) -> Floats:
             rows = np.arange(*batch.indices(len(features)))
             feature_sets = FeatureSets(self.transforms, features[rows], take_rows(source, rows))
-            scores = np.zeros(len(rows))
+            scores = np.zeros((len(rows), *self.weights.shape[1:]))
             for member, weight in zip(self.members, self.weights, strict=True):
                 scores += weight * member.scores(feature_sets, fold)
             return scores
 
         batches = threads.in_batches(stack, len(features), BATCH_SIZE, stage="Scoring")
-        return np.concatenate([np.empty(0), *batches])
+        return np.concatenate([np.empty((0, *self.weights.shape[1:])), *batches])
 
 
 @dataclass(frozen=True)

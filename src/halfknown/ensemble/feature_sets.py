@@ -234,10 +234,17 @@ class FeatureSets:
 
     @cached_property
     def splines(self) -> Matrix:
-        self.transforms.splines = self.transforms.splines or LinearSplineBasis.fit(self.numbers)
-        dense = np.hstack([self.parts.dense / 2, self.transforms.splines(self.numbers)])
-        thin = self.parts.thin
+        dense, thin = self._with_splines(self.parts.dense), self.parts.thin
         return sparse.hstack([dense, thin], format="csr") if thin.shape[1] else dense
+
+    @cached_property
+    def curves(self) -> Floats:
+        """The same with LSA components in place of the sparse columns, for a network."""
+        return self._with_splines(self.dense) if self.parts.thin.shape[1] else self.splines
+
+    def _with_splines(self, dense: Floats) -> Floats:
+        self.transforms.splines = self.transforms.splines or LinearSplineBasis.fit(self.numbers)
+        return np.hstack([dense / 2, self.transforms.splines(self.numbers)])
 
     @cached_property
     def whitened(self) -> Floats:

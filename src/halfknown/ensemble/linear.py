@@ -7,6 +7,7 @@ Williams and Seeger (2001), "Using the Nyström method to speed up kernel machin
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -24,11 +25,11 @@ MIN_EIGENVALUE = 1e-4
 
 @dataclass(frozen=True)
 class Linear:
-    coefficients: Floats
-    intercept: float
+    coefficients: Floats  # (n_columns,), or for several tags (n_columns, n_tags)
+    intercept: Any  # a number, or one for each tag
 
     def __call__(self, X: Matrix) -> Floats:
-        return X @ self.coefficients + self.intercept
+        return X @ np.asarray(self.coefficients, float) + self.intercept
 
 
 def fit_linear(

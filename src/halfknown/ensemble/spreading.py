@@ -126,16 +126,21 @@ class PositiveDensity:
 def fit_positive_density(
     neighbours: Matrix, folds: list[FoldTargets], rng: np.random.Generator
 ) -> list[PositiveDensity]:
-    """`neighbours` averages over each row's nearest nodes. The first rows are the nodes."""
     n_nodes = neighbours.shape[1]
-    links = neighbours[:n_nodes]
+    positives = [np.bincount(fold.rows, fold.weights * fold.targets, n_nodes) for fold in folds]
+    densities = spread_densities(neighbours, np.column_stack([p[:n_nodes] for p in positives]))
+    return [PositiveDensity(density) for density in densities.T.astype(float, order="C")]
+
+
+def spread_densities(neighbours: Matrix, sources: Floats) -> Floats:
+    """`neighbours` averages over each row's nearest nodes. The first rows are the nodes."""
+    links = neighbours[: neighbours.shape[1]]
     links.setdiag(0)
     graph = Graph.from_links(links)
-    positives = [np.bincount(fold.rows, fold.weights * fold.targets, n_nodes) for fold in folds]
-    sources: Floats = np.column_stack([weights[:n_nodes] for weights in positives])
-    sources *= (1 - _DENSITY_ALPHA) * graph.roots / np.maximum(sources.mean(axis=0), 1e-12)
-    densities = graph.spread(sources, _DENSITY_ALPHA, _DENSITY_STEPS)
-    return [PositiveDensity(density) for density in densities.T.astype(float, order="C")]
+    sources = sources * (
+        (1 - _DENSITY_ALPHA) * graph.roots / np.maximum(sources.mean(axis=0), 1e-12)
+    )
+    return graph.spread(sources, _DENSITY_ALPHA, _DENSITY_STEPS)
 
 
 @dataclass(frozen=True)

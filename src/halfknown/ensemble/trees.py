@@ -161,20 +161,27 @@ class SklearnTrees:
     """Trees that stay with scikit-learn, where they predict fastest, until they are saved."""
 
     trees: list[Any]  # the `tree_` of each
+    values: list[Floats] | None = None  # (nodes, outputs) for each, in place of its own
 
     def __len__(self) -> int:
         return len(self.trees)
 
     def total(self, X: Matrix) -> Floats:
-        total: Any = sum(tree.predict(X) for tree in self.trees)
+        if self.values is None:
+            total: Any = sum(tree.predict(X) for tree in self.trees)
+            return total
+        total = np.zeros((X.shape[0], self.values[0].shape[1]))
+        for tree, values in zip(self.trees, self.values, strict=True):
+            total += values.take(tree.apply(X), axis=0)
         return total
 
     def plain(self) -> Trees:
         """Export them to plain arrays."""
         trees = []
-        for tree in self.trees:
+        for j, tree in enumerate(self.trees):
             children = np.column_stack([tree.children_left, tree.children_right])
-            trees.append(Tree(tree.feature, tree.threshold, children, tree.value[:, 0]))
+            values = tree.value[:, 0] if self.values is None else self.values[j]
+            trees.append(Tree(tree.feature, tree.threshold, children, values))
         return Trees.from_list(trees, self.trees[0].n_features)
 
 

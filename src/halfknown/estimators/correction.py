@@ -1,14 +1,19 @@
 """From a stated bias to a labelling mechanism, by way of a quick fit without the named columns."""
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
+from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, arg, listing, warn
+from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn
 from halfknown.ensemble.binary import calibrate, cross_fit, prepare
 from halfknown.ensemble.catalogue import QUICK, suitable
 from halfknown.ensemble.cross_fitting import Deadline
+from halfknown.ensemble.tags import QUICK_FOR_TAGS, cross_fit_tags, prepare_tags
 from halfknown.estimators.bias import StatedBias, named
 from halfknown.features.label_dates import for_delays
 from halfknown.features.predictor import blanked
@@ -22,6 +27,7 @@ from halfknown.pu.calibration import ScoreHistogram
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.sampling import Sampling
+from halfknown.pu.tags import TagLabels
 
 _WEAK = 0.65  # an AUC of the known positives against the unlabeled rows
 _MATTERS = 0.2  # in the logarithm of the number of positives
@@ -43,6 +49,51 @@ def find_correction(
     except InputError:
         raise _nothing_else(bias) from None
     scores = cross_fit(data, labels, suitable(QUICK, labels), rng, deadline=deadline).out_of_fold
+    return _correction(bias, features, labels, scores, rng)
+
+
+def find_tag_corrections(
+    bias: StatedBias,
+    features: Features,
+    labels: TagLabels,
+    names: list[Any],
+    rng: np.random.Generator,
+) -> list[Correction]:
+    """One for each tag, since one tag may be written more evenly than another."""
+    if not bias.columns:
+        return [Correction(Mechanism())] * labels.n_tags
+    try:
+        data, own = prepare_tags(blanked(features, bias.columns), labels, rng)
+    except InputError:
+        raise _nothing_else(bias) from None
+    scores = cross_fit_tags(data, own, QUICK_FOR_TAGS, np.full(len(names), np.nan), rng).out_of_fold
+
+    def correct(job: tuple[int, np.random.Generator]) -> tuple[Correction | None, bool]:
+        with collecting_issues() as doubts, suppress(InputError):
+            return _correction(
+                bias, features, labels.of(job[0]), scores[:, job[0]].astype(float), job[1]
+            ), bool(doubts)
+        return None, True
+
+    found, doubtful = zip(*threads.each(correct, enumerate(rng.spawn(len(names)))), strict=True)
+    if not any(found):
+        raise _nothing_else(bias)
+    if any(doubtful):
+        columns = [column.name for column in bias.biased_by]
+        warn(
+            "correction_doubtful",
+            f"The other columns say little of the tags {listing(compress(names, doubtful))}, so it "
+            f"is unclear whether {listing(columns)} decided where those were written, or marks the "
+            "rows that have them. Their counts may be far off; add columns that bear on the tags.",
+            *columns,
+        )
+    return [correction or Correction(Mechanism()) for correction in found]
+
+
+def _correction(
+    bias: StatedBias, features: Features, labels: PULabels, scores: Floats, rng: np.random.Generator
+) -> Correction:
+    """`scores` are out-of-fold, by the columns that are not named."""
     others = estimate_mixture_proportion(scores, labels)
     columns, delays = list(map(named, bias.biased_by)), None
     if bias.time:

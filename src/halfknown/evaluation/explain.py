@@ -102,7 +102,8 @@ def explain(model: Any, X: Any, rows: Any = None) -> Explanation:
     Parameters
     ----------
     model : any fitted estimator of halfknown's
-        A multiclass model gives reasons for the class that it predicts.
+        A multiclass model gives reasons for the class that it predicts, and a model of several
+        tags for each row's likeliest tag.
     X : array, frame or sparse matrix
         Rows like those of training, which also supply the values to compare with.
     rows : sequence of int, optional
@@ -231,10 +232,10 @@ class _Explainer:
 
 
 def _margins(predictor: Predictor, features: Features) -> Floats:
-    """Log-odds, with a column for the positives or for each class against the rest."""
+    """Log-odds, with a column for the positives, each tag, or each class against the rest."""
     scores = predictor.scores(features, None)
-    if scores.ndim == 1:
-        return scores[:, None]
+    if scores.ndim == 1 or predictor.of_tags:
+        return scores.reshape(len(scores), -1)
     scores = scores.clip(-1e3, 1e3)
     others = [logsumexp(np.delete(scores, k, axis=1), axis=1) for k in range(scores.shape[1])]
     return scores - np.column_stack(others)

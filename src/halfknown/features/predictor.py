@@ -63,6 +63,7 @@ class Predictor:
     # For a cross-fitted model: the log-odds of unlabeled rows by the models of one fold alone.
     out_of_fold: Callable[[Features, int], Floats] | None = None
     needs_source: bool = False
+    of_tags: bool = False  # whether the columns of `scores` are each a tag's own log-odds
 
     def table(self, X: Any, bundles: Bundles | None = None, *, quiet: bool = True) -> FeatureTable:
         """`quiet` is for rows that were fitted or scored, whose warnings have been given."""

@@ -122,7 +122,10 @@ def standardised(scores: Floats, labels: PULabels) -> Floats:
 
 def moments(scores: Floats, labels: PULabels) -> tuple[Floats, Floats]:
     """The mean and the spread of the unlabeled rows' scores, for each column."""
-    weights = labels.weights * labels.unlabeled
+    return weighted_moments(scores, labels.weights * labels.unlabeled)
+
+
+def weighted_moments(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     mean = np.average(scores, axis=0, weights=weights)
     spread = np.sqrt(np.average((scores - mean) ** 2, axis=0, weights=weights))
     # Where no unlabeled row is like a positive, their own spread may be nothing but rounding.

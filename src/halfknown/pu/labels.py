@@ -28,8 +28,8 @@ class PULabels:
         negative = read_negatives(known_negative, known)
         labels = cls(
             np.select([known, negative], [POSITIVE, NEGATIVE], UNLABELED),
-            _read_weights(sample_weight, len(known)),
-            _read_groups(groups, len(known)),
+            read_weights(sample_weight, len(known)),
+            read_groups(groups, len(known)),
         )
         if not labels.unlabeled.any():
             raise InputError(
@@ -164,7 +164,7 @@ def read_negatives(mask: Any, known: Mask) -> Mask:
     return negative
 
 
-def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
+def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     values, present = _per_row(sample_weight, n_rows, "sample_weight")
@@ -198,7 +198,7 @@ def check_propensities(chances: Floats, row_numbers: Ints, name: str) -> None:
         )
 
 
-def _read_groups(groups: Any, n_rows: int) -> Ints:
+def read_groups(groups: Any, n_rows: int) -> Ints:
     numbers = np.arange(n_rows)
     if groups is not None:
         values, present = _per_row(groups, n_rows, "groups")

@@ -20,12 +20,15 @@ GROUNDS = {
 
 
 def headline(summary: dict[str, Any]) -> Iterator[str]:
-    of_classes = "classes" in summary
-    yield _classes_read(summary) if of_classes else _positives_read(summary)
+    read, found, done = _positives_read, _positives_found, "ranked"
+    if "classes" in summary:
+        read, found, done = _classes_read, _classes_found, "classified"
+    elif "tags" in summary:
+        read, found, done = _tags_read, _tags_found, "scored"
+    yield read(summary)
     if summary["n_sampled"] < summary["n_rows"]:
-        done = "classified" if of_classes else "ranked"
         yield f"Learnt from a weighted sample of {summary['n_sampled']:,}, and {done} them all."
-    yield from _classes_found(summary) if of_classes else _positives_found(summary)
+    yield from found(summary)
 
 
 def flagged(cutoff: dict[str, Any]) -> str:
@@ -45,6 +48,37 @@ def is_upper_bound(summary: dict[str, Any]) -> bool:
     """Beyond a hard edge there may be more."""
     has_edge = any(issue["code"] == "hard_edge" for issue in summary["issues"])
     return summary["count_rests_on"] == "top rows" and not has_edge
+
+
+def missing_tags(summary: dict[str, Any]) -> int | None:
+    """How many there are of the tags that can be counted, if any can."""
+    each = summary["tags"].items()
+    counted = [
+        about for name, about in each if about["has_signal"] or name in summary["priors_given"]
+    ]
+    return sum(about["hidden_positives"] for about in counted) if counted else None
+
+
+def _tags_read(summary: dict[str, Any]) -> str:
+    tags, n_out = _counted(len(summary["tags"]), "tag"), len(summary["tags_left_out"])
+    text = f"Read {summary['n_rows']:,} rows, with {tags} written {summary['n_labeled']:,} times"
+    return text + f", and {n_out:,} more left out" * bool(n_out) + "."
+
+
+def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
+    if (n_missing := missing_tags(summary)) is None:
+        yield "Found nothing: no pattern sets the rows of any tag apart by more than chance."
+        return
+    yield (
+        f"About {n_missing:,} more are missing, if the rows that look most like a tag really all "
+        f"have it. Listed the {summary['n_listed']:,} with a chance of at least "
+        f"{written(summary['min_probability'])}."
+    )
+    alike = f" and are alike in {listing(summary['biased_by'])}" * bool(summary["biased_by"])
+    yield (
+        f"All this assumes that each tag was written on a random pick of the rows that have "
+        f"it{alike}."
+    )
 
 
 def _classes_read(summary: dict[str, Any]) -> str:

@@ -9,13 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from scipy.special import expit
 
-from halfknown._runtime.arrays import Ints
+from halfknown._runtime.arrays import Floats, Ints
 from halfknown.evaluation.estimate import Estimate
 from halfknown.evaluation.ranking import Ranking
 from halfknown.report import charts, wording
 from halfknown.report.charts import svg
 from halfknown.report.facts import Sweep, Training, score_shares
-from halfknown.report.headline import GROUNDS, UPPER_BOUND, flagged, is_upper_bound
+from halfknown.report.headline import GROUNDS, UPPER_BOUND, flagged, is_upper_bound, missing_tags
 from halfknown.report.labeling import LabelChances
 
 Rows = list[dict[str, Any]]
@@ -83,6 +83,19 @@ def classify_page(
     return _render("classify.html", summary, plots, training, surest + doubtful, **more)
 
 
+def tag_page(summary: dict[str, Any], *, top: Rows, steps: Floats) -> str:
+    """`steps` has the listed pairs in equal steps of probability, and how many are likely right."""
+    least, n_steps = summary["min_probability"], steps.shape[1]
+    filled = [step for step in range(int(least * n_steps + 1e-9), n_steps) if steps[0, step:].any()]
+    stops = [
+        wording.tag_stop(max(step / n_steps, least), *steps[:, step:].sum(axis=1))
+        for step in filled
+    ]
+    start = max(sum(step <= n_steps // 2 for step in filled) - 1, 0)
+    more = {"top": top, "stops": stops, "start": start, "missing": missing_tags(summary)}
+    return _render("tag.html", summary, {}, None, top, **more)
+
+
 def _render(
     name: str,
     summary: dict[str, Any],
@@ -103,7 +116,7 @@ def _render(
 def _short_forms(summary: dict[str, Any], rows: Rows) -> dict[str, dict[str, str]]:
     """Of what the tables of rows repeat. Ids, and names anywhere else, are shown whole."""
     cells = [reason[key] for reason in summary["reasons"] for key in ("column", "value")]
-    cells += [*summary["columns"], *summary.get("classes", ())]
+    cells += [*summary["columns"], *summary.get("classes", ()), *summary.get("tags", ())]
     previews = [row["preview"] for row in rows if isinstance(row["preview"], str)]
     return {
         "short_cells": wording.shortened(map(wording.cell, cells), _CELL),

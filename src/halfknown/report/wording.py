@@ -92,3 +92,10 @@ def class_stop(step: int, counts: Ints) -> dict[str, Any]:
     least, sure, rest = step / len(counts), int(counts[step:].sum()), int(counts[:step].sum())
     text = {"least": f"{least:.0%}", "rows": count(sure), "rest": count(rest)}
     return {"text": text, "fill": round(sure / (sure + rest), 3)}
+
+
+def tag_stop(least: float, n_pairs: float, n_right: float) -> dict[str, Any]:
+    """The same for the missing tags that have at least this probability."""
+    text = {"least": exact_percent(least), "rows": count(n_pairs), "finds": count(n_right)}
+    alarms = count(n_pairs - round(n_right))
+    return {"text": text | {"alarms": alarms}, "fill": round(n_right / n_pairs, 3)}

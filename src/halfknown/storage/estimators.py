@@ -3,9 +3,11 @@
 from halfknown.ensemble.binary import Ensemble
 from halfknown.ensemble.linear import Linear
 from halfknown.ensemble.multiclass import MulticlassEnsemble
+from halfknown.ensemble.tag_model import TagModel
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.kernel import KernelPUClassifier
 from halfknown.estimators.multiclass import MulticlassPUClassifier
+from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
 from halfknown.estimators.sar_em import SAREMClassifier
 from halfknown.evaluation.cutoff import Cutoff
@@ -24,6 +26,7 @@ from halfknown.storage.record import (
     Kind,
     a,
     among,
+    any_floats,
     anything,
     array,
     by_name,
@@ -111,10 +114,23 @@ _MULTICLASS: dict[str, Kind] = {
     "learners_": _report,
 } | {name: or_absent(kind) for name, kind in _NETWORK.items()}
 
+_MULTILABEL: dict[str, Kind] = {
+    "_model": a(TagModel),
+    "_positive": among(None, 0, 1),
+    "_learnt": ints("L"),
+    "_written": floats("T"),
+    "priors_": any_floats("T"),
+    "prior_intervals_": any_floats("TI"),
+    "hidden_proba_": floats("NT"),
+    "tags_": many(by_name(anything), "L"),
+    "learners_": _report,
+}
+
 ESTIMATORS = {
     "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
     "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _SCALE),
     "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
     "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),
     "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),
+    "multilabel-estimator": EstimatorRecord(MultilabelPUClassifier, _ALL | _MULTILABEL),
 }

@@ -29,7 +29,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : PUClassifier, NeuralPUClassifier, KernelPUClassifier or MulticlassPUClassifier
+    model : any estimator of halfknown's
         Fitted, and without an `estimator` of your own. Of a torch `module`, the weights are kept.
     path : str or path
         By custom it ends in ``.halfknown``. A file that is there already is replaced.
@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
 
     Returns
     -------
-    model : PUClassifier, NeuralPUClassifier, KernelPUClassifier or MulticlassPUClassifier
+    model : any estimator of halfknown's
         With its settings and fitted attributes. It reads a frame as `score` reads a file, with the
         spellings, decimal marks and date orders that it learnt.
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from halfknown.ensemble.binary import Ensemble, Member
 from halfknown.ensemble.boosting import Boosted
+from halfknown.ensemble.cooccurrence import Cooccurrence
 from halfknown.ensemble.cross_fitting import Prediction
 from halfknown.ensemble.feature_sets import (
     FittedTransforms,
@@ -25,6 +26,10 @@ from halfknown.ensemble.multiclass import ClassMember, MulticlassEnsemble
 from halfknown.ensemble.neighbours import IVFIndex
 from halfknown.ensemble.novelty import Novelty
 from halfknown.ensemble.spreading import LabelSpreading, NeighbourSpace, PositiveDensity
+from halfknown.ensemble.tag_learners import TagForest
+from halfknown.ensemble.tag_model import TagModel
+from halfknown.ensemble.tag_network import TagNetwork
+from halfknown.ensemble.tags import TagEnsemble
 from halfknown.ensemble.trees import Trees
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import Estimate
@@ -43,6 +48,7 @@ from halfknown.pu.result import OutOfFoldScores
 from halfknown.pu.sampling import PopulationCounts, Sampling
 from halfknown.storage import rules
 from halfknown.storage.record import (
+    Kind,
     Record,
     a,
     among,
@@ -64,6 +70,12 @@ from halfknown.storage.record import (
 
 # These work on scaled columns, and must not overflow when distances are taken.
 _modest = partial(floats, within=1e12)
+
+
+def _for_each_tag(shape: str) -> Kind:
+    """A binary model's array, which a model of several tags has with one more axis."""
+    return either(floats(shape), floats(f"{shape}K"))
+
 
 _COLUMNS = {
     "schema": Record(
@@ -131,7 +143,7 @@ _BINARY = {
         {
             "basis as transforms": a(FittedTransforms),
             "members": many(a(Member), "N"),
-            "weights": floats("N"),
+            "weights": _for_each_tag("N"),
         },
     ),
     "member": Record(
@@ -139,10 +151,12 @@ _BINARY = {
         {
             "name": a(str),
             # The feature set's name is passed to getattr.
-            "view as feature_set": among("table", "columns", "splines", "kernel", "neighbours"),
-            "models": many(a(Forest, Boosted, Linear, PositiveDensity), "N"),
-            "means": floats("N"),
-            "spreads": floats("N"),
+            "view as feature_set": among(
+                "table", "columns", "splines", "curves", "kernel", "neighbours"
+            ),
+            "models": many(a(Forest, Boosted, Linear, PositiveDensity, TagForest, TagNetwork), "N"),
+            "means": _for_each_tag("N"),
+            "spreads": _for_each_tag("N"),
         },
     ),
     "trees": Record(
@@ -159,8 +173,10 @@ _BINARY = {
     ),
     "forest": Record(Forest, {"trees": a(Trees)}),
     "boosted": Record(Boosted, {"trees": a(Trees)}),
-    "linear": Record(Linear, {"coefficients": floats("N"), "intercept": number}),
-    "spread": Record(PositiveDensity, {"density": floats("N")}),
+    "linear": Record(
+        Linear, {"coefficients": _for_each_tag("N"), "intercept": either(number, floats("K"))}
+    ),
+    "spread": Record(PositiveDensity, {"density": _for_each_tag("N")}),
     "census": Record(PopulationCounts, dict.fromkeys(["known", "unlabeled", "negative"], number)),
     "curve": Record(
         SigmoidCalibrator, {"slope": number, "intercept": number, "ceiling": or_absent(number)}
@@ -253,6 +269,32 @@ _MULTICLASS = {
     ),
 }
 
+_TAGS = {
+    "tag-model": Record(
+        TagModel,
+        {
+            "ensemble": a(TagEnsemble),
+            "mechanisms": many(a(Mechanism), "K"),
+            "cooccurrence": a(Cooccurrence),
+        }
+        | dict.fromkeys(["slopes", "intercepts", "label_log_odds", "frequencies"], floats("K")),
+    ),
+    "tag-ensemble": Record(
+        TagEnsemble,
+        {
+            "stack": a(Ensemble),
+            "intercepts": floats("K"),
+            "borrowing": floats("FKK"),
+            "units": floats("K"),
+        },
+    ),
+    "cooccurrence": Record(
+        Cooccurrence, {"effects": floats("KK"), "intercepts": floats("K"), "exclusive": a(bool)}
+    ),
+    "tag-forest": Record(TagForest, {"trees": a(Trees)}),
+    "tag-network": Record(TagNetwork, {"network": a(Network)}),
+}
+
 _SINGLE_MODELS = {
     "network": Record(
         Network, {"sizes": many(count), "theta": floats("N")}, rules.layers_fill_theta
@@ -308,4 +350,5 @@ _JUDGING = {
     ),
 }
 
-PARTS = _COLUMNS | _TRANSFORMS | _BINARY | _LABELING | _MULTICLASS | _SINGLE_MODELS | _JUDGING
+PARTS = _COLUMNS | _TRANSFORMS | _BINARY | _LABELING | _MULTICLASS | _TAGS
+PARTS |= _SINGLE_MODELS | _JUDGING

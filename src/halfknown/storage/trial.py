@@ -12,6 +12,7 @@ from scipy import sparse
 
 from halfknown._runtime import progress
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features, Schema
 from halfknown.features.words import JoinedWords
@@ -33,7 +34,8 @@ def try_out(model: Any) -> None:
             raise Malformed("The module is not that of the model.")
         return
     blank = _blank_rows(model._schema)
-    ensemble = getattr(model, "_ensemble", None)
+    of_tags = isinstance(model, MultilabelPUClassifier)
+    ensemble = model._model.ensemble if of_tags else getattr(model, "_ensemble", None)
     design = ensemble.transforms.design if ensemble else model._design
     if not _suits(design, model._read_features(blank)):
         raise Malformed("The scalers are not those of the columns.")
@@ -41,6 +43,8 @@ def try_out(model: Any) -> None:
     before = _unfitted(ensemble)
     with np.errstate(all="ignore"), progress.reporting_to(lambda *_: None):
         proba = model.predict_proba(blank)
+        if of_tags:  # written tags take further parts of the model
+            proba = proba * model.predict_proba(blank, model.predict(blank))
     if _unfitted(ensemble) != before:  # a basis fits what it lacks to the first rows that it sees
         raise Malformed("The basis is incomplete.")
     if proba.shape != (_ROWS, len(model.classes_)) or not np.isfinite(proba).all():

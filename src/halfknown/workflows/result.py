@@ -1,9 +1,9 @@
-"""What `find` and `classify` return, and the folder that it is saved to."""
+"""What `find`, `classify` and `tag` return, and the folder that it is saved to."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any, get_args
@@ -20,11 +20,12 @@ from halfknown.storage.model_file import model_bytes
 from halfknown.workflows.score_table import ScoreTable
 
 SCORES, SUMMARY, MODEL, REPORT = "scores.csv", "summary.json", "model.halfknown", "report.html"
+TAG_SUMMARY = "tag_summary.csv"
 
 
 @dataclass(eq=False, repr=False)
 class Result:
-    """What `find` or `classify` found. In a notebook it shows as its report.
+    """What `find`, `classify` or `tag` found. In a notebook it shows as its report.
 
     Attributes
     ----------
@@ -35,8 +36,9 @@ class Result:
         The content of summary.json: the counts, the estimates, and how each column was read.
     issues : list of Issue
         Reasons for care. Each has a `code`, a `message` and the `columns` that it concerns.
-    model : PUClassifier, NeuralPUClassifier or MulticlassPUClassifier
-        Fitted. Give it to `score`, `evaluate` or `explain`.
+    model : estimator
+        Fitted, and by default a `PUClassifier`, a `MulticlassPUClassifier` or a
+        `MultilabelPUClassifier`. Give it to `score`, `evaluate` or `explain`.
 
     Examples
     --------
@@ -59,6 +61,7 @@ class Result:
     _page: Callable[[dict[str, Any]], str]  # makes the report from the summary
     _inputs: list[Path]
     _frame: Any = None
+    _files: dict[str, bytes] = field(default_factory=dict)  # further ones, by name
 
     @property
     def scores(self) -> Any:
@@ -70,8 +73,8 @@ class Result:
     def save(self, folder: str | os.PathLike[str], *, format: ScoreFormat = "csv") -> None:
         """Write what the command writes: scores.csv, summary.json, report.html and model.halfknown.
 
-        They replace those of an earlier run as a set. If the process is killed just then, some
-        are missing, and INCOMPLETE.txt says so.
+        A result of `tag` adds tag_summary.csv. They replace those of an earlier run as a set. If
+        the process is killed just then, some are missing, and INCOMPLETE.txt says so.
 
         Parameters
         ----------
@@ -80,8 +83,9 @@ class Result:
         format : {"csv", "parquet", "xlsx"}, default="csv"
             Write the scores in this format as well as CSV.
         """
-        check_results_folder(Path(folder), format, self._inputs)
+        check_results_folder(Path(folder), format, self._inputs, self._files)
         contents: dict[str, Any] = dict.fromkeys(score_files(format), self._table.write)
+        contents |= self._files
         issues = list(_left_over(Path(folder), format))
         try:
             contents[MODEL] = model_bytes(self.model)
@@ -108,7 +112,7 @@ class Result:
 def deliver(
     result: Result, data: Any, table: PartitionedTable, context: JobContext, format: ScoreFormat
 ) -> Result:
-    """The last step of `find` and `classify`."""
+    """The last step of `find`, `classify` and `tag`."""
     result.summary |= issue_fields(result.issues)
     if is_frame(data):  # now, as the frame may change
         result._frame = result._table.collect(data)
@@ -142,10 +146,12 @@ def why_incomplete(folder: Path) -> str | None:
     return f"A run was stopped while it replaced the results in {folder}, so some are missing"
 
 
-def check_results_folder(out: Path | None, format: ScoreFormat, inputs: Sequence[Path]) -> None:
+def check_results_folder(
+    out: Path | None, format: ScoreFormat, inputs: Sequence[Path], more: Iterable[str] = ()
+) -> None:
     check_choice(arg("format"), format, get_args(ScoreFormat))
     if out is not None:
-        check_folder(out, [SUMMARY, MODEL, REPORT, *score_files(format)], inputs)
+        check_folder(out, [SUMMARY, MODEL, REPORT, *score_files(format), *more], inputs)
 
 
 def json_bytes(content: dict[str, Any]) -> bytes:

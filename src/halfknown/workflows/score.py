@@ -51,7 +51,7 @@ def score(
     Parameters
     ----------
     model : estimator, Result, str or path
-        A fitted model of halfknown's, a result of `find` or `classify`, or a model file.
+        A fitted model of halfknown's, a result of `find`, `classify` or `tag`, or a model file.
     data : DataFrame, str or path
         A pandas or polars frame, a file, or a folder of parts, images or texts.
     id : str, optional
@@ -71,7 +71,8 @@ def score(
     pandas or polars DataFrame, or None with `out`
         One row for each row of `data`, in its order: `row`, the id, and `probability`, the chance
         of being positive by the row's features alone. A cut-off adds `flagged`, and a model of
-        several classes `predicted`. It is pandas, with the same index, if pandas came in.
+        several classes `predicted`. A model of tags gives their list as `predicted`, and a column
+        such as `probability_red` for each. It is pandas, with the same index, if pandas came in.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The pass over every partition that `find`, `classify` and `score` all end with.
+"""The pass over every partition that `find`, `classify`, `tag` and `score` all end with.
 
 The rows held in memory have their scores already. If they are only a sample, each partition is
 parsed as the sample was, and its other rows are scored where it is read.
@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from halfknown._runtime.arrays import Floats, Mask
@@ -29,7 +29,7 @@ from halfknown.io.options import Request
 from halfknown.io.partitioned import Partition, as_type
 from halfknown.workflows.score_table import Digits, ScoreTable, number_type, store_chunk
 
-Outputs = dict[str, NDArray[Any]]  # columns of the scores, with one value for each row
+Outputs = dict[str, Any]  # columns of the scores: arrays or series, with one value for each row
 Predict = Callable[[ParsedTable, Table], Outputs]  # from some rows' features, and their cells
 Store = Callable[[pl.DataFrame, Path | None], Any]  # puts a chunk into the scratch folder
 
@@ -92,13 +92,30 @@ def score_partitions(
 
 
 def model_outputs(model: Any, scores: Floats) -> Outputs:
-    """From a binary model's log-odds, or from the scores for several classes."""
+    """From a binary model's log-odds, or from the scores for several classes or tags."""
+    if predictor_of(model).of_tags:
+        return _tag_outputs(model, scores[:, np.isfinite(model.priors_)])
     if scores.ndim == 2:
         proba = softmax(scores, axis=1)
         predicted = model.classes_[proba.argmax(axis=1)].astype(str)
         return {"probability": proba.max(axis=1), "predicted": predicted}
     flagged = {} if model.cutoff_ is None else {"flagged": scores >= model.cutoff_.log_odds}
     return {"probability": expit(scores), **flagged}
+
+
+def _tag_outputs(model: Any, log_odds: Floats) -> Outputs:
+    """The tags that are likelier than not, as one list, and then each tag's probability."""
+    names = [str(each["name"]) for each in model.tags_]
+    passed = pl.DataFrame(log_odds > 0, orient="row")
+    listed = (
+        pl.when(column).then(pl.lit(name))
+        for column, name in zip(passed.columns, names, strict=True)
+    )
+    predicted = passed.select(pl.concat_str(listed, separator="; ", ignore_nulls=True)).to_series()
+    each = zip(names, expit(log_odds.T), strict=True)
+    return {"predicted": predicted.replace("", None)} | {
+        f"probability_{name}": p for name, p in each
+    }
 
 
 def predict_outputs(model: Any, rows: ParsedTable, _: Table) -> Outputs:

@@ -92,10 +92,10 @@ def check_same_question(then: dict[str, Any], now: dict[str, Any], folder: Path)
 def arguments_of_find(folder: Path) -> dict[str, Any] | None:
     if not (folder / SUMMARY).is_file():
         return None
-    if "classes" in (summary := read_json(folder / SUMMARY)):
+    if (summary := read_json(folder / SUMMARY)).keys() & {"classes", "tags"}:
         raise InputError(
-            f"{folder} holds the results of `classify`; a review takes one class of positives, so "
-            "give it the folder of `find`, or a new one."
+            f"{folder} holds the results of `{'tag' if 'tags' in summary else 'classify'}`; a "
+            "review takes one class of positives, so give it the folder of `find`, or a new one."
         )
     return summary.get("arguments")
 

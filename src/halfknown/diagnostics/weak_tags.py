@@ -1,0 +1,61 @@
+"""Tags that were left out, or whose scores or counts cannot be trusted. Each issue names them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+from halfknown._runtime.arrays import Mask
+from halfknown._runtime.errors import Issue, listing
+from halfknown.diagnostics.few_positives import few_positives
+from halfknown.diagnostics.no_plateau import no_plateau
+from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.tags import MIN_KNOWN
+
+
+def tags_left_out(rare: Sequence[Any], everywhere: Sequence[Any]) -> Iterator[Issue]:
+    if len(rare):
+        yield Issue(
+            "tags_left_out",
+            f"{_these(rare)} written on fewer than {MIN_KNOWN} rows, which is too few to learn "
+            "from, and so left out; tag more rows, or merge rare tags into broader ones.",
+        )
+    if len(everywhere):
+        yield Issue(
+            "tags_left_out",
+            f"{_these(everywhere)} written or ruled out on every row, which leaves nothing to "
+            "find, and so left out; add the rows that nobody has tagged.",
+        )
+
+
+def count_is_rough(mixture: MixtureEstimate) -> bool:
+    return not mixture.has_signal or any([*few_positives(mixture.histogram), *no_plateau(mixture)])
+
+
+def weak_tags(names: list[Any], mixtures: list[MixtureEstimate], given: Mask) -> Iterator[Issue]:
+    """`given` marks the tags whose prior was given."""
+    if blind := [name for name, m in zip(names, mixtures, strict=True) if not m.has_signal]:
+        yield Issue(
+            "no_signal",
+            f"{_these(blind)} written on rows that look like any others, so the scores may be "
+            "noise, and the count is a guess from the other tags; add columns that bear on them, "
+            "or tag more rows.",
+        )
+    rough = [mixture.has_signal and count_is_rough(mixture) for mixture in mixtures] & ~given
+    if rough.any():
+        yield Issue(
+            "tag_counts_rough",
+            f"{_these([*compress(names, rough)])} written on few rows, or not surely present even "
+            "on the best-scoring ones. The ranking still helps, but the count and the "
+            "probabilities may be too high; check some rows from the top of the list.",
+        )
+    high = [m.has_signal and m.unlabeled_prior > m.upper_bound for m in mixtures] & given
+    if high.any():
+        yield Issue(
+            "prior_too_high",
+            f"{_these([*compress(names, high)])} given a higher prior than the data allow, so the "
+            "probabilities are too high; check it, or let it be estimated.",
+        )
+
+
+def _these(names: Sequence[Any]) -> str:
+    return f"The tag {names[0]!r} is" if len(names) == 1 else f"The tags {listing(names)} are"

@@ -1,0 +1,85 @@
+"""A fitted model of several tags: from features, and any written tags, to log-odds."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from halfknown._runtime.arrays import Floats, Mask
+from halfknown.ensemble.cooccurrence import Cooccurrence
+from halfknown.ensemble.cross_fitting import N_FOLDS, PreparedData
+from halfknown.ensemble.tags import TagEnsemble, TagFit
+from halfknown.features.schema import Features
+from halfknown.prior.pooled import TagCalibration
+from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.tags import TagLabels
+
+
+@dataclass(frozen=True)
+class TagModel:
+    """Each array has shape (n_tags,)."""
+
+    ensemble: TagEnsemble
+    slopes: Floats  # these two give the log-odds where a tag is not written
+    intercepts: Floats
+    label_log_odds: Floats  # by how much not being written lowers them
+    frequencies: Floats  # the share of a tag's rows on which it is written
+    mechanisms: list[Mechanism]
+    cooccurrence: Cooccurrence
+
+    @classmethod
+    def from_fit(
+        cls,
+        fit: TagFit,
+        calibration: TagCalibration,
+        data: PreparedData,
+        labels: TagLabels,
+        known: Mask,
+    ) -> tuple[Self, Floats]:
+        """Also what `hidden_log_odds` is for the fitted rows, from models that never saw them.
+
+        `labels` are those of the training rows, and `known` covers all rows.
+        """
+        folds = data.folds[:, None] == np.arange(N_FOLDS)
+        each = list(zip(calibration.populations, calibration.mixtures, strict=True))
+        log_odds = calibration.log_odds(fit.out_of_fold)
+        by_fold = Cooccurrence.by_fold(
+            log_odds[data.training_rows], labels, ~folds[data.training_rows]
+        )
+        model = cls(
+            fit.ensemble,
+            calibration.curves[0].copy(),
+            calibration.curves[1].copy(),
+            np.array([counts.label_log_odds(m.unlabeled_prior) for counts, m in each]),
+            np.array([counts.known / counts.size for counts, _ in each]) / calibration.priors[:, 0],
+            [replace(mechanism, relative=None) for mechanism in calibration.mechanisms],
+            Cooccurrence.mean_of(by_fold),
+        )
+        for rows, cooccurrence in zip(folds.T, by_fold, strict=True):
+            log_odds[rows] += cooccurrence(known[rows])
+        log_odds += model.bias_offsets(data.features)
+        return model, log_odds
+
+    def log_odds(self, features: Features) -> Floats:
+        """Of having each tag, by the features alone. Shape (n_rows, n_tags)."""
+        return self.slopes * self.ensemble.scores(features) + self.intercepts + self.label_log_odds
+
+    def hidden_log_odds(self, features: Features, known: Mask) -> Floats:
+        """Of having each tag that is not written, given those that are."""
+        by_features = self.log_odds(features) - self.label_log_odds
+        return by_features + self.bias_offsets(features) + self.cooccurrence(known)
+
+    def propensities(self, features: Features) -> Floats:
+        """Each tag's chance of being written on a row that has it. Shape (n_rows or 1, n_tags)."""
+        if not any(mechanism.model for mechanism in self.mechanisms):
+            return self.frequencies[None]
+        chances = np.tile(self.frequencies, (len(features), 1))
+        for tag, mechanism in enumerate(self.mechanisms):
+            if mechanism.model is not None:
+                own = mechanism.for_rows(features.numbers, features.codes)
+                chances[:, tag] = -np.expm1(own.log_missed)
+        return chances
+
+    def bias_offsets(self, features: Features) -> Floats:
+        """A missing tag says less where it would hardly have been written anyway."""
+        return np.log1p(-self.propensities(features)) - np.log1p(-self.frequencies)
