@@ -48,10 +48,12 @@ nav:
       - Is my problem PU?: sampling.md
       - bias.md
       - examples.md
+      - species.md
       - pulearn.md
       - warnings.md
   - The command:
       - commands.md
+      - tags.md
       - review.md
       - audit.md
       - compare.md

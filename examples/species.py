@@ -1,4 +1,4 @@
-"""Makes the files of the species example: a landscape, and sightings of a bird that lives in it.
+"""Makes the files of the species example: a landscape, and records of four birds that live in it.
 
 python examples/species.py
 """
@@ -7,6 +7,13 @@ import numpy as np
 import polars as pl
 
 rng = np.random.default_rng(0)
+height, rain, forest = pl.col("height"), pl.col("rain"), pl.col("forest")
+HABITATS = {
+    "dipper": height.is_between(1000, 1400) & (rain > 1000),
+    "skylark": (forest < 0.4) & (height < 1300),
+    "nuthatch": forest > 0.55,
+    "chough": height > 1400,
+}
 
 
 def sites(x, y):
@@ -16,13 +23,16 @@ def sites(x, y):
     return pl.DataFrame({"x": x, "y": y, "height": height, "rain": rain, "forest": forest})
 
 
-def random_sites(n):
-    return sites(*rng.uniform(0, 100, (2, n)))
-
-
-suits = pl.col("height").is_between(1000, 1400) & (pl.col("rain") > 1000) & (pl.col("forest") > 0.3)
-random_sites(2000).filter(suits).head(90).write_csv("sightings.csv")
-random_sites(5000).write_csv("background.csv")
-grid = sites(*np.mgrid[0.5:100, 0.5:100].reshape(2, -1))
-grid.write_csv("grid.csv")
-print(f"The bird lives on {grid.select(suits.mean()).item():.1%} of the land.")
+# Most visits are near the road at y = 30, and a bird that is there gets recorded one time in two.
+visits = sites(rng.uniform(0, 100, 2000), (30 + rng.laplace(0, 15, 2000)) % 100)
+visits = visits.with_columns(site=pl.format("S{}", pl.int_range(pl.len())))
+records = pl.concat(
+    visits.filter(suits & (rng.random(len(visits)) < 0.5)).select("site", species=pl.lit(name))
+    for name, suits in HABITATS.items()
+)
+records.write_csv("records.csv")
+visits.join(records, on="site", how="semi").write_csv("sites.csv")
+of_dipper = pl.col("species") == "dipper"
+for name, own in {"dipper": of_dipper, "other_birds": ~of_dipper}.items():
+    visits.join(records.filter(own), on="site", how="semi").write_csv(f"{name}.csv")
+sites(*np.mgrid[0.5:100, 0.5:100].reshape(2, -1)).write_csv("grid.csv")

@@ -12,12 +12,20 @@ from halfknown.features.cells import MISSING_IN_TEXT, PADDING, Table, text_of
 from halfknown.features.names import folded, tidy
 
 MAX_SPELLINGS = 200_000
-BETWEEN_TAGS = r"[;|\r\n\t\uFF1B]|><"  # these come before the comma, which a tag may have in it
+BETWEEN_TAGS = r"[;|\r\n\t\uFF1B]"  # these come before the comma, which a tag may have in it
 COMMAS = r"[,\uFF0C\u3001]"
 _NAMED = {"space": r"\s+", "tab": r"\t", "comma": ",", "semicolon": ";", "bar": r"\|"}
 _BRACKETED = r"""^(?:\[[^\[\]]*\]|\{[^{}]*\}|c\(.*\)|\((?:['"].*)?\)|\[\s*['"].*['"]\s*\])$"""
 _ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,;|\s][^,;|]*"""
-_NO_TAG = {"", "-", "?", "none", "character(0)", *(word.lower() for word in MISSING_IN_TEXT)}
+_NO_TAG = {
+    "",
+    "-",
+    "?",
+    "none",
+    "set()",
+    "character(0)",
+    *(word.lower() for word in MISSING_IN_TEXT),
+}
 _JOINED = 0.2  # of the written tags, beyond which a space or a slash may be a separator
 PAIRS = {"at": pl.Int64, "tag": pl.String}  # a row's position, and a tag on it as it is spelt
 
@@ -38,10 +46,13 @@ def listed_tags(cells: pl.Series, separator: str | None) -> pl.DataFrame:
         .then(inside.str.replace_all(r"\s+", ","))
         .otherwise(inside)
     )
-    plain = cell.str.replace(r"^<(.*)>$", "${1}")
-    if separator:
-        plain = plain.str.replace_all(separator, "\0")
-    items = pl.when(cell.str.contains(_BRACKETED)).then(inside.str.extract_all(_ITEM))
+    plain = cell.str.replace_all(separator, "\0") if separator else cell
+    items = (
+        pl.when(cell.str.contains(_BRACKETED))
+        .then(inside.str.extract_all(_ITEM))
+        .when(cell.str.contains(r"^(<[^<>]+>)+$"))
+        .then(cell.str.extract_all(r"[^<>]+"))
+    )
     pairs = frame.select("at", tag=items.otherwise(plain.str.split("\0"))).explode("tag")
     tag = pl.col("tag").str.strip_chars(PADDING)
     tag = tag.str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}").str.replace_all(

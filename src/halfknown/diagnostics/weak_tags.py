@@ -11,6 +11,8 @@ from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.pu.calibration import MixtureEstimate
 from halfknown.pu.tags import MIN_KNOWN
 
+_CLEAR = 0.85  # an AUC above which a tag is seldom overcounted, even if its scores never level off
+
 
 def tags_left_out(rare: Sequence[Any], everywhere: Sequence[Any]) -> Iterator[Issue]:
     if len(rare):
@@ -28,7 +30,8 @@ def tags_left_out(rare: Sequence[Any], everywhere: Sequence[Any]) -> Iterator[Is
 
 
 def count_is_rough(mixture: MixtureEstimate) -> bool:
-    return not mixture.has_signal or any([*few_positives(mixture.histogram), *no_plateau(mixture)])
+    overlaps = mixture.histogram.auc < _CLEAR and any(no_plateau(mixture))
+    return not mixture.has_signal or overlaps or any(few_positives(mixture.histogram))
 
 
 def weak_tags(names: list[Any], mixtures: list[MixtureEstimate], given: Mask) -> Iterator[Issue]:
@@ -54,6 +57,17 @@ def weak_tags(names: list[Any], mixtures: list[MixtureEstimate], given: Mask) ->
             "prior_too_high",
             f"{_these([*compress(names, high)])} given a higher prior than the data allow, so the "
             "probabilities are too high; check it, or let it be estimated.",
+        )
+
+
+def every_row_tagged(names: Sequence[Any]) -> Iterator[Issue]:
+    """For the tags that are seldom written beside another, in a table without untagged rows."""
+    if names:
+        yield Issue(
+            "every_row_tagged",
+            f"Hardly any row is without a tag. {_these(names)} seldom written beside another, so "
+            "nothing shows how often that is forgotten. The ranking still helps, but the count and "
+            "the probabilities may be far too low; add the rows that have no tag, or give priors.",
         )
 
 

@@ -51,7 +51,7 @@ class TagModel:
             calibration.curves[0].copy(),
             calibration.curves[1].copy(),
             np.array([counts.label_log_odds(m.unlabeled_prior) for counts, m in each]),
-            np.array([counts.known / counts.size for counts, _ in each]) / calibration.priors[:, 0],
+            calibration.frequencies,
             [replace(mechanism, relative=None) for mechanism in calibration.mechanisms],
             Cooccurrence.mean_of(by_fold),
         )

@@ -14,7 +14,7 @@ from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown._runtime.errors import InputError, check_choice, warn_of
 from halfknown._runtime.settings import generator
-from halfknown.diagnostics.weak_tags import count_is_rough, weak_tags
+from halfknown.diagnostics.weak_tags import count_is_rough, every_row_tagged, weak_tags
 from halfknown.ensemble.tag_model import TagModel
 from halfknown.ensemble.tags import TAG_LEARNERS, cross_fit_tags, prepare_tags
 from halfknown.estimators.base import Classifier
@@ -212,6 +212,9 @@ class MultilabelPUClassifier(Classifier):
         self._model, log_odds = TagModel.from_fit(fit, calibration, data, training, labels.known)
 
         warn_of(weak_tags(names, calibration.mixtures, ~np.isnan(given)))
+        estimated = np.flatnonzero(np.isnan(given)).tolist()
+        blind = [names[tag] for tag in estimated if labels.to_count(tag) is None]
+        warn_of(every_row_tagged(blind))
         priors = np.full((len(self._written), 3), np.nan)
         priors[self._learnt] = calibration.priors[:, :3]
         self.priors_, self.prior_intervals_ = priors[:, 0].copy(), priors[:, 1:].copy()
@@ -221,7 +224,8 @@ class MultilabelPUClassifier(Classifier):
                 "name": name,
                 "auc": mixture.histogram.auc,
                 "has_signal": bool(mixture.has_signal),
-                "count_is_rough": bool(np.isnan(share)) and count_is_rough(mixture),
+                "count_is_rough": bool(np.isnan(share))
+                and (count_is_rough(mixture) or name in blind),
             }
             for name, mixture, share in zip(names, calibration.mixtures, given, strict=True)
         ]

@@ -22,6 +22,7 @@ from halfknown._runtime.arrays import Floats
 from halfknown.prior.corrected import Correction
 from halfknown.prior.settings import Z_90
 from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.tags import TagLabels
@@ -40,6 +41,7 @@ class TagCalibration:
     mixtures: list[MixtureEstimate]
     mechanisms: list[Mechanism]
     populations: list[PopulationCounts]
+    frequencies: Floats  # each tag's chance of being written, on a row that need not have had it
 
     @property
     def priors(self) -> Floats:
@@ -68,20 +70,26 @@ def calibrate_tags(
     tags = range(labels.n_tags)
     counts = [PopulationCounts.from_labels(labels.of(tag), "censoring") for tag in tags]
 
+    def labels_of(tag: int) -> PULabels:
+        return labels.to_count(tag) or labels.of(tag)
+
     def estimate(tag: int, share: float) -> tuple[MixtureEstimate, Mechanism]:
         correction = Correction(labels.mechanisms[tag], 0.0 if errors is None else errors[tag])
         own, fixed = scores[:, tag].astype(float), None if np.isnan(share) else float(share)
-        return correction.estimate(own, labels.of(tag), fixed, gaussian_scores=True)
+        return correction.estimate(own, labels_of(tag), fixed, gaussian_scores=True)
 
     alone = [mixture for mixture, _ in threads.each(lambda k: estimate(k, given[k]), tags)]
-    shares = pooled_shares(alone, np.array([each.known / each.unlabeled for each in counts]))
+    known = np.array(
+        [own.total(own.known) / own.total(own.unlabeled) for own in map(labels_of, tags)]
+    )
+    shares = pooled_shares(alone, known)
     shares[:, :3] = np.where(np.isnan(given[:, None]), shares[:, :3], given[:, None])
     mixtures, mechanisms = zip(
         *threads.each(lambda k: estimate(k, shares[k, 0]), tags), strict=True
     )
     each = zip(alone, mixtures, shares, strict=True)
     final = [replace(own, calibrator=fit.calibrator).with_shares(s) for own, fit, s in each]
-    return TagCalibration(final, list(mechanisms), counts)
+    return TagCalibration(final, list(mechanisms), counts, known / (known + shares[:, 0]))
 
 
 def pooled_shares(mixtures: Sequence[MixtureEstimate], known_per_unlabeled: Floats) -> Floats:

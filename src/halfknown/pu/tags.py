@@ -1,6 +1,7 @@
 """Several tags a row: one binary PU problem for each tag, all on the same rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from halfknown.pu.targets import UNLABELED, split_missing
 
 MIN_KNOWN = 5  # rows with a tag, for it to be learnt: one for each fold
 MAX_TAGS = 1000
+_UNTAGGED = 0.1  # of the rows without a tag that chance would leave
+_ENOUGH_TO_COUNT = 15  # known rows
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,24 @@ class TagLabels:
     def unbiased(self, tag: int) -> PULabels:
         """With the tag's known rows weighted to be a random pick of all rows that have it."""
         return self.mechanisms[tag].as_hidden(self.of(tag))
+
+    @cached_property
+    def sole(self) -> Mask | None:
+        """In a table that has a row only if it has a tag, the rows with a single one. Else None."""
+        n_written, shares = self.known.sum(axis=1), self.weights / self.weights.sum()
+        by_chance = np.prod(1 - shares @ sparse.csr_array(self.known))
+        return n_written == 1 if shares @ (n_written == 0) < _UNTAGGED * by_chance else None
+
+    def to_count(self, tag: int) -> PULabels | None:
+        """The labels that show how often the tag goes unwritten, unless too few do.
+
+        Where every row has a tag, one that stands alone had to be written, and so shows nothing.
+        """
+        labels = self.of(tag)
+        if self.sole is None:
+            return labels
+        labels = replace(labels, weights=labels.weights * ~(labels.known & self.sole))
+        return labels if labels.effective(labels.known) >= _ENOUGH_TO_COUNT else None
 
     def cell_weights(self) -> Floats:
         """Those of `unbiased` for all tags: shape (n_rows, n_tags), or (n_rows, 1) without bias."""

@@ -71,7 +71,7 @@ def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
         return
     yield (
         f"About {n_missing:,} more are missing, if the rows that look most like a tag really all "
-        f"have it. Listed the {summary['n_listed']:,} with a chance of at least "
+        f"have it. Listed {summary['n_listed']:,} suggestions, each with a chance of at least "
         f"{written(summary['min_probability'])}."
     )
     alike = f" and are alike in {listing(summary['biased_by'])}" * bool(summary["biased_by"])
