@@ -121,3 +121,12 @@ def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture(scope="module")
+def short_distillation():
+    """A fifth of the rows and steps that `compact` takes, which is enough for simple tables."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("halfknown.ensemble.distillation.MAX_ROWS", 8000)
+        patch.setattr("halfknown.ensemble.distillation._STEPS", 800)
+        yield

@@ -2,6 +2,7 @@ from . import plots as plots
 from ._runtime.errors import HalfknownError as HalfknownError
 from ._runtime.errors import HalfknownWarning as HalfknownWarning
 from ._runtime.errors import Issue as Issue
+from .estimators.compact import CompactModel as CompactModel
 from .estimators.default import PUClassifier as PUClassifier
 from .estimators.kernel import KernelPUClassifier as KernelPUClassifier
 from .estimators.multiclass import MulticlassPUClassifier as MulticlassPUClassifier
@@ -23,9 +24,11 @@ from .pu.result import PriorEstimate as PriorEstimate
 from .review.review import Review as Review
 from .storage.model_file import load as load
 from .storage.model_file import save as save
+from .storage.onnx_file import to_onnx as to_onnx
 from .workflows.classify import classify as classify
 from .workflows.comparing.compare import compare as compare
 from .workflows.comparing.comparison import Comparison as Comparison
+from .workflows.drift import drift as drift
 from .workflows.find import find as find
 from .workflows.result import Result as Result
 from .workflows.score import score as score

@@ -53,6 +53,10 @@ def assert_read(dataset, names=NAMES):
         ", ".join,
         "\n".join,
         json.dumps,
+        lambda names: json.dumps(names).replace("e", "\\u0065"),
+        lambda names: repr([*np.array(names)]),
+        lambda names: repr([{"id": 7, "name": name} for name in names]),
+        lambda names: "".join(f"[{name}]" for name in names),
         repr,
         lambda names: repr(tuple(names)),
         lambda names: str(np.array(names)),
@@ -82,12 +86,17 @@ def test_lists_in_a_frame_and_in_parquet():
 
 
 def test_a_tag_may_hold_a_comma_or_be_a_number():
-    for names, join in [(["Bonn, Beuel", "b", "c"], ";".join), (["1", "02", "30"], ",".join)]:
+    for names, join in [
+        (["Bonn, Beuel", "b", "c"], ";".join),
+        (["1", "02", "30"], ",".join),
+        (["1", "2", "30"], lambda own: repr((*map(int, own),))),
+        (["Na", "K", "Ca"], ";".join),
+    ]:
         cells = [join(np.array(names)[row]) for row in KNOWN]
         assert_read(read(saved(tags=cells), ["tags"])[0], names)
 
 
-@pytest.mark.parametrize(("sign", "name"), [(" ", "space"), ("/", "/")])
+@pytest.mark.parametrize(("sign", "name"), [(" ", "space"), ("/", "/"), (" & ", "&"), ("::", "::")])
 def test_an_unclear_separator_is_asked_for(sign, name):
     names = np.array(["red", "sweet", "dry"])
     data = saved(tags=[sign.join(names[row]) for row in KNOWN])
@@ -118,6 +127,20 @@ def test_a_column_for_each_tag(marks, given):
     dataset, codes, _ = read(saved(**columns), given)
     assert_read(dataset, columns)
     assert (codes, dataset.negative.any()) == ([], False)
+
+
+def test_one_column_of_counts_is_one_tag_and_a_row_counts_once():
+    dataset, codes, _ = read(saved(oak=KNOWN[:, 0] * (1 + np.arange(60) % 3)), ["oak"])
+    assert (dataset.names, codes) == (["oak"], ["counts_read_as_tags"])
+    assert_read(read(saved(tags=[";".join([*n, *map(str.upper, n)]) for n in LISTS]), ["tags"])[0])
+
+
+def test_a_stray_semicolon_among_commas_and_lists_in_pairs():
+    cells = [",".join([*names, "all"]) for names in LISTS]
+    cells[0] = cells[0].replace(",", ";")
+    assert_read(read(saved(tags=cells), ["tags"])[0])
+    pairs = pl.DataFrame({"key": IDS, "tags": [*map(", ".join, LISTS)]})
+    assert_read(read(saved(), pairs=pairs)[0])
 
 
 def test_counts_and_the_mark_of_a_negative():
@@ -163,6 +186,10 @@ def test_pairs_with_more_columns_stray_ids_and_negatives():
     [
         ({}, {}, "Say where the tags are"),
         ({}, {"tags": ["is*"]}, "no column 'is"),
+        ({"a": ["yes", "no", "maybe"] * 20}, {"tags": ["a"]}, "'maybe' says neither"),
+        ({"a": KNOWN[:, 0]}, {"tags": ["a"], "negative": "False"}, "left open on others"),
+        ({"key": IDS[:30] * 2, "t": [*"a" * 30, *"b" * 30]}, {"tags": ["t"]}, "each with one tag"),
+        ({"t": '[{"id": 7}]'}, {"tags": ["t"]}, "records without a name"),
         ({}, {"tags": ["key"]}, "another use"),
         ({"t": None}, {"tags": ["t"]}, "No tag is written on 5"),
         ({"t": IDS}, {"tags": ["t"]}, "No tag is written on 5"),
@@ -171,7 +198,7 @@ def test_pairs_with_more_columns_stray_ids_and_negatives():
         ({}, {"pairs": pl.DataFrame({"key": ["a"], "t": ["b"]})}, "No id in the frame of pairs"),
         (
             {"a": KNOWN[:, 0]},
-            {"tags": ["a"], "negative_pairs": pl.DataFrame({"key": IDS, "t": "a"})},
+            {"tags": ["a"], "negative_pairs": pl.DataFrame({"key": IDS[:9], "t": "a"})},
             "both written and ruled out",
         ),
     ],

@@ -143,6 +143,16 @@ def test_one_tag_on_every_row_cannot_be_counted():
     assert all(tag["count_is_rough"] for tag in model.tags_)
 
 
+def test_rows_that_are_equal_by_chance_are_not_held_out_together():
+    rng = np.random.default_rng(0)
+    habitat = rng.integers(40, size=2000)
+    truth = (rng.random((40, 6)) < 0.4)[habitat]
+    Y = truth & (rng.random(truth.shape) < 0.5)
+    rows, X = Y.any(axis=1), pd.DataFrame({"habitat": pd.Categorical(habitat)})
+    hidden, unwritten = fitted(X[rows], Y[rows])[0].hidden_proba_, ~Y[rows]
+    assert roc_auc_score(truth[rows][unwritten], hidden[unwritten]) > 0.97
+
+
 def test_a_rare_tag_is_named_and_left_out(case):
     model, X, Y, _ = case
     Y = Y.assign(odd=np.arange(len(Y)) < 3, never=False, always=True)

@@ -16,6 +16,7 @@ from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
 from halfknown.cli.compare import compare
 from halfknown.cli.console import print_any_character, working
+from halfknown.cli.export import export
 from halfknown.cli.find import find
 from halfknown.cli.review import review
 from halfknown.cli.score import score
@@ -63,7 +64,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (find, classify, tag, score, review, audit, compare, demo):
+for command in (find, classify, tag, score, export, review, audit, compare, demo):
     app.command(cls=_Command)(command)
 
 

@@ -43,6 +43,7 @@ def classify(
         str | None,
         option("NAME", "Look for rows of none of the labelled classes, and call them this."),
     ] = None,
+    compact: options.Compact = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     format: options.Format = "csv",

@@ -104,6 +104,8 @@ def find(
     false_alarm_cost: Annotated[
         float | None, option("COST", "What it costs to flag a negative, in the same unit.", _CUT)
     ] = None,
+    reasons: options.Reasons = 0,
+    compact: options.Compact = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     time_limit: Annotated[

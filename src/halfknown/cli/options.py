@@ -44,6 +44,13 @@ Group = Annotated[
     ),
 ]
 Jobs = Annotated[int, option("N", "Threads; -1 is every core. The result stays the same.")]
+Model = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model file, such as results/model.halfknown.")
+]
+Reasons = Annotated[int, option("N", "Give each row up to so many reasons for its score.")]
+Compact = Annotated[
+    bool, option(" ", "Save a small, quick model that holds no training rows.", None, "--compact")
+]
 Out = Annotated[Path, option("DIR", "The folder for the scores, the summary and the model.")]
 Scheduler = Annotated[
     str | None,

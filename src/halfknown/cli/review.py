@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from halfknown.workflows.reviewing.folder import ReviewFolder
 
 _PAGE, _SHEETS = "The page", "Without a browser"
-_NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler"
+_NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler", "reasons", "compact"
 
 
 def _review(

@@ -56,6 +56,7 @@ def tag(
     min_probability: Annotated[
         float, option("P", "List a missing tag if it is at least this likely.")
     ] = 0.1,
+    compact: options.Compact = False,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
     format: options.Format = "csv",

@@ -1,5 +1,7 @@
 """Tags as people type them: lists in one cell, a column for each, and several spellings of one."""
 
+import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -15,18 +17,16 @@ MAX_SPELLINGS = 200_000
 BETWEEN_TAGS = r"[;|\r\n\t\uFF1B]"  # these come before the comma, which a tag may have in it
 COMMAS = r"[,\uFF0C\u3001]"
 _NAMED = {"space": r"\s+", "tab": r"\t", "comma": ",", "semicolon": ";", "bar": r"\|"}
-_BRACKETED = r"""^(?:\[[^\[\]]*\]|\{[^{}]*\}|c\(.*\)|\((?:['"].*)?\)|\[\s*['"].*['"]\s*\])$"""
-_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,;|\s][^,;|]*"""
-_NO_TAG = {
-    "",
-    "-",
-    "?",
-    "none",
-    "set()",
-    "character(0)",
-    *(word.lower() for word in MISSING_IN_TEXT),
-}
-_JOINED = 0.2  # of the written tags, beyond which a space or a slash may be a separator
+_BRACKETED = (
+    r"""^(?:\[[^\[\]]*\]|\{[^{}]*\}|c\(.*\)|\((?:['"].*|[\d,\s]*)\)|\[\s*['"].*['"]\s*\])$"""
+)
+_EACH_BRACKETED = r"^(<[^<>]+> ?)+$|^(\[[^\[\]]+\] ?){2,}$"
+_QUOTED = "|".join(rf"{mark}(?:[^{mark}\\]|\\.)*{mark}" for mark in "\"'")
+_RECORDS, _NAME = r"^\[\s*\{.*\}\s*\]$", r"""["']name["']:\s*"""
+_NO_TAG = ["", "-", "?", "none", "None", "set()", "character(0)", *MISSING_IN_TEXT]
+_WRITTEN, _UNWRITTEN = {*YES, "present"}, {*NO, *UNKNOWN, "absent"}
+_SIGNS = " ", "/", "+", "&", "::", " - ", " and "  # that may stand between tags, or within one
+_JOINED = 0.2  # of the written tags, beyond which one of those signs may be a separator
 PAIRS = {"at": pl.Int64, "tag": pl.String}  # a row's position, and a tag on it as it is spelt
 
 
@@ -36,30 +36,44 @@ def separator_pattern(given: str) -> str:
     return _NAMED.get(given.lower().strip() or "space") or pl.escape_regex(given)
 
 
-def listed_tags(cells: pl.Series, separator: str | None) -> pl.DataFrame:
-    """The tags of each cell, as `PAIRS`. A list may also be as Python, JSON or R prints it."""
+def listed_tags(cells: pl.Series, separator: str) -> pl.DataFrame:
+    """The tags of each cell, as `PAIRS`. A list may also be as Python, JSON or R prints it.
+
+    Of a list of records, such as [{"id": 7, "name": "dry"}], the names are the tags.
+    """
     cell = pl.col("cell")
     frame = text_of(cells).to_frame("cell").with_row_index("at").drop_nulls()
+    frame = frame.with_columns(cell.str.replace_all(rf"np\.\w+\(({_QUOTED}|[\d.]+)\)", "${1}"))
+    records = frame["cell"].filter(frame["cell"].str.contains(_RECORDS))
+    if len(nameless := records.filter(~records.str.contains(_NAME))):
+        raise InputError(
+            f"The tags are records without a name, such as {nameless[0][:80]!r}; give plain lists."
+        )
+
+    def split(text: pl.Expr, pattern: str) -> pl.Expr:
+        return text.str.replace_all(pattern, "\0").str.split("\0")
+
     inside = cell.str.replace(r"(?s)^(?:c?\(|[\[{])(.*).$", "${1}")
-    inside = (
-        pl.when(inside.str.contains(r"^[\d\s]*$"))
-        .then(inside.str.replace_all(r"\s+", ","))
-        .otherwise(inside)
-    )
-    plain = cell.str.replace_all(separator, "\0") if separator else cell
     items = (
-        pl.when(cell.str.contains(_BRACKETED))
-        .then(inside.str.extract_all(_ITEM))
-        .when(cell.str.contains(r"^(<[^<>]+>)+$"))
-        .then(cell.str.extract_all(r"[^<>]+"))
+        pl.when(cell.str.contains(_RECORDS))
+        .then(
+            cell.str.extract_all(f"{_NAME}(?:{_QUOTED})").list.eval(
+                pl.element().str.replace(_NAME, "")
+            )
+        )
+        .when(cell.str.contains(_EACH_BRACKETED))
+        .then(cell.str.extract_all(r"[^<>\[\]]+"))
+        .when(~cell.str.contains(_BRACKETED))
+        .then(split(cell, separator))
+        .when(inside.str.contains(r"""(^|,)\s*["']"""))
+        .then(inside.str.extract_all(rf"{_QUOTED}|[^,\s][^,]*"))
+        .when(inside.str.contains(r"^[\d\s]*$"))
+        .then(split(inside, r"\s"))
+        .otherwise(split(inside, f"{separator}|,"))
     )
-    pairs = frame.select("at", tag=items.otherwise(plain.str.split("\0"))).explode("tag")
-    tag = pl.col("tag").str.strip_chars(PADDING)
-    tag = tag.str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}").str.replace_all(
-        r"""\\(["'])""", "${1}"
-    )
-    pairs = pairs.with_columns(tag).filter(~pl.col("tag").str.to_lowercase().is_in(list(_NO_TAG)))
-    return pairs.cast(pl.Schema(PAIRS))
+    tag = pl.col("tag").str.strip_chars(PADDING).str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}")
+    pairs = frame.select("at", tag=items).explode("tag").with_columns(tag).drop_nulls()
+    return pairs.filter(~pl.col("tag").is_in(_NO_TAG)).cast(pl.Schema(PAIRS))
 
 
 def marked_tags(table: Table, name: str, negative: str | None) -> tuple[pl.Series, pl.Series]:
@@ -69,9 +83,9 @@ def marked_tags(table: Table, name: str, negative: str | None) -> tuple[pl.Serie
         plain = plain_label(spelling)
         if negative is not None and plain == plain_label(negative):
             meanings.setdefault(False, []).append(spelling)
-        elif plain in (*YES, folded(name), "present") or (plain.isdecimal() and int(plain)):
+        elif plain in (*_WRITTEN, folded(name)) or amount_in(plain):
             meanings.setdefault(True, []).append(spelling)
-        elif plain not in (*NO, *UNKNOWN, "absent"):
+        elif plain not in _UNWRITTEN and amount_in(plain) is None:
             raise InputError(
                 f"In {table.place(name, int((cells == spelling).arg_true()[0]))} {spelling!r} says "
                 "neither yes nor no. With a column for each tag, write 1 or 0; if the cells name "
@@ -83,7 +97,16 @@ def marked_tags(table: Table, name: str, negative: str | None) -> tuple[pl.Serie
 
 def is_marks(values: Iterable[str]) -> bool:
     """Whether a column with these values says yes or no, and names no tag."""
-    return {plain_label(value) for value in values} <= YES | NO | UNKNOWN
+    plain = {plain_label(value) for value in values}
+    if all(value.isdecimal() or value in UNKNOWN for value in plain - {"-1"}):
+        return plain <= {"1", "-1", *UNKNOWN} or "0" in plain  # numbered tags need no 0
+    says_both = plain & {"yes", "true", "present"} and plain & {"no", "false", "absent"}
+    return plain <= _WRITTEN | _UNWRITTEN or bool(says_both and len(plain) < 6)
+
+
+def amount_in(mark: str) -> float | None:
+    """Of a count or a cover, such as 3 or 12.5."""
+    return float(mark.replace(",", ".")) if re.fullmatch(r"[0-9]+([.,][0-9]+)?", mark) else None
 
 
 @dataclass(frozen=True)
@@ -110,9 +133,9 @@ class Vocabulary:
         for spelling, _ in rows:
             parts = _tags_within(spelling, ",", keys) if guessed else []
             for part in parts or [spelling]:
-                name = names.setdefault(tag_key(part), tidy(part))
+                name = names.setdefault(tag_key(part), _unescaped(part))
                 meanings.append((spelling, name))
-                slips += [(part, name)] * (tidy(part) != name)
+                slips += [(part, name)] * (_unescaped(part) != name)
         if slips:
             warn(
                 "tags_merged",
@@ -146,7 +169,13 @@ class Vocabulary:
 
 def tag_key(spelling: str) -> str:
     """The same for tags that differ only in case or spacing."""
-    return plain_label(spelling).replace(" ", "")
+    return plain_label(_unescaped(spelling)).replace(" ", "")
+
+
+def _unescaped(spelling: str) -> str:
+    """JSON and Python put a backslash before a quote, and JSON writes é as a code."""
+    spelling = re.sub(r"(\\u[0-9a-fA-F]{4})+", lambda codes: json.loads(f'"{codes[0]}"'), spelling)
+    return tidy(re.sub(r"""\\(["'/])""", r"\1", spelling).encode(errors="replace").decode())
 
 
 def _tags_within(spelling: str, separator: str, keys: set[str]) -> list[str]:
@@ -156,13 +185,14 @@ def _tags_within(spelling: str, separator: str, keys: set[str]) -> list[str]:
 
 
 def _check_separator(rows: list[tuple[str, int]], keys: set[str], where: str) -> None:
-    for sign, name in {" ": "space", "/": "/", "+": "+"}.items():
+    for sign in _SIGNS:
         joined = [(spelling, n) for spelling, n in rows if _tags_within(spelling, sign, keys)]
         hashtags = [(s, n) for s, n in rows if sign == " " and s.count("#") > 1 and " #" in s]
         joined = max(joined, hashtags, key=len)
         if len(joined) > 2 and len(joined) > _JOINED * len(rows):
+            cure = arg("tag_separator", "space" if sign == " " else sign)
             raise InputError(
                 f"It is unclear whether {listing((spelling for spelling, _ in joined), 2)} in "
-                f"{where} are single tags or lists; give {arg('tag_separator', name)} if they are "
+                f"{where} are single tags or lists; give {cure} if they are "
                 f"lists, and else {arg('tag_separator', 'semicolon')}."
             )

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, arg, listing, warn_of
@@ -18,12 +19,13 @@ from halfknown.datasets.tag_cells import separator_pattern, tag_key
 from halfknown.datasets.tag_pairs import TagPairs
 from halfknown.datasets.tag_reader import TagReader, tag_columns
 from halfknown.diagnostics.weak_tags import tags_left_out
-from halfknown.features.cells import Table
+from halfknown.features.cells import Table, text_of
 from halfknown.io.folder import PATH
 from halfknown.io.partitioned import PartitionedTable
 from halfknown.pu.tags import MAX_TAGS, MIN_KNOWN
 
 MAX_ROWS, MAX_CELLS = 200_000, 25_000_000  # held in memory; a cell is one row's one tag
+_REPEATED = 0.02  # of the written tags
 
 
 class TagSources(NamedTuple):
@@ -41,7 +43,8 @@ class TagDataset(Dataset):
     reader: TagReader
     names: list[str]  # of the tags that are learnt
     n_known: Ints  # for each, in the whole table
-    left_out: dict[str, int]  # the same for the other tags
+    n_negative: Ints
+    left_out: dict[str, int]  # the other tags, with their numbers of rows
     known: Mask  # (n_rows, n_tags)
     negative: Mask
     groups: Ints | None
@@ -64,10 +67,10 @@ def read_tag_dataset(
     roles = ColumnRoles.from_table(source.header, names, options)
     columns = tag_columns(in_table, source.header, [*roles.named.values()])
     reader = TagReader(columns, roles.named.get("id"), given.negative)
-    reader, table, counts = reader.settled(source, lists, separator)
+    reader, table, (counts, n_negative) = reader.settled(source, lists, separator)
     vocabulary = reader.vocabulary
     assert vocabulary is not None
-    kept = _learnable(vocabulary.names, counts, len(table))
+    kept = _learnable(vocabulary.names, counts, len(table) - n_negative)
     reader = replace(reader, vocabulary=vocabulary.only(kept))
 
     whole = bool(source.header.content or options.embed) or context.whole
@@ -76,6 +79,10 @@ def read_tag_dataset(
     [read] = learn_features([sample.cells], names, options, sample.tops)
     read.uses.update({name: {"use": "tags"} for name in columns})
     known, negative = masks_of(reader, sample.cells)
+    if reader.separator and reader.id_column:
+        _check_one_row_each(
+            text_of(sample.cells.columns[reader.id_column]), known, source.header.source
+        )
     left_out = dict(zip(vocabulary.names, counts.tolist(), strict=True))
     n_known = {vocabulary.names[j]: left_out.pop(vocabulary.names[j]) for j in kept}
     return TagDataset.from_sample(
@@ -84,6 +91,7 @@ def read_tag_dataset(
         reader=reader,
         names=list(n_known),
         n_known=counts[kept],
+        n_negative=n_negative[kept],
         left_out=left_out,
         known=known,
         negative=negative,
@@ -106,6 +114,21 @@ def masks_of(reader: TagReader, table: Table) -> Mask:
     return masks
 
 
+def _check_one_row_each(ids: pl.Series, known: Mask, source: str) -> None:
+    """After a join, an id has a row for each of its tags, and each seems to lack the others."""
+    rows, tags = np.nonzero(known)
+    if len(np.unique(rows)) < len(rows):
+        return
+    each = pl.DataFrame({"id": ids.gather(rows), "tag": tags}).drop_nulls().unique()["id"]
+    if len(several := each.filter(each.is_duplicated())) > _REPEATED * len(each):
+        raise InputError(
+            f"Ids such as {several.min()!r} have several rows in {source}, each with one tag. If a "
+            f"tag holds for the id, give a table with one row for each id, and this one as "
+            f"{arg('pairs')}. If it holds for its row alone, give that column to {arg('group')} in "
+            f"place of {arg('id')}."
+        )
+
+
 def _read_pairs(
     given: TagSources, id_name: str | None, context: JobContext
 ) -> list[TagPairs | None]:
@@ -119,20 +142,23 @@ def _read_pairs(
         return [None, None]
     if id_name is None:
         raise InputError(f"A table of pairs needs the column of ids; name it with {arg('id')}.")
-    name = ",".join(given.tags) if given.pairs is not None else ""
+    name = ",".join(given.tags)
     read = partial(TagPairs.read, id_name=id_name, tag_name=name or None, options=context.options)
-    return [None if table is None else read(table) for table in tables]
+    return [
+        None if t is None else read(t, noun=noun)
+        for t, noun in zip(tables, ("pairs", "negative pairs"), strict=True)
+    ]
 
 
-def _learnable(names: list[str], counts: Ints, n_rows: int) -> list[int]:
-    """The places of those tags, the commonest first."""
+def _learnable(names: list[str], counts: Ints, n_open: Ints) -> list[int]:
+    """The places of those tags, the commonest first. `n_open` rows do not rule each out."""
     order = np.argsort(-counts, kind="stable").tolist()
-    kept = [j for j in order if MIN_KNOWN <= counts[j] < n_rows]
+    kept = [j for j in order if MIN_KNOWN <= counts[j] < n_open[j]]
     if not kept:
         raise InputError(
-            f"No tag is written on {MIN_KNOWN} or more rows and missing from others"
+            f"No tag is written on {MIN_KNOWN} or more rows and left open on others"
             + f" (the commonest are {listing((names[j] for j in order), 3)})" * bool(names)
-            + f"; tag more rows, or check {arg('tags')} and {arg('tag_separator')}."
+            + f"; tag more rows, or check {arg('tags')} and {arg('negative')}."
         )
     if len(kept) > MAX_TAGS:
         raise InputError(
@@ -140,7 +166,8 @@ def _learnable(names: list[str], counts: Ints, n_rows: int) -> list[int]:
             f"{MAX_TAGS:,}; keep the commonest, or give some of them at a time."
         )
     rare, everywhere = (
-        [names[j] for j in order if m[j]] for m in (counts < MIN_KNOWN, counts >= n_rows)
+        [names[j] for j in order if m[j]]
+        for m in (counts < MIN_KNOWN, counts >= np.maximum(n_open, MIN_KNOWN))
     )
     warn_of(tags_left_out(rare, everywhere))
     return kept

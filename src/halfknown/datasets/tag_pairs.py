@@ -11,7 +11,7 @@ from halfknown._runtime.errors import InputError, arg, collecting_issues, listin
 from halfknown.datasets.id_list import OF_A_LIST, matched_ids
 from halfknown.datasets.ids import loose_ids
 from halfknown.datasets.sources import name_of
-from halfknown.datasets.tag_cells import listed_tags
+from halfknown.datasets.tag_cells import BETWEEN_TAGS, listed_tags
 from halfknown.features.cells import text_of
 from halfknown.features.frames import frame_columns
 from halfknown.features.names import Names
@@ -29,20 +29,23 @@ class TagPairs:
     tags: list[pl.Series]  # the column that goes with each
 
     @classmethod
-    def read(cls, given: Any, id_name: str, tag_name: str | None, options: FileOptions) -> Self:
-        source = name_of(given, "the frame of pairs")
+    def read(
+        cls, given: Any, id_name: str, tag_name: str | None, options: FileOptions, noun: str
+    ) -> Self:
+        """`tag_name` need not be there if the table has only two columns."""
+        source = name_of(given, f"the frame of {noun}")
         with collecting_issues() as issues:
             columns = _columns_of(given, source, [id_name, *filter(None, [tag_name])], options)
         warn_of(issue for issue in issues if issue.code in OF_A_LIST)
         columns = {name: text_of(cells) for name, cells in columns.items()}
         names, named = Names(columns), Names(columns).get(id_name)
-        tags = [names.require(tag_name, f"{arg('tags')} in {source}")] if tag_name else [*columns]
+        tags = [found] if (found := names.get(tag_name or "")) else [*columns]
         ways = [(i, t) for i in ([named] if named else columns) for t in tags if i != t]
         if not ways or len(ways) > (1 if named else 2):
             raise InputError(
                 f"It is unclear which columns of {source} hold the id and the tag "
-                f"({listing(columns)}); call one {id_name!r}, and name the other with "
-                f"{arg('tags')}."
+                f"({listing(columns)}); keep only those two, or call one {id_name!r} and the other "
+                f"as {arg('tags')} does."
             )
         return cls(source, [columns[i] for i, _ in ways], [columns[t] for _, t in ways])
 
@@ -56,7 +59,7 @@ class TagPairs:
         hits = [loose_ids(cells.drop_nulls().unique()).is_in(present).sum() for cells in self.ids]
         own, tags = self.ids[best := hits.index(max(hits))], self.tags[best]
         matches, _ = matched_ids(ids, own.drop_nulls().unique(maintain_order=True), self.source)
-        pairs = listed_tags(tags, separator)
+        pairs = listed_tags(tags, separator or BETWEEN_TAGS)
         spelt = own.gather(pairs["at"]).replace_strict(matches, default=None)
         return (
             pl.DataFrame({"id": spelt, "tag": pairs["tag"]})

@@ -18,6 +18,7 @@ from halfknown.datasets.tag_cells import (
     COMMAS,
     PAIRS,
     Vocabulary,
+    amount_in,
     is_marks,
     listed_tags,
     marked_tags,
@@ -28,6 +29,7 @@ from halfknown.features.names import Names, folded
 from halfknown.io.options import Request
 from halfknown.io.partitioned import Partition, PartitionedTable
 
+_STRAY = 10
 _FEW = 20  # different values, which is enough to tell marks from lists
 
 
@@ -67,10 +69,13 @@ class TagReader:
     def settled(
         self, source: TableSource, lists: list[TagPairs | None], separator: str | None
     ) -> tuple[Self, PartitionedTable, Ints]:
-        """Ready for use, after a look at the whole table. Also each tag's number of rows."""
+        """Ready for use, after a look at the whole table.
+
+        Also the numbers of rows on which each tag is written, and ruled out: shape (2, n_tags).
+        """
         loose = frozenset().union(*(each.loose for each in lists if each))
         table, looks = source.counted(partial(_look, self, loose))
-        ids, values, strong = zip(*looks, strict=True)
+        ids, values, signs = zip(*looks, strict=True)
         known = pl.concat(ids).alias(str(self.id_column))
         reader = replace(
             self, pairs=tuple(each.matched(known, separator) if each else None for each in lists)
@@ -79,38 +84,39 @@ class TagReader:
         marks = seen and is_marks(v for v in seen if v != self.negative)
         if len(self.columns) == 1 and not marks:
             reader = replace(
-                reader, separator=separator or (BETWEEN_TAGS if any(strong) else COMMAS)
+                reader, separator=separator or _usual_separator(*np.sum(signs, axis=0))
             )
         else:
             _warn_of_counts(seen - {self.negative}, self.columns)
 
-        where = (
-            lists[0].source
-            if lists[0]
-            else f"the column{'s' * (len(self.columns) > 1)} {listing(self.columns, 3)}"
+        where = f"the column{'s' * (len(self.columns) > 1)} {listing(self.columns, 3)}"
+        guessed = bool(reader.separator or lists[0]) and not separator
+        vocabulary, counts = reader._counted(table, lists[0].source if lists[0] else where, guessed)
+        return replace(reader, vocabulary=vocabulary), table, counts
+
+    def _counted(
+        self, table: PartitionedTable, where: str, guessed: bool
+    ) -> tuple[Vocabulary, Ints]:
+        counted = table.executor("Counting", partial(_count, self, table.request), table.partitions)
+        written, refused = (
+            pl.concat(each).group_by("tag").sum() for each in zip(*counted, strict=True)
         )
-        task = partial(_count, reader, table.request)
-        written, refused = map(
-            pl.concat, zip(*table.executor("Counting", task, table.partitions), strict=True)
-        )
-        written = written.group_by("tag").sum()
-        guessed = bool(reader.separator and not separator)
         vocabulary = Vocabulary.from_counts(written, where, guessed=guessed)
-        if not len(refused) and (self.negative is not None):
+        if self.negative is not None and not len(refused):
             raise InputError(
                 f"No column of one tag has the mark {self.negative!r}; leave {arg('negative')} "
                 f"out, or list the tags that do not apply with {arg('negative_pairs')}."
             )
-        vocabulary = vocabulary.with_spellings(refused["tag"].unique().sort())
+        vocabulary = vocabulary.with_spellings(refused["tag"].sort())
         if strays := sorted({*refused["tag"]} - {*vocabulary.places["tag"]}):
             warn(
                 "negative_tags_unknown",
                 f"{listing(strays)} is ruled out on some rows, but written on none, and so was "
                 "passed over; check its spelling.",
             )
-        each = vocabulary.places.join(written, on="tag")
-        n_rows = np.bincount(each["place"], each["n"], len(vocabulary.names)).astype(int)
-        return replace(reader, vocabulary=vocabulary), table, n_rows
+        each = (vocabulary.places.join(counts, on="tag") for counts in (written, refused))
+        n_rows = [np.bincount(own["place"], own["n"], len(vocabulary.names)) for own in each]
+        return vocabulary, np.array(n_rows, dtype=int)
 
 
 def tag_columns(given: list[str], header: Table, taken: list[str]) -> list[str]:
@@ -134,8 +140,13 @@ def tag_columns(given: list[str], header: Table, taken: list[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _usual_separator(n_semicolons: int, n_commas: int) -> str:
+    """From the numbers of cells that have those, or their like. A stray one does not decide."""
+    return f"{BETWEEN_TAGS}|{COMMAS}" if n_commas > _STRAY * n_semicolons else BETWEEN_TAGS
+
+
 def _warn_of_counts(values: set[str], columns: list[str]) -> None:
-    if counts := sorted(v for v in map(plain_label, values) if v.isdecimal() and int(v) > 1):
+    if counts := sorted(v for v in map(plain_label, values) if amount_in(v) not in (None, 0, 1)):
         warn(
             "counts_read_as_tags",
             f"Numbers such as {counts[0]} in {listing(columns, 3)} were read as counts, so that "
@@ -146,17 +157,26 @@ def _warn_of_counts(values: set[str], columns: list[str]) -> None:
 
 def _look(
     reader: TagReader, loose: frozenset[str], table: Table
-) -> tuple[pl.Series, set[str], bool]:
-    """The ids that may be among the pairs, some values of the cells, and whether any has a ;."""
+) -> tuple[pl.Series, set[str], list[int]]:
+    """The ids that may be among the pairs, some values of the cells, and how many are lists."""
     ids = pl.Series(dtype=pl.String)
     if loose:
         ids = text_of(table.columns[str(reader.id_column)])
         ids = pl.concat([ids.head(3), ids.filter(loosely_among(ids, loose))]).drop_nulls()
     cells = [text_of(table.columns[name]).drop_nulls() for name in reader.columns]
     values = {value for each in cells for value in each.unique(maintain_order=True).head(_FEW)}
-    return ids, values, len(cells) == 1 and cells[0].str.contains(BETWEEN_TAGS).any()
+    return (
+        ids,
+        values,
+        [
+            sum(int(c.str.contains(sign).sum()) for c in cells[:1])
+            for sign in (BETWEEN_TAGS, COMMAS)
+        ],
+    )
 
 
 def _count(reader: TagReader, request: Request, partition: Partition) -> list[pl.DataFrame]:
     each = reader.spelt(partition.read(request))
-    return [pairs.unique().group_by("tag").agg(n=pl.len().cast(pl.Int64)) for pairs in each]
+    key = pl.col("tag").str.to_lowercase().str.replace_all(r"\s", "")
+    once = pl.struct("at", key).is_first_distinct().cast(pl.Int64)  # however often a row has it
+    return [pairs.with_columns(n=once).group_by("tag").agg(pl.sum("n")) for pairs in each]

@@ -23,10 +23,13 @@ _ODDS = 1.6
 _ADVICE = "so the probabilities may be off; fit again on recent data, or check a sample."
 
 
-def drifted_columns(
+def column_changes(
     profile: TrainingProfile, columns: list[ColumnFeatures], features: Features
-) -> Iterator[Issue]:
-    """Each column is judged by the largest change in a share, as by Kolmogorov and Smirnov."""
+) -> tuple[dict[str, float], float]:
+    """Each column's largest change in a share, as by Kolmogorov and Smirnov, largest first.
+
+    Also the change beyond which a column counts as drifted, which is larger for few rows.
+    """
     sample = features[np.arange(0, len(features), len(features) // MAX_ROWS + 1)]
     numbers, codes, *blocks = (
         np.abs(now - then).max(axis=1, initial=0)
@@ -36,12 +39,27 @@ def drifted_columns(
     # The bound of Dvoretzky, Kiefer and Wolfowitz.
     noise = np.sqrt(np.log(2 * n_tests / _CHANCE) / 2 * (1 / len(sample) + 1 / profile.n_rows))
     changes = {
-        column.name: max([*numbers[column.numbers], *codes[column.codes]], default=0)
-        + max((blocks[j][0] for j in column.blocks), default=0)
+        column.name: float(
+            max(
+                [
+                    *numbers[column.numbers],
+                    *codes[column.codes],
+                    *(blocks[j][0] for j in column.blocks),
+                ]
+            )
+        )
         for column in columns
-        if column.kind != "date"  # new rows are meant to be later
+        if column.kind != "category" or column.words
     }
-    moved = sorted((n for n in changes if changes[n] > _MATTERS + noise), key=lambda n: -changes[n])
+    return dict(sorted(changes.items(), key=lambda item: -item[1])), float(_MATTERS + noise)
+
+
+def drifted_columns(
+    profile: TrainingProfile, columns: list[ColumnFeatures], features: Features
+) -> Iterator[Issue]:
+    others = [column for column in columns if column.kind != "date"]  # which are meant to be later
+    changes, limit = column_changes(profile, others, features)
+    moved = [name for name, change in changes.items() if change > limit]
     if moved:
         yield Issue(
             "column_drift",
@@ -51,10 +69,10 @@ def drifted_columns(
         )
 
 
-def drifted_share(proba: Floats, usual: Floats) -> Iterator[Issue]:
-    """Of the new rows' probabilities, against those of the training population."""
-    now, then = (float(np.clip(p.mean(), 1e-9, 1 - 1e-9)) for p in (proba, usual))
-    noise = np.sqrt(max(proba.var(), usual.var()) * (1 / len(proba) + 1 / len(usual)))
+def drifted_share(proba: Floats, mean: float, variance: float, n_rows: float) -> Iterator[Issue]:
+    """Of the new rows' probabilities, against the moments of the training population's."""
+    now, then = np.clip([proba.mean(), mean], 1e-9, 1 - 1e-9)
+    noise = np.sqrt(max(proba.var(), variance) * (1 / len(proba) + 1 / n_rows))
     if abs(logit(now) - logit(then)) > np.log(_ODDS) and abs(now - then) > 5 * noise:
         yield Issue(
             "score_drift",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,9 @@ from halfknown.features.schema import Features, Schema
 from halfknown.pu.labels import check_lengths
 from halfknown.pu.sampling import Sampling, check_sampling
 
+if TYPE_CHECKING:
+    from halfknown.estimators.compact import CompactModel
+
 
 class Classifier(ClassifierMixin, BaseEstimator):
     sampling: Sampling
@@ -35,6 +38,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return Predictor(
             self._schema, self._profile, self._read_features, self._cells, self._scores
         )
+
+    def compact(self, X: Any) -> "CompactModel":
+        """Make one small model that gives nearly the same scores, for use in production.
+
+        It keeps the prior and any cut-off, and holds none of the training rows. It measures its
+        agreement with this model on rows that it holds out, and warns if that is poor.
+
+        Parameters
+        ----------
+        X : array, frame or sparse matrix of shape (n_rows, n_columns)
+            The rows that this model was fitted on, or others like them. They need no labels.
+
+        Returns
+        -------
+        CompactModel
+            To predict with, and to give to `save`, `score` or `to_onnx`.
+        """
+        from halfknown.estimators.compact import compact_model  # which builds on this class
+
+        return compact_model(self, X)
 
     def _scores(self, features: Features, X: Any) -> Floats:
         """See `Predictor.scores`."""

@@ -21,7 +21,7 @@ from halfknown.estimators.base import Classifier
 from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.correction import find_tag_corrections
 from halfknown.estimators.tag_targets import WrittenTags, aligned, given_shares
-from halfknown.features.duplicates import group_duplicates
+from halfknown.features.duplicates import MAX_COPIES, group_duplicates
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
@@ -29,7 +29,7 @@ from halfknown.features.schema import Features
 from halfknown.prior.pooled import calibrate_tags
 from halfknown.pu.labels import check_lengths, read_groups, read_weights
 from halfknown.pu.subsample import Subsample, equally_weighted
-from halfknown.pu.tags import TagLabels
+from halfknown.pu.tags import TagLabels, tag_sets
 from halfknown.pu.targets import rows_equal_to, split_missing
 from halfknown.risk.pu import risk_named
 
@@ -173,7 +173,7 @@ class MultilabelPUClassifier(Classifier):
         weights = read_weights(sample_weight, len(known))
         learnt = written.learnable(negative, weights)
         groups = group_duplicates(
-            features, np.asarray(known.any(axis=1)), read_groups(groups, len(known))
+            features, tag_sets(known), read_groups(groups, len(known)), MAX_COPIES
         )
         labels = TagLabels.from_masks(known[:, learnt], negative[:, learnt], weights, groups)
         given = given_shares(self.priors, written.names, learnt, labels)

@@ -14,7 +14,7 @@ from halfknown.diagnostics.weak_tags import tags_left_out
 from halfknown.features.frames import is_frame
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.tags import MIN_KNOWN, TagLabels, read_indicators
-from halfknown.pu.targets import read_binary
+from halfknown.pu.targets import read_binary, split_missing
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,13 @@ class WrittenTags:
         if isinstance(Y, cls):
             return Y
         if is_flat(Y):
+            values, present = split_missing(Y)
+            if len(found := {*map(str, values[present])}) > 2 and values.dtype.kind != "f":
+                raise InputError(
+                    f"Only binary classification is supported in a flat Y, which holds "
+                    f"{listing(sorted(found), 3)}; give a column of 1 and 0 for each tag, or let "
+                    "halfknown.tag read the lists."
+                )
             one = read_binary(Y)
             return cls(one.known[:, None], one.classes, one.positive)
         known = read_indicators(Y, "Y")
@@ -82,7 +89,7 @@ def is_flat(Y: Any) -> bool:
 def aligned(table: Any, names: list[Any], name: str) -> Mask:
     """Indicators with a column for each of these tags. A frame's are matched by name."""
     marks = read_indicators(np.reshape(table, (-1, 1)) if is_flat(table) else table, name)
-    if is_frame(table) and names != list(range(len(names))):
+    if is_frame(table) and (names != list(range(len(names))) or {*table.columns} == {*names}):
         if missing := [tag for tag in names if tag not in table.columns]:
             raise InputError(f"{name} has no column for {listing(missing)}; give one for each tag.")
         return marks[:, [list(table.columns).index(tag) for tag in names]]
@@ -109,7 +116,8 @@ def given_shares(priors: Any, names: list[Any], learnt: Ints, labels: TagLabels)
         if name in priors:
             counts = PopulationCounts.from_labels(labels.of(tag), "censoring")
             prior = check_share(f"The prior of {name!r}", priors[name])
-            if not counts.prior(0) - 1e-9 <= prior <= counts.prior(1) + 1e-9:
+            slack = 0.1 * prior if np.ptp(labels.weights) else 1e-9  # a sample's shares are rough
+            if not counts.prior(0) - slack <= prior <= counts.prior(1) + slack:
                 raise InputError(
                     f"The prior of {name!r} is {prior:g}, but its labels put it between "
                     f"{counts.prior(0):.4g} and {counts.prior(1):.4g}; give its share of all rows, "

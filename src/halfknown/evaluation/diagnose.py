@@ -19,13 +19,12 @@ from halfknown.diagnostics.leak import leaks
 from halfknown.diagnostics.low_prior import low_prior
 from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
+from halfknown.evaluation.new_share import score_moments_of
 from halfknown.evaluation.ranking import Ranking
 from halfknown.features.predictor import FeatureTable, predictor_of
 from halfknown.prior.mixture import estimate_mixture_proportion, standardised
 from halfknown.pu.calibration import ScoreHistogram
-from halfknown.pu.result import FitResult, fit_result_of, is_binary_model
-from halfknown.pu.sampling import population_mask
-from halfknown.pu.subsample import equally_weighted
+from halfknown.pu.result import FitResult, fit_result_of
 
 
 def diagnose(model: Any, X: Any = None, *, X_new: Any = None) -> list[Issue]:
@@ -123,10 +122,5 @@ def drift_issues(model: Any, table: FeatureTable, scores: Floats) -> Iterator[Is
     """`scores` are the new rows', as the model's `Predictor` gives them."""
     moved = list(drifted_columns(predictor_of(model).profile, table.columns, table.features))
     yield from moved
-    if is_binary_model(model) and not moved:
-        result = fit_result_of(model)
-        labels = result.scores.labels
-        inside = population_mask(~labels.unlabeled, result.sampling)
-        offsets = result.mechanism.offsets(labels, result.population.unlabeled_prior(result.prior))
-        usual = (result.scores.log_odds - offsets)[equally_weighted(labels.weights, inside)]
-        yield from drifted_share(expit(scores), expit(usual + result.label_log_odds))
+    if not moved and (moments := score_moments_of(model)):
+        yield from drifted_share(expit(scores), *moments.population)

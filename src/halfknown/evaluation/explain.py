@@ -148,7 +148,7 @@ def explain(model: Any, X: Any, rows: Any = None) -> Explanation:
             "the whole table, and name the rows to explain in rows.",
         )
     if rows is None:
-        rows = np.argsort(-_margins(predictor, table.features).max(axis=1), kind="stable")[:_TOP]
+        rows = np.argsort(-margins(predictor, table.features).max(axis=1), kind="stable")[:_TOP]
     rows = np.asarray(rows).ravel()
     if len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows):
         raise InputError(f"rows must be positions in X; give numbers from 0 to {n_rows - 1:,}.")
@@ -175,13 +175,13 @@ class _Explainer:
         self.predictor, self.cells, self.n_sampled = predictor, table.cells, len(sample)
         self.table_rows = np.append(sample, rows).tolist()
         self.features = table.features[np.append(sample, rows)]
-        self.margins = _margins(predictor, self.features)
+        self.margins = margins(predictor, self.features)
         self.classes, self.usual = self.margins.argmax(axis=1), self.margins.max(axis=1)
 
     def score_drops(self, permutations: list[Permutation]) -> Floats:
         """How far each lowers its rows' scores, shape (n_permutations, n_rows in each)."""
         rows = np.concatenate([permutation.rows for permutation in permutations])
-        after = _margins(self.predictor, _permuted(self.features, permutations))
+        after = margins(self.predictor, _permuted(self.features, permutations))
         drops = self.usual[rows] - after[np.arange(len(rows)), self.classes[rows]]
         return drops.reshape(len(permutations), -1)
 
@@ -231,7 +231,7 @@ class _Explainer:
         return [column.term(terms[j]) for j in np.argsort(-drops)[: 2 * _REASONS] if drops[j] > 0]
 
 
-def _margins(predictor: Predictor, features: Features) -> Floats:
+def margins(predictor: Predictor, features: Features) -> Floats:
     """Log-odds, with a column for the positives, each tag, or each class against the rest."""
     scores = predictor.scores(features, None)
     if scores.ndim == 1 or predictor.of_tags:

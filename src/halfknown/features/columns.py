@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -125,6 +126,10 @@ class CategoryColumn:
         counts = cells.fill_null("").alias("level").value_counts()
         counts = counts.filter(pl.col("count") > 1).sort("count", "level", descending=[True, False])
         return cls(tuple(counts["level"].head(MAX_LEVELS)))
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
 
     def read(self, name: str, cells: pl.Series) -> Ints:
         """Each cell's place in `levels`. Rare and unseen values share the code after the last."""

@@ -1,14 +1,14 @@
 """The float32 matrices that models train on, with numbers of any scale brought to about one."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from halfknown._runtime.arrays import Floats, Mask, Matrix
+from halfknown._runtime.arrays import Floats, Ints, Mask, Matrix
 from halfknown._runtime.errors import InputError
 from halfknown.features.schema import Features
 from halfknown.features.words import JoinedWords
@@ -18,6 +18,7 @@ MIN_ALIKE = 8  # columns
 _ROW_LENGTH = 4.0
 _APART = 0.3  # the weight of each sparse column, beside several texts as one
 _FARTHEST = 4.0  # no training value ends up further from its column's mean
+LIMIT = 2 * _FARTHEST  # nor any new value further than this
 MAX_ROWS = 50_000  # enough for a median
 
 
@@ -50,7 +51,7 @@ class DenseScaler:
     def transform(self, numbers: Floats) -> Floats:
         """Missing values become the mean, which is zero."""
         scaled = (_squash(numbers - self.center, self.unit) - self.mean) / self.spread
-        return np.nan_to_num(scaled.clip(-2 * _FARTHEST, 2 * _FARTHEST)).astype(np.float32)
+        return np.nan_to_num(scaled.clip(-LIMIT, LIMIT)).astype(np.float32)
 
 
 def _share_a_scale(numbers: Floats) -> bool:
@@ -134,6 +135,8 @@ class Parts:
 
     @cached_property
     def thin(self) -> Matrix:
+        if not self.rare_levels.shape[1]:
+            return self.counts
         return sparse.hstack([self.rare_levels, self.counts], format="csr", dtype=np.float32)
 
     def joined(self) -> Matrix:
@@ -181,26 +184,40 @@ class Design:
         common, rare = _one_hot(features)
         flags = np.isnan(features.numbers[:, self.has_missing])
         return Parts(
-            np.hstack([*numbers, flags, common.toarray()], dtype=np.float32),
+            np.hstack([*numbers, flags, common], dtype=np.float32),
             sum(part.shape[1] for part in numbers),
             rare,
-            sparse.hstack([rare[:, :0], *wide], format="csr", dtype=np.float32),
+            sparse.hstack(wide, format="csr", dtype=np.float32) if wide else _no_columns(rare),
         )
 
     def transform(self, features: Features) -> Matrix:
         return self.parts(features).joined()
 
 
-def _one_hot(features: Features) -> tuple[Matrix, Matrix]:
+def _no_columns(like: Matrix) -> Matrix:
+    return like[:, :0] if like.shape[1] else like
+
+
+def _one_hot(features: Features) -> tuple[Mask, Matrix]:
     """The levels that fit in a dense matrix, and the rest. An unseen value sets no column."""
-    n_levels = np.array(features.n_codes, dtype=int) - 1
-    rows, columns = np.nonzero(features.codes < n_levels)
+    starts, places, n_common = _level_places(features.n_codes)
+    rows, columns = np.nonzero(features.codes < np.array(features.n_codes, dtype=int) - 1)
+    positions = places[features.codes[rows, columns] + starts[columns]]
+    common, is_common = np.zeros((len(features), n_common), dtype=bool), positions < n_common
+    common[rows[is_common], positions[is_common]] = True
+    shape = len(features), len(places) - n_common
+    if not shape[1]:
+        return common, sparse.csr_array(shape, dtype=np.float32)
+    indices = rows[~is_common].astype(np.int32), (positions[~is_common] - n_common).astype(np.int32)
+    return common, sparse.csr_array((np.ones(len(indices[0]), np.float32), indices), shape)
+
+
+@lru_cache(maxsize=8)
+def _level_places(n_codes: tuple[int, ...]) -> tuple[Ints, Ints, int]:
+    """Where each column's levels start, each level's column among all, and how many are dense."""
+    n_levels = np.array(n_codes, dtype=int) - 1
     starts = np.cumsum(n_levels) - n_levels
-    positions = features.codes[rows, columns] + starts[columns]
-    ones = np.ones(len(rows), dtype=np.float32)
-    indices = rows.astype(np.int32), positions.astype(np.int32)
-    matrix = sparse.csr_array((ones, indices), shape=(len(features), n_levels.sum()))
     ranks = np.arange(n_levels.sum()) - np.repeat(starts, n_levels)
-    n_common = WIDEST_DENSE if len(ranks) <= WIDEST_DENSE else WIDEST_DENSE // 2
-    order = np.argsort(ranks, kind="stable")
-    return matrix[:, np.sort(order[:n_common])], matrix[:, np.sort(order[n_common:])]
+    n_common = len(ranks) if len(ranks) <= WIDEST_DENSE else WIDEST_DENSE // 2
+    is_rare = np.argsort(np.argsort(ranks, kind="stable")) >= n_common
+    return starts, np.argsort(np.argsort(is_rare, kind="stable")), n_common

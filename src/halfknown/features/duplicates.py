@@ -9,24 +9,35 @@ from halfknown.features.schema import Features
 from halfknown.pu.targets import UNLABELED
 
 MAX_MIXED = 0.3
+MAX_COPIES = 5  # unless there are many known positives
 
 
-def group_duplicates(features: Features, known: Mask, groups: Ints) -> Ints:
+def group_duplicates(
+    features: Features, labels: Mask | Ints, groups: Ints, most: int | None = None
+) -> Ints:
     """The groups, merged so that copies of a row are held out together.
 
     A known positive whose copy is trained on is recognised by heart, which makes the prior look
     tiny. But where columns have few values, rows are equal by chance, and must stay apart for
     anything to be learnt. The labels tell which it is: chance also makes known positives equal to
     unlabeled rows, whereas copies share their label.
+
+    `labels` marks the known positives, or numbers each row's set of tags with 0 for none. A row has
+    at `most` so many copies.
     """
-    _, pattern, sizes = np.unique(row_hashes(features), return_inverse=True, return_counts=True)
+    known = labels > 0
+    _, first, pattern, sizes = np.unique(
+        row_hashes(features), return_index=True, return_inverse=True, return_counts=True
+    )
     n_known = np.bincount(pattern, known)
-    mixed = (n_known > 0) & (n_known < sizes)
+    mixed = np.bincount(pattern, labels != labels[first][pattern]) > 0
     repeated = n_known[sizes > 1].sum()
     if not repeated or n_known[mixed].sum() > MAX_MIXED * repeated:
         return groups
     n_rows = len(known)
-    copies = np.flatnonzero((~mixed & (sizes <= max(5, known.sum() / 10)))[pattern])
+    copies = np.flatnonzero(
+        (~mixed & (sizes <= (most or max(MAX_COPIES, known.sum() / 10))))[pattern]
+    )
     groups = np.unique(groups, return_inverse=True)[1]
     ends = groups[copies], n_rows + pattern[copies]
     links = sparse.coo_array((np.ones(len(copies)), ends), shape=(2 * n_rows, 2 * n_rows))

@@ -14,8 +14,8 @@ _LOW = [-code for n in _NINES for code in (n, n - 1, n - 2, n // 9 * 8, n // 9 *
 _LOW += [-99.9, -99.99, -999.9, -999.25, -9999.9, -32767, -32768, -(2**31)]
 _LOW += np.array(_LOW, dtype=np.float32).tolist()  # as single precision has them
 _HIGH = [*_NINES, 999.9, 9999.9, 32767, 65535, 2**31 - 1]
-_CODES = {*_LOW, *_HIGH}
-_HUGE = 1e30  # rasters mark a gap with the greatest number that their type can hold
+CODES = {*_LOW, *_HIGH}
+HUGE = 1e30  # rasters mark a gap with the greatest number that their type can hold
 _FAR = 10  # times the range of the other values
 _ENOUGH_VALUES = 2
 
@@ -36,7 +36,11 @@ def without_codes(cells: pl.Series, codes: Sequence[str]) -> pl.Series:
 
 def may_hold_codes(numbers: pl.Series) -> bool:
     ends: Any = numbers.min(), numbers.max()
-    return any(end in _CODES or abs(end or 0) >= _HUGE for end in ends)
+    return any(may_be_code(end or 0) for end in ends)
+
+
+def may_be_code(number: float) -> bool:
+    return number in CODES or abs(number) >= HUGE
 
 
 def find_codes(
@@ -50,14 +54,14 @@ def find_codes(
         return []
     values = numbers.drop_nulls().unique().sort().to_numpy()
     values = values[np.isfinite(values)]
-    huge, low, high = np.abs(values) >= _HUGE, np.isin(values, _LOW), np.isin(values, _HIGH)
+    huge, low, high = np.abs(values) >= HUGE, np.isin(values, _LOW), np.isin(values, _HIGH)
     rest = values[~(huge | low | (high & (values == values.max(initial=0))))]
     if usual is None and len(rest) < _ENOUGH_VALUES:
         return []
     least, most = usual or (rest[0], rest[-1])
     reach = _FAR * (most - least)
     lowest = 0 if least >= 0 else least - max(most - least, -least)
-    sure = (huge & (max(-least, most) < _HUGE / 1e10)) | (low & (values < lowest))
+    sure = (huge & (max(-least, most) < HUGE / 1e10)) | (low & (values < lowest))
     if codes := [repr(code).removesuffix(".0") for code in values[sure].tolist()]:
         warn(
             "missing_codes",

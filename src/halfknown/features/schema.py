@@ -23,6 +23,7 @@ from halfknown.features.categories import spelling_of
 from halfknown.features.cells import Table
 from halfknown.features.column_filters import select_columns, warn_of_set_aside
 from halfknown.features.columns import UNUSED, CategoryColumn, Column, TextColumn, fit_column
+from halfknown.features.few_rows import read_plain
 from halfknown.features.formats import SPARSE, ColumnFormat, ColumnType, Formats, checked_types
 from halfknown.features.frames import array_columns, frame_columns, is_frame
 from halfknown.features.inference import is_numeric
@@ -109,12 +110,19 @@ class Schema:
                 )
         return formats
 
+    @cached_property
+    def n_codes(self) -> tuple[int, ...]:
+        each = self.columns.values()
+        return tuple(len(own.levels) + 1 for own in each if isinstance(own, CategoryColumn))
+
     def read(self, X: Any, reader: str) -> Features:
         """New data. Frames are matched by name, anything else by position."""
         if not self.columns:
             features = _sparse_features(X.features if isinstance(X, ParsedTable) else X)
             self._check_width(features.blocks[0].shape[1], reader)
             return features
+        if plain := read_plain(X, self.columns, self.column_formats, self.named):
+            return Features(*plain, self.n_codes, ())
         cells = self.cells(X, reader)
         if not isinstance(X, ParsedTable):
             types: dict[str, ColumnType] = {
@@ -161,17 +169,16 @@ class Schema:
         numbers: list[Floats] = [np.empty((n_rows, 0))]
         codes: list[Ints] = [np.empty((n_rows, 0), dtype=np.int32)]
         blocks: list[Matrix] = []
-        n_codes, words = [], {}
+        words = {}
         for name, column in self.columns.items():
             if isinstance(column, CategoryColumn):
                 codes.append(column.read(name, cells[name])[:, None])
-                n_codes.append(len(column.levels) + 1)
             elif isinstance(column, TextColumn):
                 words[len(blocks)] = column.vocabularies[0]
                 blocks += column.read(name, cells[name])
             else:
                 numbers.append(column.read(name, cells[name]))
-        return Features(np.hstack(numbers), np.hstack(codes), tuple(n_codes), tuple(blocks), words)
+        return Features(np.hstack(numbers), np.hstack(codes), self.n_codes, tuple(blocks), words)
 
 
 def _is_ready(cells: pl.Series, form: ColumnFormat) -> bool:

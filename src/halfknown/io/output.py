@@ -28,25 +28,29 @@ _NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$|^-$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL, _EXCEL_EXACT = 1_048_575, 16_384, 32_767, 10**15
 
 
-def check_folder(folder: Path, names: Iterable[str], sources: Sequence[Path]) -> None:
+def check_folder(
+    folder: Path, names: Iterable[str], sources: Sequence[Path], setting: str = "out"
+) -> None:
     """Find out before the work, not after it, that the results have nowhere to go."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file; give {arg('out')} a folder.")
+        raise InputError(f"{nearest} is a file; give {arg(setting)} a folder.")
     if not os.access(nearest, os.W_OK):
-        raise InputError(f"The folder {nearest} cannot be written to; give {arg('out')} another.")
+        raise InputError(f"The folder {nearest} cannot be written to; give {arg(setting)} another.")
     for source in sources:
         if parts_in(source) and folder.resolve().is_relative_to(source.resolve()):
             raise InputError(
-                f"In {source}, the scores would be taken for one of its parts; give {arg('out')} "
+                f"In {source}, the scores would be taken for one of its parts; give {arg(setting)} "
                 "another place."
             )
     for target in (folder / name for name in names):
         if target.is_dir():
-            raise InputError(f"{target} is a folder; move it, or give {arg('out')} another folder.")
+            raise InputError(
+                f"{target} is a folder; move it, or give {arg(setting)} another folder."
+            )
         if target.exists() and any(_is_same(target, path) for path in sources):
             raise InputError(
-                f"The results would overwrite {target}; give {arg('out')} another place."
+                f"The results would overwrite {target}; give {arg(setting)} another place."
             )
 
 

@@ -104,6 +104,13 @@ def inclusion_chances(known: Mask, weights: Floats, n_rows: int) -> Floats:
     return np.minimum(n_rows * (weights / weights.sum() + by_tag) / 2, 1.0)
 
 
+def tag_sets(known: Mask) -> Ints:
+    """For each row a number that stands for its set of tags, and is 0 for none."""
+    return sparse.csr_array(known) @ np.random.default_rng(0).integers(
+        1, 2**50, size=known.shape[1]
+    )
+
+
 def tag_folds(labels: TagLabels, n_folds: int, rng: np.random.Generator) -> Ints:
     """Each row's fold. Groups stay whole, and are stratified by the rarest tag that they have."""
     known = labels.known

@@ -7,6 +7,7 @@ from halfknown._runtime.errors import listing
 from halfknown.evaluation.estimate import written
 
 MAX_CLASSES_SHOWN = 12
+MIN_BATCH = 30  # rows
 UPPER_BOUND = "that is an upper bound unless the rows that look most positive really all are"
 _IF_HALF = "If only half of them are, the true number is about half of this."
 GROUNDS = {
@@ -29,6 +30,39 @@ def headline(summary: dict[str, Any]) -> Iterator[str]:
     if summary["n_sampled"] < summary["n_rows"]:
         yield f"Learnt from a weighted sample of {summary['n_sampled']:,}, and {done} them all."
     yield from found(summary)
+    if "compact" in summary:
+        yield agreement(summary["compact"])
+
+
+def agreement(found: dict[str, Any]) -> str:
+    return (
+        f"The model is compact. On {_counted(found['n_rows'], 'held-out row')} it makes "
+        f"{found['overlap']:.0%} of the full model's picks, and its probabilities differ by "
+        f"{written(found['mean_difference'], 2)} on average."
+    )
+
+
+def batch(summary: dict[str, Any]) -> Iterator[str]:
+    """What `score` found in new rows. A handful says nothing of drift, or of a share."""
+    if cutoff := summary.get("cutoff"):
+        yield (
+            f"{cutoff['n_flagged']:,} of them pass the model's cut-off, which was chosen for "
+            f"{cutoff['rule']}."
+        )
+    if summary["n_rows"] < MIN_BATCH:
+        return
+    if "share" in summary:
+        share, low, high = (written(s, 2) for s in (summary["share"], *summary["share_interval"]))
+        yield (
+            f"Their share of positives is about {share}, probably {low} to {high} (a 90% "
+            "interval), if positives and negatives still look as they did. It was "
+            f"{written(summary['prior'], 2)} in training."
+        )
+    largest = [f"{name!r} {change:.2f}" for name, change in list(summary["drift"].items())[:3]]
+    yield (
+        f"Largest drift, from 0 to 1: {', '.join(largest)}. Up to {summary['drift_limit']:.2f} is "
+        "no cause for concern."
+    )
 
 
 def flagged(cutoff: dict[str, Any]) -> str:

@@ -1,9 +1,11 @@
 """What is stored of each estimator. A change to a tag or a field takes a new format."""
 
 from halfknown.ensemble.binary import Ensemble
+from halfknown.ensemble.distillation import Student
 from halfknown.ensemble.linear import Linear
 from halfknown.ensemble.multiclass import MulticlassEnsemble
 from halfknown.ensemble.tag_model import TagModel
+from halfknown.estimators.compact import CompactModel
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.kernel import KernelPUClassifier
 from halfknown.estimators.multiclass import MulticlassPUClassifier
@@ -11,6 +13,7 @@ from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
 from halfknown.estimators.sar_em import SAREMClassifier
 from halfknown.evaluation.cutoff import Cutoff
+from halfknown.evaluation.new_share import ScoreMoments
 from halfknown.features.design import Design
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Schema
@@ -126,6 +129,17 @@ _MULTILABEL: dict[str, Kind] = {
     "learners_": _report,
 }
 
+_COMPACT: dict[str, Kind] = {
+    "_student": a(Student),
+    "_positive": among(None, 0, 1),
+    "_moments": or_none(a(ScoreMoments)),
+    "agreement_": by_name(number),
+    "cutoff_": or_none(a(Cutoff)),
+} | {
+    name: or_absent((_BINARY | _MULTILABEL)[name])
+    for name in ("prior_", "prior_interval_", "priors_", "prior_intervals_", "tags_")
+}
+
 ESTIMATORS = {
     "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
     "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _SCALE),
@@ -133,4 +147,5 @@ ESTIMATORS = {
     "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),
     "multiclass-estimator": EstimatorRecord(MulticlassPUClassifier, _ALL | _MULTICLASS),
     "multilabel-estimator": EstimatorRecord(MultilabelPUClassifier, _ALL | _MULTILABEL),
+    "compact-model": EstimatorRecord(CompactModel, _ALL | _COMPACT),
 }

@@ -48,11 +48,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     >>> bool((loaded.predict_proba(X) == model.predict_proba(X)).all())
     True
     """
-    target, content = Path(path), model_bytes(model)
+    write_one(Path(path), model_bytes(model), "model.halfknown")
+
+
+def write_one(target: Path, content: bytes, usual_name: str) -> None:
     if os.path.isdir(target):  # noqa: PTH112, as Path.is_dir raises where it may not look
-        raise InputError(
-            f"{target} is a folder; give a file, such as {target / 'model.halfknown'}."
-        )
+        raise InputError(f"{target} is a folder; give a file, such as {target / usual_name}.")
     try:
         write_files(target.parent, {target.name: content})
     except InputError as error:  # its cure is for the command line

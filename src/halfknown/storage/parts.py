@@ -12,6 +12,7 @@ from halfknown.ensemble.binary import Ensemble, Member
 from halfknown.ensemble.boosting import Boosted
 from halfknown.ensemble.cooccurrence import Cooccurrence
 from halfknown.ensemble.cross_fitting import Prediction
+from halfknown.ensemble.distillation import Student
 from halfknown.ensemble.feature_sets import (
     FittedTransforms,
     KNNGraph,
@@ -33,6 +34,7 @@ from halfknown.ensemble.tags import TagEnsemble
 from halfknown.ensemble.trees import Trees
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.new_share import ScoreMoments
 from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn, TextColumn
 from halfknown.features.design import DenseScaler, Design, JoinedText, SparseScaler
 from halfknown.features.profile import TrainingProfile
@@ -308,6 +310,15 @@ _SINGLE_MODELS = {
             "rows_at_once as batch_size": count,
         },
     ),
+    "student": Record(
+        Student,
+        {
+            "design": a(Design),
+            "splines": a(LinearSplineBasis),
+            "terms": or_none(a(Projection)),
+            "network": a(Network),
+        },
+    ),
     "kernel": Record(Kernel, {"gamma": or_none(number)}),
     "expansion": Record(
         Expansion,
@@ -341,6 +352,11 @@ _JUDGING = {
         | {"trial_lead": or_absent(or_none(floats("N")))}
         | dict.fromkeys(["held_out", "listed", "found"], array("N", "bool")),
         lambda scores: len(scores.labels) == len(scores.log_odds),
+    ),
+    "score-moments": Record(
+        ScoreMoments,
+        dict.fromkeys(["population", "positives", "prior"], floats("N")),
+        lambda moments: len(moments.prior) == 3,
     ),
     "estimate": Record(Estimate, dict.fromkeys(Estimate._fields, number)),
     "cutoff": Record(

@@ -36,7 +36,8 @@ def try_out(model: Any) -> None:
     blank = _blank_rows(model._schema)
     of_tags = isinstance(model, MultilabelPUClassifier)
     ensemble = model._model.ensemble if of_tags else getattr(model, "_ensemble", None)
-    design = ensemble.transforms.design if ensemble else model._design
+    inner = ensemble.transforms if ensemble else getattr(model, "_student", None)
+    design = inner.design if inner else model._design
     if not _suits(design, model._read_features(blank)):
         raise Malformed("The scalers are not those of the columns.")
 

@@ -26,6 +26,7 @@ from halfknown.pu.sampling import Sampling
 from halfknown.pu.targets import split_unlabeled
 from halfknown.report.facts import CONFIDENCE_BINS, Training, confidence_counts
 from halfknown.report.page import classify_page
+from halfknown.workflows.deployment import compacted
 from halfknown.workflows.examples import TOP_ROWS, Examples
 from halfknown.workflows.result import Result, check_results_folder, deliver
 from halfknown.workflows.score_table import ScoreTable
@@ -44,6 +45,7 @@ def classify(
     sampling: Sampling = "censoring",
     method: str = "auto",
     other_label: str | None = None,
+    compact: bool = False,
     seed: int = 0,
     jobs: int = -1,
     out: str | os.PathLike[str] | None = None,
@@ -75,6 +77,9 @@ def classify(
         "auto" combines several learners. The others are networks, which hold the table in memory.
     other_label : str, optional
         Look for rows of none of the labelled classes, and call them this.
+    compact : bool, default=False
+        Make the result's `model` a `CompactModel`, which is small and quick, and holds no training
+        rows. The scores are still the full model's.
     seed : int, default=0
         The same seed gives the same result.
     jobs : int, default=-1
@@ -124,7 +129,9 @@ def classify(
             if format == "xlsx":
                 check_fits_excel(dataset.count(np.equal(y, np.array(None))))
             summary, scores, page = _fit_and_classify(dataset, y, model, context)
-        result = Result(summary, issues, model, scores, page, inputs)
+            result = Result(summary, issues, model, scores, page, inputs)
+            if compact:
+                result._use_compact(compacted(model, dataset))
         return deliver(result, data, dataset.table, context, format)
 
 

@@ -40,6 +40,8 @@ def find(
     recall: float | None = None,
     miss_cost: float | None = None,
     false_alarm_cost: float | None = None,
+    reasons: int = 0,
+    compact: bool = False,
     seed: int = 0,
     jobs: int = -1,
     time_limit: float | None = None,
@@ -103,6 +105,12 @@ def find(
         Or flag enough rows to hold this share of the positives, with 90% confidence.
     miss_cost, false_alarm_cost : float, optional
         Or flag a row if missing it would cost more than a false alarm, on average.
+    reasons : int, default=0
+        Give each row up to so many reasons for its score. Each takes three columns, such as
+        `reason_1` for the column that mattered, `reason_1_value` and `reason_1_effect`.
+    compact : bool, default=False
+        Make the result's `model` a `CompactModel`, which is small and quick, and holds no training
+        rows. The scores are still the full model's.
     seed : int, default=0
         The same seed gives the same result.
     jobs : int, default=-1

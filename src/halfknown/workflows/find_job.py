@@ -49,6 +49,7 @@ from halfknown.report.facts import Training
 from halfknown.report.labeling import label_chances
 from halfknown.report.page import find_page
 from halfknown.risk.pu import PU_METHODS
+from halfknown.workflows.deployment import MAX_EXPLAINED, check_reasons, compacted, row_reasons
 from halfknown.workflows.examples import Examples
 from halfknown.workflows.ranked_list import rank_rows
 from halfknown.workflows.result import Result
@@ -92,6 +93,7 @@ class FindJob:
         )
         seed, prior = check_count(arg("seed"), get("seed", 0), 0), get("prior", "auto")
         model = _model(method, prior, sampling, seed, get("jobs", -1), get("time_limit"))
+        check_reasons(get("reasons", 0))
         ways = [get(way) for way in _WAYS_TO_CUT]
         rule = None if all(way is None for way in ways) else ThresholdRule(*ways)
         if is_frame(checked := get("checked")):
@@ -130,6 +132,7 @@ class FindJob:
     def arguments(self) -> dict[str, Any]:
         """As JSON, so that a review can read the same rows again. A frame is left out."""
         plain = {k: _as_json(v) for k, v in sorted(self.given.items()) if k not in _OF_ONE_RUN}
+        plain |= {name: plain.get(name) or None for name in ("reasons", "compact")}
         return {name: value for name, value in plain.items() if value not in (None, [], {})}
 
     def context(self, folder: Path | None) -> AbstractContextManager[JobContext]:
@@ -182,7 +185,12 @@ class FindJob:
         model.fit(dataset.X, dataset.known, **self.beside(dataset), **more)
         predictor = predictor_of(model)
         table = predictor.table(dataset.parsed, dataset.embedded)
-        ranking, scores, top, copies = rank_rows(dataset, model, table.features, context)
+        small = compacted(model, dataset) if self.given.get("compact") else None
+        why = None
+        if n_reasons := self.given.get("reasons"):
+            quick = small if small and dataset.count() > MAX_EXPLAINED else model
+            why = row_reasons(quick, dataset, table, n_reasons)
+        ranking, scores, top, copies = rank_rows(dataset, model, table, context, why)
         if rule is not None:
             model.cutoff_ = cut(ranking, rule)
             scores = replace(scores, n_flagged=model.cutoff_.n_flagged)
@@ -204,7 +212,10 @@ class FindJob:
             training=Training.from_model(model),
             chances=chances,
         )
-        return Result(summary, issues, model, scores, page, self.inputs)
+        result = Result(summary, issues, model, scores, page, self.inputs)
+        if small:
+            result._use_compact(small._with_cutoff(model.cutoff_))
+        return result
 
 
 def _column_name(role: str, name: Any) -> str | None:

@@ -15,13 +15,15 @@ from halfknown.datasets.roles import ColumnRoles
 from halfknown.datasets.sources import JobContext
 from halfknown.ensemble.cross_fitting import N_FOLDS
 from halfknown.evaluation.ranking import Ranking
+from halfknown.evaluation.row_reasons import RowReasons
 from halfknown.features.cells import Table, text_of
 from halfknown.features.duplicates import row_hashes
-from halfknown.features.predictor import Predictor, predictor_of
-from halfknown.features.schema import Features, ParsedTable
+from halfknown.features.predictor import FeatureTable, Predictor, predictor_of
+from halfknown.features.schema import ParsedTable
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import fit_result_of
 from halfknown.pu.sampling import PopulationCounts
+from halfknown.workflows.deployment import with_reasons
 from halfknown.workflows.score_table import ScoreTable
 from halfknown.workflows.scoring import Outputs, score_partitions
 from halfknown.workflows.sorting import Dividers, Run, SampledRanking, SortedList
@@ -37,9 +39,13 @@ class RankedList(NamedTuple):
 
 
 def rank_rows(
-    dataset: PUDataset, model: Any, features: Features, context: JobContext
+    dataset: PUDataset,
+    model: Any,
+    rows: FeatureTable,
+    context: JobContext,
+    reasons: RowReasons | None = None,
 ) -> RankedList:
-    """`features` are those of the dataset's rows, which the model was fitted on."""
+    """`rows` are those of the dataset, which the model was fitted on."""
     ranking = Ranking.from_model(model)
     if dataset.overlap.any():
         if (result := fit_result_of(model)).prior_given:
@@ -51,7 +57,9 @@ def rank_rows(
     dividers = Dividers.from_sample(*order, dataset.count(listed))
 
     # Where a row equals one of the sample, `same_as` says which. It is -1 otherwise.
-    hashes = row_hashes(features) if dataset.sampled else np.zeros(len(dataset), dtype=np.uint64)
+    hashes = (
+        row_hashes(rows.features) if dataset.sampled else np.zeros(len(dataset), dtype=np.uint64)
+    )
     hashes, same_as = np.unique(hashes, return_inverse=True)
     groups = None
     if dataset.sampled and dataset.group_keys is not None:
@@ -61,7 +69,7 @@ def rank_rows(
     mechanism, share = ranking.mechanism, ranking.unlabeled_prior.estimate
     shift += np.mean(mechanism.log_missed - mechanism.offsets(ranking.scores.labels, share))
     mechanism = replace(mechanism, relative=None)
-    predict = _OutOfFold(
+    out_of_fold = _OutOfFold(
         predictor_of(model),
         shift,
         dataset.roles,
@@ -71,6 +79,7 @@ def rank_rows(
         context.options.decimal,
     )
     outputs = {"log_odds": log_odds, "same_as": same_as}
+    outputs, predict = with_reasons(reasons, rows, outputs, out_of_fold)
     scores = score_partitions(dataset, context, outputs, listed, predict, partial(_store, dividers))
 
     runs, equal = zip(*cast(list[Any], scores.chunks), strict=True)

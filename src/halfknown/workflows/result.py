@@ -98,6 +98,9 @@ class Result:
         write_files(Path(folder), contents, as_set=True)
         warn_of(issues)
 
+    def _use_compact(self, model: Any) -> None:
+        self.model, self.summary["compact"] = model, model.agreement_
+
     def __repr__(self) -> str:
         """What the command prints."""
         return "\n".join([*headline(self.summary), *(f"Warning: {issue}" for issue in self.issues)])

@@ -28,6 +28,7 @@ from halfknown.features.predictor import predictor_of
 from halfknown.io.options import ScoreFormat, file_options, takes_file_options
 from halfknown.io.output import check_fits_excel, encode_scores
 from halfknown.report.page import tag_page
+from halfknown.workflows.deployment import compacted
 from halfknown.workflows.missing_tags import rank_pairs
 from halfknown.workflows.result import TAG_SUMMARY, Result, check_results_folder, deliver
 from halfknown.workflows.tag_summary import (
@@ -54,6 +55,7 @@ def tag(
     priors: Mapping[Any, float] | None = None,
     method: str = "auto",
     min_probability: float = 0.1,
+    compact: bool = False,
     seed: int = 0,
     jobs: int = -1,
     out: str | os.PathLike[str] | None = None,
@@ -79,7 +81,7 @@ def tag(
         In place of those, a second table with an id and a tag in each row.
     tag_separator : str, optional
         What stands between the tags of one cell, such as "/" or "space". By default it is a
-        semicolon, a bar or a line break, or a comma if no cell has those.
+        semicolon, a bar or a line break, or a comma if hardly any cell has those.
     negative : optional
         With a column for each tag, the mark of a tag that was checked and does not apply.
     negative_pairs : DataFrame, str or path, optional
@@ -97,6 +99,9 @@ def tag(
         "auto" combines several learners. The others are one network with an output for each tag.
     min_probability : float, default=0.1
         A missing tag is listed if its probability is at least this.
+    compact : bool, default=False
+        Make the result's `model` a `CompactModel`, which is small and quick, and holds no training
+        rows. The scores are still the full model's.
     seed : int, default=0
         The same seed gives the same result.
     jobs : int, default=-1
@@ -157,6 +162,8 @@ def tag(
                 random_state=seed,
             )
             result = _fit_and_rank(dataset, model, least, context, issues, inputs)
+            if compact:
+                result._use_compact(compacted(model, dataset))
         if format == "xlsx":
             check_fits_excel(result.summary["n_listed"])
         return deliver(result, data, dataset.table, context, format)

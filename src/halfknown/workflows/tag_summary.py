@@ -16,6 +16,7 @@ from halfknown.workflows.examples import TOP_ROWS, Examples
 from halfknown.workflows.score_table import ScoreTable
 
 _TRIED_FOR_LEAKS = 10  # of the commonest tags
+_ENOUGH_ROWS = 20  # on either side
 _OF_ONE_TAG = 3  # pairs in the report, at least
 
 
@@ -28,7 +29,7 @@ def tag_leaks(dataset: TagDataset, table: FeatureTable) -> Iterator[Issue]:
         *((f"rows tagged {n!r}", k) for n, k in each),
     ]
     for noun, known in sets:
-        if known.any() and not known.all():
+        if min(known.sum(), (~known).sum()) >= _ENOUGH_ROWS:
             weights = tuple(dataset.weights[rows].mean() for rows in (known, ~known))
             columns = [column for column in table.columns if column.name not in named]
             for issue in leaks(
@@ -50,7 +51,7 @@ def tag_rows(dataset: TagDataset, model: Any, scores: ScoreTable) -> dict[str, d
             count, *interval = hidden.round().astype(int).tolist()
             rows[name] = {
                 "n_labeled": int(dataset.n_known[j]),
-                "n_known_negative": dataset.count(dataset.negative[:, j]),
+                "n_known_negative": int(dataset.n_negative[j]),
                 "hidden_positives": count,
                 "hidden_positives_interval": interval,
                 "prior": priors[0].item(),
