@@ -4,13 +4,21 @@ from functools import partial
 from unittest.mock import patch
 
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from scipy.special import expit
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 
 from benchmarks import options
 from benchmarks.scoreboard import entrants, score, tasks
 from benchmarks.scoreboard.tasks import binary_task
 from halfknown import PUClassifier, estimate_prior, hide_labels
+from halfknown.ensemble.binary import calibrate
 from halfknown.ensemble.catalogue import BUILT_IN
+from halfknown.ensemble.sklearn_adapter import fit_for_prior
+from halfknown.prior.corrected import Correction
+from halfknown.pu.mechanism import Mechanism
 
 measure = partial(score.measure, entrants.halfknown_binary)
 
@@ -62,9 +70,42 @@ def priors(seed: int, suite: str):
             }
 
 
+def own_learners(seed: int, suite: str):
+    """`estimator=`, with the prior as it is estimated, and as its own scores alone would give it.
+
+    The second needs no further fit: it is read from the fitted model's out-of-fold scores.
+    """
+    from xgboost import XGBClassifier  # late, since no other table needs it
+
+    forest, linear = RandomForestClassifier(), LogisticRegression(max_iter=1000)
+    for task in tasks.SUITES[suite](seed):
+        for estimator in (XGBClassifier(n_jobs=1), forest, linear, GaussianNB()):
+            model = PUClassifier(estimator=estimator, sampling=task.sampling, random_state=0)
+            with patch("halfknown.estimators.default.fit_for_prior", wraps=fit_for_prior) as spy:
+                model.fit(task.X, task.y)
+            _, own, labels = spy.call_args.args
+            alone, _ = calibrate(own, labels, Correction(Mechanism(sampling=task.sampling)))
+            result = model.fit_result_
+            scores = own.ensemble.scores(model.predictor_.read(task.X_test), None)
+            for row, mixture in [("its own scores", alone), ("as fitted", result.mixture)]:
+                prior, low, high = map(result.population.prior, mixture.shares[:3])
+                shift = result.population.label_log_odds(mixture.unlabeled_prior)
+                proba = expit(mixture.calibrator.log_odds(scores) + shift)
+                yield {
+                    "row": f"{type(estimator).__name__}, {row}",
+                    "prior_error": abs(prior - task.prior),
+                    "coverage": low <= task.prior <= high,
+                    "width": high - low,
+                    "accuracy": ((proba > 0.5) == task.y_test).mean(),
+                    "brier": brier_score_loss(task.y_test, proba),
+                    "prior_on_adult": prior if task.name == "adult" else None,
+                }
+
+
 if __name__ == "__main__":
     parser = options.parser(__doc__)
-    parser.add_argument("table", choices=["many-labels", "learners", "negatives", "priors"])
+    tables = ["many-labels", "learners", "negatives", "priors", "own-learners"]
+    parser.add_argument("table", choices=tables)
     parser.add_argument("--suite", choices=["tabular", "scarce", "case-control"], default="tabular")
     args = options.parse(parser)
     table = {
@@ -72,6 +113,7 @@ if __name__ == "__main__":
         "learners": partial(learners, suite=args.suite),
         "negatives": negatives,
         "priors": partial(priors, suite=args.suite),
+        "own-learners": partial(own_learners, suite=args.suite),
     }[args.table]
     results = pd.DataFrame(row for seed in args.seeds for row in table(seed))
     print(results.groupby("row", sort=False).mean().round(4).to_string())

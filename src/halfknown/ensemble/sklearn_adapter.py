@@ -1,5 +1,9 @@
 """A user's scikit-learn classifier as the learner.
 
+It scores the rows, but the prior is read from its scores only if they are clearly the better ones.
+The estimate takes the top-scoring rows to be all positive. A learner that is too simple, or that
+fits noise as most do on PU labels, mixes negatives in with them, and the prior comes out too high.
+
 References
 ----------
 Elkan and Noto (2008), "Learning classifiers from only positive and unlabeled data", KDD.
@@ -9,7 +13,7 @@ Recognition Letters 37.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,12 +27,17 @@ from sklearn.utils.validation import has_fit_parameter
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError
+from halfknown.ensemble.binary import BinaryFit, Ensemble
 from halfknown.ensemble.cross_fitting import FoldTargets, Learner
-from halfknown.ensemble.feature_sets import take_rows
+from halfknown.ensemble.feature_sets import FittedTransforms, take_rows
+from halfknown.prior.mixture import rank_signal
+from halfknown.pu.calibration import ScoreHistogram
+from halfknown.pu.labels import PULabels
 
 _OTHERS_PER_KNOWN = 4
 _BAGS = 10
 _ENOUGH_LEVELS = 30
+_CLEAR_LEAD = 1.0  # in standard errors of an AUC
 
 
 def sklearn_learner(estimator: Any) -> Learner:
@@ -48,6 +57,22 @@ def reads_source(estimator: Any) -> bool:
     parts = estimator, *estimator.get_params().values()
     has_pipeline = any(isinstance(part, Pipeline) for part in parts)
     return get_tags(estimator).input_tags.positive_only or has_pipeline
+
+
+def fit_for_prior(built_in: BinaryFit, own: BinaryFit, labels: PULabels) -> BinaryFit:
+    """The built-in learners' fit, unless the user's ranks the known positives clearly higher.
+
+    It does where it sees more than they can, as when a pipeline opens the files that X names.
+    """
+    theirs, its = (
+        rank_signal(ScoreHistogram.from_scores(fit.out_of_fold, labels)) for fit in (built_in, own)
+    )
+    return own if its > theirs + _CLEAR_LEAD else built_in
+
+
+def without_built_in_transforms(ensemble: Ensemble) -> Ensemble:
+    """A user's learner needs none of them, and some hold copies of training rows."""
+    return replace(ensemble, transforms=FittedTransforms(ensemble.transforms.design))
 
 
 @dataclass(frozen=True)

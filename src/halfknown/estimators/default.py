@@ -15,8 +15,12 @@ from halfknown._runtime.settings import generator
 from halfknown.diagnostics.disagreement import overruled
 from halfknown.ensemble.binary import BinaryFit, calibrate, cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
-from halfknown.ensemble.cross_fitting import Deadline, Learner
-from halfknown.ensemble.sklearn_adapter import sklearn_learner
+from halfknown.ensemble.cross_fitting import Deadline, Learner, PreparedData
+from halfknown.ensemble.sklearn_adapter import (
+    fit_for_prior,
+    sklearn_learner,
+    without_built_in_transforms,
+)
 from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.correction import find_correction
@@ -60,8 +64,10 @@ class PUClassifier(BinaryClassifier):
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
     estimator : scikit-learn classifier, optional
-        The only learner, in place of the built-in ones. It gets the columns as scaled numbers,
-        but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as given.
+        The learner that scores the rows, in place of the built-in ones. It gets the columns as
+        scaled numbers, but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as
+        given. Unless `prior` is given, the built-in learners are still fitted to estimate it, and
+        your learner's scores serve for that only where they are clearly better than theirs.
     biased_by : list of names or positions, optional
         Columns on which it depended whether a positive got its label, such as an amount or a
         region. They may hold numbers or categories, and may bear on being positive too.
@@ -237,10 +243,11 @@ class PUClassifier(BinaryClassifier):
         if (labels.codes != after.codes).any():
             self._describe_population(features, labels)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
-        learners = suitable(learners, after, n_rows)
+        learners, built_in = (suitable(each, after, n_rows) for each in (learners, BUILT_IN))
+        source = self._source(X)
         with self._threads():
             self._train(
-                features, self._source(X), labels, after, counted, bias, learners, rng, deadline
+                features, source, labels, after, counted, bias, learners, built_in, rng, deadline
             )
         return self
 
@@ -253,6 +260,7 @@ class PUClassifier(BinaryClassifier):
         counted: Floats | None,
         bias: StatedBias,
         learners: list[Learner],
+        built_in: list[Learner],
         rng: np.random.Generator,
         deadline: Deadline,
     ) -> None:
@@ -265,26 +273,33 @@ class PUClassifier(BinaryClassifier):
         balanced = correction.mechanism.for_learning(labels)
 
         # Checked rows would bend the scores that the prior is read from, so a first fit goes
-        # without them. The model itself is fitted on every label.
-        first = None
-        if any_checked and correction.scaled(labels, given)[1] is None:
-            fit = cross_fit(
-                data, balanced, suitable(learners, labels), rng, None, deadline.halfway()
-            )
-            self._warn_of_time_limit(fit, "the fit for the prior")
+        # without them. The model itself is fitted on every label. A user's learner would mostly
+        # overestimate the prior, so it takes a first fit too.
+        first = final = None
+        has_own = self.estimator is not None
+        if (any_checked or has_own) and correction.scaled(labels, given)[1] is None:
+            fit = self._first_fit(data, balanced, suitable(built_in, labels), rng, deadline)
+            if has_own:
+                own_split = None if any_checked else split
+                own_fit = cross_fit(data, balanced, learners, rng, split=own_split)
+                final = None if any_checked else own_fit  # it has no use for the prior
+                fit = fit_for_prior(fit, own_fit, balanced)
             estimate, _ = calibrate(fit, labels, correction)
             first = estimate if estimate.has_signal else None
         fixed = first.unlabeled_prior if first else given
-        every_label = replace(balanced, codes=after.codes)
-        share = correction.balanced_share(labels, fixed)
-        share = share and every_label.share_left(share, balanced)
-        if counted is not None:  # or the weights would bend the scores that the count is read from
-            every_label = emphasised(every_label, labels.codes != after.codes)
-        final = cross_fit(data, every_label, learners, rng, share, deadline, split)
-        self._warn_of_time_limit(final, "the model")
+        if final is None:
+            every_label = replace(balanced, codes=after.codes)
+            share = correction.balanced_share(labels, fixed)
+            share = share and every_label.share_left(share, balanced)
+            if counted is not None:  # or the weights would bend the scores that give the count
+                every_label = emphasised(every_label, labels.codes != after.codes)
+            final = cross_fit(data, every_label, learners, rng, share, deadline, split)
+            self._warn_of_time_limit(final, "the model")
 
         mixture, self._mechanism = calibrate(final, labels, correction, fixed)
         if first is not None:
+            # The user's learner may have missed what the built-in ones saw.
+            first = replace(first, has_signal=mixture.has_signal or not has_own)
             mixture = replace(first, histogram=mixture.histogram, calibrator=mixture.calibrator)
         mixture = self._with_edge(mixture, features, labels)
         if counted is not None:
@@ -295,13 +310,20 @@ class PUClassifier(BinaryClassifier):
                 mixture = replace(mixture, calibrator=seen.calibrator, has_signal=seen.has_signal)
         if any_checked:
             answers, unchecked = Answers(final.out_of_fold, labels, after), mixture
-            mixture, self._mechanism = answers.update(
-                unchecked, self._mechanism, estimated=given is None
-            )
+            estimated = given is None
+            if has_own and first is not None:
+                # Checked rows are picked as likely ones. A noisy learner scores many of them low,
+                # and their answers would then suggest positives far down its list.
+                recounted, self._mechanism = Answers(fit.out_of_fold, labels, after).update(
+                    replace(mixture, calibrator=first.calibrator), self._mechanism, estimated=True
+                )
+                mixture, estimated = replace(recounted, calibrator=mixture.calibrator), False
+            mixture, self._mechanism = answers.update(mixture, self._mechanism, estimated=estimated)
             warn_of(overruled(surprise(unchecked, mixture)))
             if self._edge is not None:  # positives may have been found beyond it
                 self._edge = self._find_edge(features, after)
-        self._ensemble, self.learners_ = final.ensemble, final.learners
+        self._ensemble = without_built_in_transforms(final.ensemble) if has_own else final.ensemble
+        self.learners_ = final.learners
         self._set_mixture(mixture, int((after.known & labels.unlabeled).sum()))
         log_odds = mixture.calibrator.log_odds(final.out_of_fold)
         self._set_hidden(log_odds, labels, np.ones(len(labels), dtype=bool), after, data.folds)
@@ -309,6 +331,20 @@ class PUClassifier(BinaryClassifier):
             moved = mixture.calibrator.log_odds(np.nan_to_num(final.later)) - log_odds
             own, held_out = self._out_of_fold, ~np.isnan(final.later)
             self._later = replace(own, log_odds=own.log_odds + moved, held_out=held_out, folds=None)
+
+    def _first_fit(
+        self,
+        data: PreparedData,
+        labels: PULabels,
+        learners: list[Learner],
+        rng: np.random.Generator,
+        deadline: Deadline,
+    ) -> BinaryFit:
+        """Of built-in learners, for the prior alone."""
+        with threads.working(self.n_jobs):
+            fit = cross_fit(data, labels, learners, rng, None, deadline.halfway())
+        self._warn_of_time_limit(fit, "the fit for the prior")
+        return fit
 
     @property
     def predictor_(self) -> Predictor:

@@ -61,7 +61,8 @@ def estimate_prior(
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
     estimator : scikit-learn classifier, optional
-        The learner that scores the rows, in place of the built-in ones.
+        The learner that scores the rows, in place of the built-in ones. As in `PUClassifier`,
+        "auto" goes by its scores only where they are clearly better than theirs.
     pos_label : optional
         The value of `y` that marks a known positive. Not needed for 1/0, 1/-1 or True/False.
     categorical_features : list of names or positions, or a mask, optional
