@@ -33,7 +33,8 @@ def test_a_file_of_any_format_gives_the_scores_it_gave_then(file, make):
 def test_every_format_has_files_and_the_newest_hold_every_class():
     assert {int(file.parent.name) for file in FILES} == set(range(1, FORMAT + 1))
     text = b"".join(unseal(file, FORMAT)[1] for file in FORMATS.glob(f"{FORMAT}/*.halfknown"))
-    assert [tag for tag in PARTS | ESTIMATORS if f'{{"{tag}":{{'.encode() not in text] == []
+    missing = [tag for tag in PARTS | ESTIMATORS if f'{{"{tag}":{{'.encode() not in text]
+    assert missing == ["own-model", "own-learner"]  # skops cannot promise to open those for ever
 
 
 def test_stored_fields_change_only_with_the_format(make):

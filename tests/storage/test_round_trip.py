@@ -191,7 +191,6 @@ def test_what_cannot_be_saved_is_named_and_leaves_the_earlier_file(sample, path)
     altered = load(sample("neural"))
     altered._network.theta[0] = np.nan
     refusals = {
-        "cannot hold your own LogisticRegression": PUClassifier(estimator=LogisticRegression()),
         "cannot hold a LogisticRegression": LogisticRegression(),
         "is not fitted": PUClassifier(),
         "cannot hold the date": load(sample("neural")).set_params(pos_label=date(2024, 1, 1)),

@@ -1,1 +1,1 @@
-"""What is stored: the model file, from which no code is run, and a review's history."""
+"""What is stored: the model file, which runs no code unless trusted, and a review's history."""

@@ -24,6 +24,7 @@ from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
 from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores
 from halfknown.pu.sampling import PopulationCounts
+from halfknown.storage import rules
 from halfknown.storage.record import (
     EstimatorRecord,
     Kind,
@@ -89,7 +90,7 @@ _SCALE: dict[str, Kind] = {
 }
 
 _DEFAULT: dict[str, Kind] = {
-    "_reads_source": among(False),
+    "_reads_source": a(bool),
     "_assessment as _mixture": a(MixtureEstimate),
     "_ensemble": a(Ensemble),
     "sample_": or_absent(ints("N")),
@@ -141,7 +142,7 @@ _COMPACT: dict[str, Kind] = {
 }
 
 ESTIMATORS = {
-    "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT),
+    "default-estimator": EstimatorRecord(PUClassifier, _BINARY | _DEFAULT, rules.own_is_packed),
     "neural-estimator": EstimatorRecord(NeuralPUClassifier, _BINARY | _NETWORK | _SCALE),
     "kernel-estimator": EstimatorRecord(KernelPUClassifier, _BINARY | _KERNEL),
     "sar-em-estimator": EstimatorRecord(SAREMClassifier, _BINARY | _LOGISTIC),

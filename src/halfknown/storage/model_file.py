@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from halfknown.features.formats import well_formed
 from halfknown.storage.codec import decode, encode
 from halfknown.storage.container import Malformed, seal, unseal
 from halfknown.storage.estimators import ESTIMATORS
+from halfknown.storage.own_learner import packed, unpack
 from halfknown.storage.trial import module_weights, try_out
 from halfknown.storage.versions import FORMAT, Tensors, migrate
 
@@ -30,7 +32,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : any estimator of halfknown's
-        Fitted, and without an `estimator` of your own. Of a torch `module`, the weights are kept.
+        Fitted. Of a torch `module`, the weights are kept. An `estimator` of your own is stored by
+        skops, which is an extra. Such a file depends on the version of that learner's library.
     path : str or path
         By custom it ends in ``.halfknown``. A file that is there already is replaced.
 
@@ -63,10 +66,12 @@ def write_one(target: Path, content: bytes, usual_name: str) -> None:
         ) from None
 
 
-def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
+def load(
+    path: str | os.PathLike[str], *, module: Any = None, trusted: Collection[Any] | None = None
+) -> Any:
     """Read a model that `save` wrote, in this release or an earlier one.
 
-    No code from the file is run.
+    No code from the file is run, unless it holds a learner of your own and you give `trusted`.
 
     Parameters
     ----------
@@ -75,6 +80,10 @@ def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
     module : torch.nn.Module, optional
         For a model that was fitted with one: a module built the same way. The file's weights go
         into a copy of it, on the machine's accelerator if there is one.
+    trusted : list of classes or their full names, optional
+        For a model that was fitted with an `estimator` of your own: the types in it that you allow
+        to be built. Without this, such a file is refused with a list of the types to review. If
+        that list is empty, give ``[]``. Any other file ignores it.
 
     Returns
     -------
@@ -85,7 +94,7 @@ def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
     Raises
     ------
     ValueError
-        If the file is missing, damaged, no model, or from a newer release.
+        If the file is missing, damaged, no model, from a newer release, or not trusted.
 
     Examples
     --------
@@ -115,6 +124,7 @@ def load(path: str | os.PathLike[str], *, module: Any = None) -> Any:
     except Exception as error:  # whatever trips over the content, the content is at fault
         raise _damaged(path) from error
     _fill_module(model, module, path)
+    unpack(model, trusted, path)
     return model
 
 
@@ -124,7 +134,7 @@ def model_bytes(model: Any) -> bytes:
     tensors: Tensors = {}
     schema = model._schema
     extras = {"formats": schema.formats, "id": schema.id_column} if schema else {}
-    document = {"model": encode(model, tensors), "extras": encode(extras, tensors)}
+    document = {"model": encode(packed(model), tensors), "extras": encode(extras, tensors)}
     text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
     content = seal(FORMAT, text, safetensors.numpy.save(tensors))
     try:  # better to learn it now than when the model is gone
@@ -173,11 +183,6 @@ def _check_storable(model: Any) -> None:
         raise InputError(
             f"A model file cannot hold a {type(model).__name__}; "
             f"call save(model, path) with one of {names}."
-        )
-    if (own := getattr(model, "estimator", None)) is not None:
-        raise InputError(
-            f"A model file holds no code, and so cannot hold your own {type(own).__name__}; "
-            "fit without estimator=, or keep this model with a tool such as skops or joblib."
         )
     if not hasattr(model, "classes_"):
         raise InputError(f"This {type(model).__name__} is not fitted; call fit before save.")

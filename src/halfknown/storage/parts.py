@@ -26,6 +26,7 @@ from halfknown.ensemble.mixture import GaussianMixture
 from halfknown.ensemble.multiclass import ClassMember, MulticlassEnsemble
 from halfknown.ensemble.neighbours import IVFIndex
 from halfknown.ensemble.novelty import Novelty
+from halfknown.ensemble.sklearn_adapter import SklearnModel
 from halfknown.ensemble.spreading import LabelSpreading, NeighbourSpace, PositiveDensity
 from halfknown.ensemble.tag_learners import TagForest
 from halfknown.ensemble.tag_model import TagModel
@@ -69,6 +70,7 @@ from halfknown.storage.record import (
     sparse_floats,
     words,
 )
+from halfknown.storage.skops_archive import SkopsArchive
 
 # These work on scaled columns, and must not overflow when distances are taken.
 _modest = partial(floats, within=1e12)
@@ -154,9 +156,12 @@ _BINARY = {
             "name": a(str),
             # The feature set's name is passed to getattr.
             "view as feature_set": among(
-                "table", "columns", "splines", "curves", "kernel", "neighbours"
+                "table", "columns", "splines", "curves", "kernel", "neighbours", "design", "source"
             ),
-            "models": many(a(Forest, Boosted, Linear, PositiveDensity, TagForest, TagNetwork), "N"),
+            "models": many(
+                a(Forest, Boosted, Linear, PositiveDensity, TagForest, TagNetwork, SklearnModel),
+                "N",
+            ),
             "means": _for_each_tag("N"),
             "spreads": _for_each_tag("N"),
         },
@@ -177,6 +182,11 @@ _BINARY = {
     "boosted": Record(Boosted, {"trees": a(Trees)}),
     "linear": Record(
         Linear, {"coefficients": _for_each_tag("N"), "intercept": either(number, floats("K"))}
+    ),
+    "own-model": Record(SklearnModel, {"estimators": many(count, "N")}),  # see own_learner.py
+    "own-learner": Record(
+        SkopsArchive,
+        {"content": array("N", "uint8"), "skops_version": a(str), "versions": by_name(a(str))},
     ),
     "spread": Record(PositiveDensity, {"density": _for_each_tag("N")}),
     "census": Record(PopulationCounts, dict.fromkeys(["known", "unlabeled", "negative"], number)),

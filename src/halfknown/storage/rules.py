@@ -6,10 +6,12 @@ import numpy as np
 
 from halfknown.ensemble.neighbours import IVFIndex
 from halfknown.ensemble.trees import Trees
+from halfknown.estimators.default import PUClassifier
 from halfknown.features.design import JoinedText, SparseScaler
 from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion
 from halfknown.network.mlp import Network
+from halfknown.storage.skops_archive import SkopsArchive
 
 _DEEPEST_TREE = 10_000
 
@@ -29,6 +31,12 @@ def trees_end_in_leaves(trees: Trees) -> bool:
         if not len(level):
             return len(trees.values) == (~inner).sum() and int(trees.columns.max()) < trees.width
     return False
+
+
+def own_is_packed(model: PUClassifier) -> bool:
+    """Only a user's own learner reads X itself, and a file holds that only as an archive."""
+    is_packed = isinstance(model.estimator, SkopsArchive)
+    return is_packed or (model.estimator is None and not model._reads_source)
 
 
 def lists_are_filled(index: IVFIndex) -> bool:

@@ -18,6 +18,7 @@ from halfknown.features.schema import Features, Schema
 from halfknown.features.words import JoinedWords
 from halfknown.network.backend import ModuleWeights
 from halfknown.storage.container import Malformed
+from halfknown.storage.skops_archive import SkopsArchive
 
 _ROWS = 2
 
@@ -40,6 +41,8 @@ def try_out(model: Any) -> None:
     design = inner.design if inner else model._design
     if not _suits(design, model._read_features(blank)):
         raise Malformed("The scalers are not those of the columns.")
+    if isinstance(getattr(model, "estimator", None), SkopsArchive):  # tried once it is unpacked
+        return
 
     before = _unfitted(ensemble)
     with np.errstate(all="ignore"), progress.reporting_to(lambda *_: None):
