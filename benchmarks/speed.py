@@ -72,6 +72,31 @@ def peers(args):
         yield row | {f"{key} ratio": row[key] / rows[1][key] for key in ("seconds", "cpu")}
 
 
+def threads(args):
+    """Task by task in turns, so that a change in the machine's speed falls on all alike."""
+    import lightgbm  # noqa: F401  (no entrant's imports are timed)
+    import pulearn  # noqa: F401
+
+    def default(n_jobs, task):
+        model = halfknown.PUClassifier(sampling=task.sampling, n_jobs=n_jobs, random_state=0)
+        return entrants.answer_of(model.fit(task.X, task.y), task)
+
+    each = {"one thread": partial(default, 1), "two threads": partial(default, 2)}
+    each[PEER] = entrants.ENTRANTS[args.suite][PEER]
+    with threadpool_limits(1):
+        runs = [
+            {"row": name, **score.measure(entrant, task)}
+            for seed in args.seeds
+            for task in tasks.SUITES[args.suite](seed)
+            for name, entrant in each.items()
+        ]
+    means = pd.DataFrame(runs).groupby("row", sort=False).mean()
+    ratios = {
+        f"of {name}": means["seconds"] / means["seconds"][name] for name in (PEER, "two threads")
+    }
+    return means.assign(**ratios).reset_index()
+
+
 def clusters(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Overlapping classes of three clusters each, in ten dimensions, mixed into noisy columns."""
     rng = np.random.default_rng(0)
@@ -144,7 +169,7 @@ def start(args):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (peers, classify, scoring, start)}
+    tables = {table.__name__: table for table in (peers, threads, classify, scoring, start)}
     parser = options.parser(__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--jobs", type=int, default=1)

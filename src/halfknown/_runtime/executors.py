@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
@@ -21,6 +22,7 @@ from halfknown._runtime.errors import (
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+MAX_AT_ONCE = 4  # partitions, for each of which memory must be found
 _PATIENCE = 30  # seconds
 _ALIKE = ("halfknown", "polars", "scikit-learn", "lightgbm")  # whose objects are sent about
 
@@ -36,20 +38,27 @@ class Executor(Protocol):
 
 
 def in_this_process(
-    stage: str, task: Callable[[Item], Result], items: Sequence[Item]
+    stage: str, task: Callable[[Item], Result], items: Sequence[Item], n_jobs: int = 1
 ) -> Iterator[Result]:
-    for done, item in enumerate(items):
-        progress.report(stage, done, len(items))
+    """With a few threads, each takes a partition of its own. More work together on one."""
+    n_threads = threads.count(n_jobs)
+    is_apart = 1 < n_threads <= min(len(items), MAX_AT_ONCE)
+
+    def quietly(item: Item) -> Result:
         with progress.reporting_to(lambda *_: None):
-            result = task(item)
-        yield result
+            return task(item)
+
+    results = threads.each_alone(quietly, items, n_threads) if is_apart else map(quietly, items)
+    for done in range(len(items)):
+        progress.report(stage, done, len(items))
+        yield next(results)
 
 
 @contextmanager
-def executor_at(address: str | None) -> Iterator[Executor]:
+def executor_at(address: str | None, n_jobs: int = 1) -> Iterator[Executor]:
     """Without an address, this process does the work."""
     if address is None:
-        yield in_this_process
+        yield partial(in_this_process, n_jobs=n_jobs)
         return
     try:
         from distributed import Client

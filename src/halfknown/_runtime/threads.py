@@ -1,9 +1,10 @@
 """Sharing work among threads, with the same result for any number of them."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
 from threading import Lock, Thread
@@ -45,9 +46,8 @@ def working(n_jobs: Any) -> Iterator[None]:
     """
     n_threads = 1 if _alone.get() else count(n_jobs)
     with _shared_limit.held(), _limit_this_thread(), reusing() as pools:
-        if n_threads > 1 and n_threads not in pools:
-            pools[n_threads] = ThreadPoolExecutor(n_threads, initializer=_limit_this_thread)
-        with set_within(_pool, pools.get(n_threads)):
+        pool = _pool_of(pools, n_threads) if n_threads > 1 else None
+        with set_within(_pool, pool):
             yield
 
 
@@ -78,6 +78,38 @@ def each(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Resu
     """The results in order. `work` must not draw from a generator that the items share."""
     pool, items = _pool.get(), list(items)
     return pool.map(work, items) if pool and len(items) > 1 else map(work, items)
+
+
+def each_alone(
+    work: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """As `each`, for long work that would use threads itself, and here has only its own.
+
+    The work sees the caller's context, such as how arguments are named.
+    """
+
+    def run(item: Item) -> Result:
+        with alone(), set_within(_pool, None):
+            return work(item)
+
+    pools = _pools.get()
+    with (
+        nullcontext(_pool_of(pools, n_threads))
+        if pools is not None
+        else _pool_of({}, n_threads) as pool
+    ):
+        futures = deque(pool.submit(copy_context().run, run, item) for item in items)
+        try:
+            while futures:
+                yield futures.popleft().result()
+        finally:  # nothing may go on writing once the caller has left
+            wait([future for future in futures if not future.cancel()])
+
+
+def _pool_of(pools: dict[int, ThreadPoolExecutor], n_threads: int) -> ThreadPoolExecutor:
+    if n_threads not in pools:
+        pools[n_threads] = ThreadPoolExecutor(n_threads, initializer=_limit_this_thread)
+    return pools[n_threads]
 
 
 def in_batches(

@@ -49,6 +49,7 @@ class JobContext:
     scheduler: str | None
     cleanup: ExitStack
     connections: ExitStack
+    n_jobs: int
 
     @cached_property
     def scratch(self) -> Path:
@@ -87,7 +88,7 @@ class JobContext:
             return TableInMemory(_frame_table(data, request), options)
         if in_parts or cluster or (not self.whole and is_large(data, request)):
             address = self.scheduler if ranked else None
-            executor = self.connections.enter_context(executor_at(address))
+            executor = self.connections.enter_context(executor_at(address, self.n_jobs))
             files = TableInFiles.open(data, request, self.scratch, executor)
             return replace(files, large=False) if self.whole else files
         table = read_table(read_bytes(data), request)
@@ -96,14 +97,18 @@ class JobContext:
 
 @contextmanager
 def job_context(
-    options: FileOptions, out: Path | None = None, scheduler: str | None = None, whole: bool = False
+    options: FileOptions,
+    out: Path | None = None,
+    scheduler: str | None = None,
+    whole: bool = False,
+    n_jobs: int = 1,
 ) -> Iterator[JobContext]:
     if whole and scheduler is not None:
         raise InputError(
             f"{arg('whole')} keeps the table from the workers; leave out it or {arg('scheduler')}."
         )
     with ExitStack() as cleanup, ExitStack() as connections, threads.reusing():
-        yield JobContext(options, out, whole, scheduler, cleanup, connections)
+        yield JobContext(options, out, whole, scheduler, cleanup, connections, n_jobs)
 
 
 def as_data(data: Any, setting: str = "data") -> Any:

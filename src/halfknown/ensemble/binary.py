@@ -29,6 +29,7 @@ from halfknown.ensemble.cross_fitting import (
     TimeSplit,
 )
 from halfknown.ensemble.feature_sets import FeatureSets, FittedTransforms, take_rows
+from halfknown.ensemble.linear import Linear
 from halfknown.ensemble.stacking import stacking_weights
 from halfknown.features.schema import Features
 from halfknown.prior.corrected import Correction
@@ -37,7 +38,7 @@ from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram
 from halfknown.pu.labels import PULabels, stratified_group_folds
 from halfknown.pu.mechanism import Mechanism
 
-BATCH_SIZE = 8192
+BATCH_SIZE = 4096
 MAX_LABELED, MAX_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
 _COMMON_ROWS = 2000  # unlabeled ones, on which the folds' models are brought to one scale
 
@@ -54,9 +55,16 @@ class Member:
 
     def scores(self, feature_sets: FeatureSets, fold: int | None) -> Floats:
         X = getattr(feature_sets, self.feature_set)
-        folds = range(len(self.models)) if fold is None else [fold]
-        each = threads.each(lambda k: (self.models[k](X) - self.means[k]) / self.spreads[k], folds)
-        return np.mean(list(each), axis=0)
+        if fold is not None:
+            return (self.models[fold](X) - self.means[fold]) / self.spreads[fold]
+        return np.mean((_by_each(self.models, X) - self.means) / self.spreads, axis=1)
+
+
+def _by_each(models: list[Any], X: Matrix) -> Floats:
+    """Each model's scores, along the second axis."""
+    if all(isinstance(model, Linear) and model.coefficients.ndim == 1 for model in models):
+        return Linear.side_by_side(models)(X)
+    return np.stack(list(threads.each(lambda model: model(X), models)), axis=1)
 
 
 @dataclass(frozen=True)
@@ -189,7 +197,7 @@ class BinaryCrossFitter(CrossFitter):
             means, spreads = moments(raw[common], self.labels[rows[common]])
             passes = needed.sum() / len(rows)
         else:
-            raw = np.column_stack(list(threads.each(lambda model: model(X), models)))
+            raw = _by_each(models, X)
             means, spreads = moments(raw, self.labels)
             self.first_round.append((raw - means) / spreads)
             passes = len(models)

@@ -20,13 +20,13 @@ from halfknown._runtime.errors import HalfknownError
 from halfknown.ensemble.cross_fitting import FoldTargets
 from halfknown.ensemble.trees import MAX_SPLITS, TreeSum, lightgbm_trees
 
-_ROWS = 4000
-_ROUNDS = 60
+_ROWS = 3000
+_ROUNDS = 36
 MAX_COLUMNS = 150  # for one tree
 _SETTINGS = {
     "objective": "cross_entropy",
     "num_leaves": MAX_SPLITS + 1,
-    "learning_rate": 0.16,
+    "learning_rate": 0.24,
     "min_data_in_leaf": 10,
     "min_sum_hessian_in_leaf": 0.5,
     "lambda_l2": 2,

@@ -13,7 +13,7 @@ MIN_NEGATIVES = 10  # for learners of their own
 MAX_GRAPH_ROWS = 100_000  # beyond this, looking up neighbours costs more than all the rest
 
 
-_forest = partial(fit_forest, min_others=50, min_trees=24)
+_forest = partial(fit_forest, min_others=50, min_trees=16)
 _second_forest = partial(fit_forest, min_others=300, min_trees=14)
 _splines = partial(fit_linear, penalty=5.0)
 

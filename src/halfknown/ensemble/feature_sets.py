@@ -40,6 +40,7 @@ _LANDMARKS = 300
 _GAMMA_FACTOR = 1.5  # the kernel is exp(-this) at the mean squared distance between two rows
 MAX_NODES = 12_000
 _NEIGHBOURS = 13
+_GRAPH_DIMENSIONS = 64  # of the whitened PCA
 BATCH_SIZE = 256  # rows, whose kernel values stay in the processor's cache
 MAX_ROWS = 12_000  # to find principal components from
 MAX_EXACT_COLUMNS = 500
@@ -75,7 +76,10 @@ class LinearSplineBasis:
         return cls(columns.astype(int), *rest)
 
     def __call__(self, numbers: Floats) -> Floats:
-        return ((numbers[:, self.columns] - self.starts) / self.widths).clip(0, 1) - self.means
+        values = numbers.take(self.columns, axis=1)
+        values -= self.starts
+        values /= self.widths
+        return np.subtract(values.clip(0, 1, out=values), self.means, out=values)
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,7 @@ class KNNGraph:
     @classmethod
     def fit(cls, points: Floats, rng: np.random.Generator) -> Self:
         # The jitter breaks some ties between equally near nodes.
-        points = points[:MAX_NODES]
+        points = points[:MAX_NODES, :_GRAPH_DIMENSIONS]
         return cls(points + rng.normal(scale=1e-4, size=points.shape))
 
     @cached_property
@@ -123,7 +127,7 @@ class KNNGraph:
     def __call__(self, points: Floats) -> Matrix:
         """A sparse matrix, shape (n_points, n_nodes), that averages over the nearest nodes."""
         k = min(_NEIGHBOURS, len(self.points) // 5 + 2)
-        nearest = self._index.nearest(points, k)
+        nearest = self._index.nearest(points[:, : self.points.shape[1]], k)
         return adjacency(np.full(nearest.shape, 1 / k), nearest, len(self.points))
 
 

@@ -31,6 +31,7 @@ MAX_TREES, _KNOWN_IN_ALL_TREES = 40, 3200
 MAX_KNOWN = 2000
 MAX_COLUMNS = 200  # tried at a split
 _CLASS_TREES = 100
+_LARGE_BAG = 400  # rows, beyond which quicker and rougher trees do as well
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,12 @@ def _draw_bags(
 
 
 def _grow(X: Matrix, draw: _Bags) -> Forest:
-    n_tried = int(np.clip(X.shape[1] // 3, 1, MAX_COLUMNS))
+    one_in, min_split = (5, 4) if draw.rows.shape[1] > _LARGE_BAG else (3, 2)
+    n_tried = int(np.clip(X.shape[1] // one_in, min(2, X.shape[1]), MAX_COLUMNS))
     state = np.random.RandomState(draw.seed)
-    new_tree = partial(ExtraTreeRegressor, max_features=n_tried, random_state=state)
+    new_tree = partial(
+        ExtraTreeRegressor, max_features=n_tried, min_samples_split=min_split, random_state=state
+    )
     with config_context(skip_parameter_validation=True):
         bags = zip(draw.rows, draw.labels, strict=True)
         trees = [new_tree().fit(X.take(rows, 0), y, check_input=False).tree_ for rows, y in bags]

@@ -7,19 +7,20 @@ Williams and Seeger (2001), "Using the Nyström method to speed up kernel machin
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats, Matrix
 from halfknown.ensemble.cross_fitting import FoldTargets
+from halfknown.risk.losses import logistic
 
 _DENSE_ROWS, _SPARSE_ROWS = 3000, 20_000
 _PENALTY = 0.3
+_BATCH_SIZE = 256
 MIN_EIGENVALUE = 1e-4
 
 
@@ -29,7 +30,21 @@ class Linear:
     intercept: Any  # a number, or one for each tag
 
     def __call__(self, X: Matrix) -> Floats:
-        return X @ np.asarray(self.coefficients, float) + self.intercept
+        coefficients = np.asarray(self.coefficients, float)
+        if sparse.issparse(X) or X.dtype == float or len(X) <= _BATCH_SIZE:
+            return X @ coefficients + self.intercept
+        # NumPy first widens all of X, which in small batches stays in the processor's cache.
+        return np.concatenate(
+            [self(X[at : at + _BATCH_SIZE]) for at in range(0, len(X), _BATCH_SIZE)]
+        )
+
+    @classmethod
+    def side_by_side(cls, models: list[Self]) -> Self:
+        """One model with an output for each of these, which takes a single pass over X."""
+        return cls(
+            np.column_stack([m.coefficients for m in models]),
+            np.array([m.intercept for m in models]),
+        )
 
 
 def fit_linear(
@@ -54,8 +69,9 @@ def regress(
     def objective(theta: Floats) -> tuple[float, Floats]:
         w = theta[1:]
         g = X @ w.astype(np.float32) + theta[0]
-        loss = weights @ (np.logaddexp(0, g) - fold.targets * g) + penalty / 2 * w @ w
-        slope = weights * (expit(g) - fold.targets)
+        softplus, minus_sigmoid = logistic(-g)
+        loss = weights @ (softplus - fold.targets * g) + penalty / 2 * w @ w
+        slope = -weights * (minus_sigmoid + fold.targets)
         return loss, np.append(slope.sum(), slope.astype(np.float32) @ X + penalty * w)
 
     options = {"maxiter": 60, "ftol": tolerance, "gtol": 1e-6}

@@ -14,10 +14,11 @@ probabilities: a simple procedure", Neural Computation 14.
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import log_softmax, softmax
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown.pu.labels import PULabels
+from halfknown.risk.losses import logistic
 
 MAX_ROWS = 5000  # of each set
 _SHRINKAGE_TO_UNIFORM = 5.0  # towards equal weights, which decide when labels are few
@@ -48,12 +49,14 @@ def stacking_weights(scores: Floats, labels: PULabels) -> Floats:
     def objective(theta: Floats) -> tuple[float, Floats]:
         w, b, log_k = theta[:n], theta[n], theta[n + 1] + np.log(sizes[0] / sizes[1])
         g = Z @ w + b
-        odds = log_expit(g) + log_k
-        by_odds = weights * (expit(odds) - known)
-        by_g = by_odds * expit(-g)
+        loss, slope = logistic(g)
+        odds = log_k - loss
+        softplus, minus_sigmoid = logistic(-odds)
+        by_odds = -weights * (minus_sigmoid + known)
+        by_g = -by_odds * slope
         total = w.sum()
         uneven = w / total - 1 / n
-        value = weights @ (np.logaddexp(0, odds) - known * odds)
+        value = weights @ (softplus - known * odds)
         value += _SHRINKAGE_TO_UNIFORM * uneven @ uneven + _L2_PENALTY * total**2
         by_w = by_g @ Z + 2 * _SHRINKAGE_TO_UNIFORM * (uneven - uneven @ w / total) / total
         return value, np.append(by_w + 2 * _L2_PENALTY * total, [by_g.sum(), by_odds.sum()])

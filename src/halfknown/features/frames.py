@@ -102,6 +102,8 @@ def _from_series(series: "nw.Series[Any]") -> pl.Series:
         return _from_array(series.to_numpy())
     if dtype.is_numeric() and not series.null_count():
         return _from_array(series.to_numpy())
+    if dtype == nw.String and getattr(kind, "storage", None) == "pyarrow":  # pandas' usual text
+        return pl.Series(native).alias("")
     values = series.to_list()
     if set(map(type, values)) == {str}:  # the usual case, and many times quicker
         cells = pl.Series(values)

@@ -17,6 +17,7 @@ MIN_READ_SHARE = 0.9  # of its filled cells make a column's type
 _SAMPLE = 500
 _FEW_VALUES = 10  # 1, 2, 3 and "4 or more" are categories
 _CODE = r"^0[0-9][^:]*$|^[0-9]{16}"
+_MAYBE_NUMBER = r"(?i)[^\x00-/:-~]|true|false|inf|nan|^\s*-?P"  # any digit, or letter beyond ASCII
 _DATE_NAME = re.compile(r"(\b|_)(date|datum|fecha|dob)(\b|_)|(?-i:[a-z]Date)", re.IGNORECASE)
 
 
@@ -69,6 +70,8 @@ def _guess(name: str, cells: pl.Series) -> InferredType:
     sample = cells
     if cells.dtype == pl.String:
         sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE)
+        if not sample.str.contains(_MAYBE_NUMBER).any() and without_gaps(text_of(sample)).count():
+            return InferredType("text", cells)
     trial = _as_numbers(sample)
     if _share_read(trial) > 0.5:
         numbers = trial if len(sample) == len(cells) else _as_numbers(cells)

@@ -26,6 +26,7 @@ from halfknown.features.names import Names
 from halfknown.io import parts
 from halfknown.io.body import may_be_totals
 from halfknown.io.options import Request
+from halfknown.io.parsed_copy import ParsedCopy, has_room
 from halfknown.io.part_marks import settle_marks, with_points
 from halfknown.io.partitioned import PartitionedTable
 from halfknown.io.partitions import FilePartition, partition_file
@@ -46,8 +47,12 @@ class TablePartition:
     marks: dict[str, str] = field(default_factory=dict)  # decimal ones, if the parts' differ
     first: int = 0
     n_rows: int = 0
+    copy: ParsedCopy | None = None
 
     def read(self, request: Request) -> Table:
+        if self.copy and self.copy.serves(request):
+            self.file.check_unchanged()
+            return self._table(request, self.copy.read(list(self.names)), {})
         with collecting_issues():  # all was said when the rows were counted
             return self.read_with_issues(request)
 
@@ -61,9 +66,15 @@ class TablePartition:
                 for name, value in self.constants.items()
             }
         )
-        columns = {name: columns[own] for name, own in self.names.items()}
-        indices = self.first + np.arange(len(table))
-        return Table(request.source, columns, table.about, self.file.layout.repeated, None, indices)
+        return self._table(
+            request, {name: columns[own] for name, own in self.names.items()}, table.about
+        )
+
+    def _table(
+        self, request: Request, columns: dict[str, pl.Series], about: dict[str, Any]
+    ) -> Table:
+        table = Table(request.source, columns, about, self.file.layout.repeated)
+        return replace(table, row_indices=self.first + np.arange(len(table)))
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,7 @@ class TableInFiles:
     executor: Executor
     large: bool
     issues: list[tuple[str, Issue]]  # from opening the files, each with its file's name
+    copies: Path | None = None  # the folder for parsed copies of text, if there is room
 
     @classmethod
     def open(cls, path: Path, request: Request, scratch: Path, executor: Executor) -> Self:
@@ -106,11 +118,12 @@ class TableInFiles:
         columns = {name: pl.Series(dtype=pl.String) for name in partitions[0].names}
         header = Table(request.source, columns, about, partitions[0].file.layout.repeated)
         sizes = sum(p.file.size for p in partitions), sum(p.stat().st_size for p in paths)
-        return cls(request, partitions, header, executor, max(sizes) > parts.LARGE, issues)
+        copies = scratch if has_room(scratch, sizes[0]) else None
+        return cls(request, partitions, header, executor, max(sizes) > parts.LARGE, issues, copies)
 
     def counted(self, tally: Callable[[Table], Any] = len) -> tuple[PartitionedTable, list[Any]]:
         """With each row numbered and checked. Also what `tally` makes of each partition."""
-        issues, task = _IssuesByFile(), partial(_count, self.request, tally)
+        issues, task = _IssuesByFile(), partial(_count, self.request, tally, self.copies)
         for source, issue in self.issues:
             issues.add(source, issue)
         partitions, tallies, n_rows, n_lines = [], [], 0, 0
@@ -133,7 +146,9 @@ class TableInFiles:
                 top, left_out = layout.header.n_above + n_lines + 1, files[source]["rows_left_out"]
                 left_out += [top + row for row in count.left_out][: 1_000 - len(left_out)]
             if count.n_rows:
-                partitions.append(replace(partition, first=n_rows, n_rows=count.n_rows))
+                partitions.append(
+                    replace(partition, first=n_rows, n_rows=count.n_rows, copy=count.copy)
+                )
                 tallies.append(count.tally)
                 for name, dtype in count.dtypes.items():
                     dtypes[name][dtype] = None
@@ -200,9 +215,12 @@ class _Count(NamedTuple):
     dtypes: dict[str, pl.DataType]
     issues: list[Issue]
     tally: Any
+    copy: ParsedCopy | None
 
 
-def _count(request: Request, tally: Any, partition: TablePartition) -> _Count | InputError:
+def _count(
+    request: Request, tally: Any, copies: Path | None, partition: TablePartition
+) -> _Count | InputError:
     try:
         with collecting_issues() as issues:
             table = partition.read_with_issues(request)
@@ -219,7 +237,8 @@ def _count(request: Request, tally: Any, partition: TablePartition) -> _Count | 
         n: c.dtype if c.count() or not header else pl.Null() for n, c in table.columns.items()
     }
     lines = table.about["n_lines"], table.about["rows_left_out"]
-    return _Count(len(table), *lines, dtypes, issues, tally(table))
+    copy = ParsedCopy.write(table.columns, copies) if copies and header else None
+    return _Count(len(table), *lines, dtypes, issues, tally(table), copy)
 
 
 def _common(dtypes: Sequence[pl.DataType]) -> pl.DataType:

@@ -69,13 +69,16 @@ class FilePartition:
         """In bytes. A cell of Parquet counts as 8."""
         return (self.end - self.start) * (1 if self.layout.header else 8 * len(self.layout.names))
 
-    def read(self, request: Request) -> Table:
-        """Of text, `about` has the number of rows, data or not, and those that were left out."""
+    def check_unchanged(self) -> None:
         if stamp_of(self.path) != self.stamp:
             raise InputError(
                 f"{self.source} changed while it was being read; run this again on a file that "
                 "nothing writes to."
             )
+
+    def read(self, request: Request) -> Table:
+        """Of text, `about` has the number of rows, data or not, and those that were left out."""
+        self.check_unchanged()
         header = self.layout.header
         table = self._parquet() if header is None else self._text(header, request)
         check_cells(table)

@@ -10,7 +10,7 @@ instead. Scores are in units of the unlabeled rows' standard deviation.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import entr, expit, log_expit, logit
+from scipy.special import expit, log_expit, logit
 
 from halfknown._runtime.arrays import Floats
 from halfknown.prior.settings import SETTINGS, PriorSettings
@@ -18,6 +18,7 @@ from halfknown.pu.calibration import ScoreHistogram
 
 _SLOPES = (0.3, 40.0)
 MIN_VARIANCE = 0.01
+_FAR = 600.0  # in log-odds, short of an overflow
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def posterior(
         log_odds = np.linspace(log_odds[0], log_odds[-1], n_shares if share is None else 1)
         log_slopes = np.linspace(log_slopes[0], log_slopes[-1], 20)
         slopes = np.exp(log_slopes)
-        density = np.array([_log_density(histogram, log_odds, s, settings) for s in slopes])
+        density = _log_density(histogram, log_odds, slopes, settings)
         result = Posterior(log_odds, slopes, density)
         rows, columns = np.nonzero(density > density.max() - 16)
         log_slopes = log_slopes[max(rows.min() - 1, 0) : rows.max() + 2]
@@ -61,42 +62,58 @@ def posterior(
 
 
 def _log_density(
-    histogram: ScoreHistogram, log_odds: Floats, slope: float, settings: PriorSettings
+    histogram: ScoreHistogram, log_odds: Floats, slopes: Floats, settings: PriorSettings
 ) -> Floats:
+    """Shape (n_slopes, n_shares)."""
     z, unlabeled = histogram.scores, histogram.unlabeled
-    tried = np.linspace(log_odds[0] - slope * z[-1] - 1, log_odds[-1] - slope * z[0] + 1, 150)
-    means = (expit(slope * z + tried[:, None]) @ unlabeled).clip(1e-300, 1 - 1e-15)
-    log_h = log_expit(slope * z + np.interp(log_odds, logit(means), tried)[:, None])
-    h = np.exp(log_h)
+    rises = slopes[:, None, None] * z
+    tried = np.linspace(log_odds[0] - slopes * z[-1] - 1, log_odds[-1] - slopes * z[0] + 1, 150).T
+    means = (_sigmoid(rises + tried[:, :, None]) @ unlabeled).clip(1e-300, 1 - 1e-15)
+    intercepts = np.array(
+        [np.interp(log_odds, *own) for own in zip(logit(means), tried, strict=True)]
+    )
+    g = (rises + intercepts[:, :, None]).clip(-_FAR, _FAR)
+    h = _sigmoid(g)
+    log_h = np.log(h)
 
-    # The odds that a row with score z is one of the known positives.
-    size_ratio = histogram.n_known / histogram.n_unlabeled
-    odds = log_h + np.log(size_ratio / np.maximum(h @ unlabeled, 1e-300))[:, None]
+    # The odds that a row with score z is one of the known positives are h times these factors.
+    factors = histogram.n_known / histogram.n_unlabeled / np.maximum(h @ unlabeled, 1e-300)
     known = histogram.n_known * histogram.known
-    likelihood = odds @ known - np.logaddexp(0, odds) @ (known + histogram.n_unlabeled * unlabeled)
+    likelihood = log_h @ known + np.log(factors) * known.sum()
+    likelihood -= np.log1p(h * factors[:, :, None]) @ (known + histogram.n_unlabeled * unlabeled)
 
-    prior = settings.share_shape * (log_expit(log_odds) + log_expit(-log_odds))
     variance = histogram.known @ (z - histogram.known @ z) ** 2 + MIN_VARIANCE
-    prior -= (
-        np.log(slope * np.sqrt(variance) / settings.usual_slope) / settings.slope_spread
-    ) ** 2 / 2
+    unusual = np.log(slopes * np.sqrt(variance) / settings.usual_slope) / settings.slope_spread
+    prior = (
+        settings.share_shape * (log_expit(log_odds) + log_expit(-log_odds))
+        - unusual[:, None] ** 2 / 2
+    )
     if elbo_rows := min(settings.elbo_rows, histogram.n_unlabeled):
-        prior += elbo_rows * _gaussian_mixture_elbo(h, z, unlabeled)
+        entropy = ((1 - h) * g - log_h) @ unlabeled
+        prior += elbo_rows * (entropy + _gaussian_mixture_fit(h, z, unlabeled))
     return likelihood + prior
 
 
-def _gaussian_mixture_elbo(h: Floats, z: Floats, unlabeled: Floats) -> Floats:
+def _sigmoid(g: Floats) -> Floats:
+    """Several times as quick as SciPy's."""
+    values = np.exp(np.minimum(-g, _FAR))
+    values += 1
+    return np.reciprocal(values, out=values)
+
+
+def _gaussian_mixture_fit(h: Floats, z: Floats, unlabeled: Floats) -> Floats:
     """How well each curve splits the unlabeled rows' scores into two normal distributions.
 
-    `h` has shape (n_curves, n_bins). The result has one value for each curve.
+    The last axis of `h` is that of the bins. The result has one value for each curve.
 
-    It is the evidence lower bound, for one row, of a mixture of two normals with h as the
-    responsibilities. Where the scores have a gap it puts the curve there, which the known
-    positives alone, being few, do only roughly.
+    With the entropy of h it is the evidence lower bound, for one row, of a mixture of two normals
+    with h as the responsibilities. Where the scores have a gap it puts the curve there, which the
+    known positives alone, being few, do only roughly.
     """
-    fit = (entr(h) + entr(1 - h)) @ unlabeled
+    fit, powers = np.zeros(h.shape[:-1]), unlabeled[:, None] * z[:, None] ** np.arange(3)
     for part in (h, 1 - h):
-        share = np.maximum(part @ unlabeled, 1e-300)
-        mean, square = (part @ (unlabeled * z**k) / share for k in (1, 2))
-        fit += share * (np.log(share) - np.log(square - mean**2 + MIN_VARIANCE) / 2)
+        share, first, second = np.moveaxis(part @ powers, -1, 0)
+        share = np.maximum(share, 1e-300)
+        variance = second / share - (first / share) ** 2
+        fit += share * (np.log(share) - np.log(variance + MIN_VARIANCE) / 2)
     return fit

@@ -123,7 +123,7 @@ def classify(
     )
     label, id, options = as_label(label), as_label(id), file_options(**reading)
     whole = whole or (scheduler is None and (method != "auto" or bool(options.embed)))
-    with job_context(options, folder, scheduler, whole) as context:
+    with job_context(options, folder, scheduler, whole, jobs) as context:
         with collecting_issues() as issues:
             dataset, y = read_classes_dataset(data, label, id, context, seed, method)
             if format == "xlsx":

@@ -137,7 +137,9 @@ class FindJob:
 
     def context(self, folder: Path | None) -> AbstractContextManager[JobContext]:
         get = self.given.get
-        return job_context(self.options, folder, get("scheduler"), get("whole", False))
+        return job_context(
+            self.options, folder, get("scheduler"), get("whole", False), get("jobs", -1)
+        )
 
     def read(self, context: JobContext, forced: ForcedRows | None = None) -> PUDataset:
         """It also tells the model which of the columns biased the labels."""

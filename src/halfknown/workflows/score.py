@@ -128,7 +128,9 @@ class ScoreJob:
                 "A torch module or a pipeline of your own reads its input itself; call "
                 "model.predict_proba(X)."
             )
-        with job_context(options, target and target.parent, self.scheduler, self.whole) as context:
+        with job_context(
+            options, target and target.parent, self.scheduler, self.whole, self.jobs
+        ) as context:
             with collecting_issues() as issues:
                 dataset = read_dataset_to_score(data, predictor.schema, as_label(self.id), context)
                 if target and target.suffix.lower() == ".xlsx":

@@ -151,7 +151,7 @@ def tag(
     )
     threads.count(jobs, "jobs")
     names = {"id": as_label(id), "group": as_label(group)}
-    with job_context(file_options(**reading), folder, scheduler, whole) as context:
+    with job_context(file_options(**reading), folder, scheduler, whole, jobs) as context:
         with collecting_issues() as issues:
             dataset = read_tag_dataset(data, sources, names, context, seed)
             model = MultilabelPUClassifier(
