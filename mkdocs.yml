@@ -49,6 +49,7 @@ nav:
       - bias.md
       - examples.md
       - species.md
+      - production.md
       - pulearn.md
       - warnings.md
   - The command:

@@ -1,4 +1,4 @@
-"""Time and memory of `find` on a large table, and of `score` on one Dask worker and on two.
+"""Time and memory of `find` on a large table, and of `score` with Dask or a compact model.
 
 The synthetic tables are written into FOLDER, and used again if they are there.
 """
@@ -132,11 +132,31 @@ def score(folder, n_rows):
     print(f"Two are {walls[0] / walls[1]:.2f} times as fast")
 
 
+def compact(folder, n_rows):
+    """`score` on one thread, with the full model and, where the release has it, the compact one."""
+    import halfknown
+
+    data, full = table(folder, n_rows), folder / "found-1000000" / "model.halfknown"
+    if not full.exists():
+        find(folder, 1_000_000)
+    models = {"full": full}
+    if hasattr(model := halfknown.load(full), "compact"):
+        models["compact"] = folder / "compact.halfknown"
+        halfknown.save(model.compact(pl.read_csv(data, n_rows=50_000)), models["compact"])
+    os.environ.update(ONE_THREAD)
+    for name, path in models.items():
+        cost = measured("score", path, data, "--jobs", 1, "--out", folder / "s.csv")
+        proba = pl.read_csv(folder / "s.csv")["probability"].to_numpy()
+        accuracy = np.mean((proba > 0.5) == hits_of(slice(n_rows), n_rows))
+        print(f"{name}: {1e6 * cost['wall'] / n_rows:.1f} µs a row, accuracy {accuracy:.4f}")
+        print("CPU seconds:", ", ".join(f"{k} {s:.1f}" for k, s in cost["stages"].items()))
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--run"]:
         run_here(sys.argv[2:])
     else:
-        tables = {work.__name__: work for work in (find, peer, score)}
+        tables = {work.__name__: work for work in (find, peer, score, compact)}
         parser = argparse.ArgumentParser("python -m benchmarks.large", description=__doc__)
         parser.add_argument("folder", type=Path)
         parser.add_argument("what", choices=tables)

@@ -1,8 +1,11 @@
 """File sizes, and how fast a model scores before and after it is saved. Times are CPU seconds."""
 
 import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 from sklearn.datasets import make_classification
 
@@ -12,6 +15,13 @@ from halfknown import MulticlassPUClassifier, PUClassifier, hide_labels, load, s
 def timed(function, *arguments):
     start = time.process_time()
     return function(*arguments), time.process_time() - start
+
+
+def one_row(model, rows):
+    """The median, in milliseconds by the clock."""
+    return 1e3 * median(
+        timeit(partial(model.predict_proba, rows[j : j + 1]), number=1) for j in range(200)
+    )
 
 
 def main():
@@ -32,6 +42,14 @@ def main():
             f"{cls.__name__}: {size:.1f} MB, save {saving:.2f}, load {loading:.2f}, "
             f"score {fitted:.2f} fitted and {plain:.2f} loaded, equal: {(before == after).all()}"
         )
+        print(f"  one row: {one_row(loaded, new):.2f} ms")
+        if hasattr(model, "compact"):  # so that this also runs on earlier releases
+            small, making = timed(model.compact, X)
+            with TemporaryDirectory() as folder:
+                save(small, path := Path(folder, "model.halfknown"))
+                size, scoring = path.stat().st_size / 1e6, timed(small.predict_proba, new)[1]
+            print(f"  compact: {size:.2f} MB, made in {making:.1f}, score {scoring:.2f}", end=", ")
+            print(f"one row: {one_row(small, new):.2f} ms")
 
 
 if __name__ == "__main__":

@@ -12,18 +12,21 @@ import warnings
 from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 import halfknown
+from halfknown.ensemble import distillation
 from halfknown.storage.estimators import ESTIMATORS
 from halfknown.storage.parts import PARTS
 from halfknown.storage.versions import FORMAT
 
 FORMATS = Path(__file__).parent / "formats"
 WORDS = [["late", "refund", "broken"], ["thanks", "great", "quick"], ["invoice", "copy", "tax"]]
+SMALL = {"_HIDDEN": [8, 4], "_STEPS": 100, "MAX_ROWS": 200}
 
 
 def table(n_rows, seed=0):
@@ -82,7 +85,7 @@ def module():
 
 def rows_for(name, frame, matrix):
     frame = frame.with_columns(width=5.0) if name == "biased" else frame
-    frame = with_texts(frame) if name == "texts" else frame
+    frame = with_texts(frame) if "texts" in name else frame
     return matrix if "sparse" in name else matrix.toarray() if "module" in name else frame
 
 
@@ -110,6 +113,9 @@ def samples():
     models = {name: fitted(model, X, truth) for name, (model, X) in cases.items()}
     halfknown.choose_cutoff(models["default"], top=5)
     models["default"].sample_ = np.arange(48)
+    with warnings.catch_warnings(action="ignore"), patch.multiple(distillation, **SMALL):
+        models["compact"] = models["default"].compact(plain)
+        models["compact-texts"] = models["texts"].compact(with_texts(frame))
     return models | {"biased": with_bias()}
 
 

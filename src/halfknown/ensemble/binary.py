@@ -38,7 +38,7 @@ from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram
 from halfknown.pu.labels import PULabels, stratified_group_folds
 from halfknown.pu.mechanism import Mechanism
 
-BATCH_SIZE = 4096
+BATCH_SIZE = 2048
 MAX_LABELED, MAX_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
 _COMMON_ROWS = 2000  # unlabeled ones, on which the folds' models are brought to one scale
 

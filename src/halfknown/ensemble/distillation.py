@@ -16,6 +16,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 from scipy.special import expit
@@ -52,24 +53,28 @@ class Student:
 
     def __call__(self, features: Features) -> Floats:
         """Log-odds, shape (n_rows, n_outputs)."""
-        if len(features) <= BATCH_SIZE:
-            return self._exact.forward(self.inputs(features).astype(float))[-1]
-        rows = np.arange(len(features))
-        return np.vstack(
-            threads.in_batches(lambda at: self(features[rows[at]]), len(rows), BATCH_SIZE)
-        )
+        if len(features) > BATCH_SIZE:
+            rows = np.arange(len(features))
+            batches = threads.in_batches(lambda at: self(features[rows[at]]), len(rows), BATCH_SIZE)
+            return np.vstack(batches)
+        values, (*hidden, last) = self.inputs(features, float), self._layers
+        for W, b in hidden:
+            values = values @ W
+            values += b
+            values.clip(0, out=values)
+        return values @ last[0] + last[1]
 
     @cached_property
-    def _exact(self) -> Network:
+    def _layers(self) -> list[tuple[Floats, Floats]]:
         """In float32, a score's last digits would depend on the rows that come with it."""
-        return Network(self.network.sizes, self.network.theta.astype(float))
+        return self.network.layers(self.network.theta.astype(float))
 
-    def inputs(self, features: Features) -> Floats:
+    def inputs(self, features: Features, dtype: DTypeLike = np.float32) -> Floats:
         parts = self.design.parts(features)
         blocks = [parts.dense, self.splines(parts.dense[:, : parts.n_numbers])]
         if self.terms is not None:
             blocks.append(self.terms(parts.thin.astype(float)))
-        return np.hstack(blocks, dtype=np.float32)
+        return np.hstack(blocks, dtype=dtype)
 
     @classmethod
     def fit(

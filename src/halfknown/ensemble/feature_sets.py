@@ -18,9 +18,11 @@ Halko, Martinsson and Tropp (2011), "Finding structure with randomness: probabil
 constructing approximate matrix decompositions", SIAM Review 53.
 """
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -34,6 +36,7 @@ from halfknown.ensemble.neighbours import ExactIndex, adjacency
 from halfknown.features.design import Design, Parts
 from halfknown.features.schema import Features
 
+Value = TypeVar("Value")
 _KNOTS = 7
 MAX_CURVED = 200  # columns
 _LANDMARKS = 300
@@ -173,6 +176,14 @@ class FittedTransforms:
     common: Ints | None = None
 
 
+class _once(cached_property[Value]):
+    """In Python 3.11 one lock serves all instances, so threads with a batch each would queue."""
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()
+
+
 @dataclass
 class FeatureSets:
     """Each feature set is worked out once, when a learner first asks for it.
@@ -192,15 +203,15 @@ class FeatureSets:
         feature_sets.parts.check_varied()
         return feature_sets
 
-    @cached_property
+    @_once
     def parts(self) -> Parts:
         return self.transforms.design.parts(self.features)
 
-    @cached_property
+    @_once
     def design(self) -> Matrix:
         return self.parts.joined()
 
-    @cached_property
+    @_once
     def dense(self) -> Floats:
         """The dense columns, and the LSA components of any text or wide sparse matrix."""
         counts = self.parts.counts
@@ -211,11 +222,11 @@ class FeatureSets:
         lsa = _LSA_LENGTH * normalize(self.transforms.lsa(counts.astype(float)))
         return np.hstack([self.parts.dense, lsa], dtype=np.float32)
 
-    @cached_property
+    @_once
     def numbers(self) -> Floats:
         return self.parts.dense[:, : self.parts.n_numbers]
 
-    @cached_property
+    @_once
     def table(self) -> Floats:
         """The dense columns and a few PCA features, for forests."""
         if self.numbers.shape[1] < 2:
@@ -225,7 +236,7 @@ class FeatureSets:
         table = np.hstack([self.dense, self.transforms.pca(self.numbers)], dtype=np.float32)
         return np.ascontiguousarray(table)
 
-    @cached_property
+    @_once
     def columns(self) -> Matrix:
         """The dense columns and the commonest sparse ones, for trees that pick among them."""
         thin = self.parts.thin
@@ -236,12 +247,12 @@ class FeatureSets:
             self.transforms.common = np.argsort(-counts, kind="stable")[:MAX_SPARSE_COLUMNS]
         return sparse.hstack([self.dense, thin[:, self.transforms.common]], format="csr")
 
-    @cached_property
+    @_once
     def splines(self) -> Matrix:
         dense, thin = self._with_splines(self.parts.dense), self.parts.thin
         return sparse.hstack([dense, thin], format="csr") if thin.shape[1] else dense
 
-    @cached_property
+    @_once
     def curves(self) -> Floats:
         """The same with LSA components in place of the sparse columns, for a network."""
         return self._with_splines(self.dense) if self.parts.thin.shape[1] else self.splines
@@ -250,7 +261,7 @@ class FeatureSets:
         self.transforms.splines = self.transforms.splines or LinearSplineBasis.fit(self.numbers)
         return np.hstack([dense / 2, self.transforms.splines(self.numbers)])
 
-    @cached_property
+    @_once
     def whitened(self) -> Floats:
         """Partly whitened PCA, in which distances between rows mean something.
 
@@ -264,12 +275,12 @@ class FeatureSets:
             self.transforms.whitened = axes.scaled(factors)
         return self.transforms.whitened(self.dense)
 
-    @cached_property
+    @_once
     def kernel(self) -> Floats:
         self.transforms.kernel = self.transforms.kernel or NystroemBasis.fit(self.whitened)
         return self.transforms.kernel(self.whitened)
 
-    @cached_property
+    @_once
     def neighbours(self) -> Matrix:
         self.transforms.nodes = self.transforms.nodes or KNNGraph.fit(self.whitened, self.rng)
         return self.transforms.nodes(self.whitened)

@@ -90,7 +90,12 @@ def fit_kernel(kernel: Floats, folds: list[FoldTargets], rng: np.random.Generato
     values, vectors = np.linalg.eigh(gram)
     kept = values > MIN_EIGENVALUE
     whitening, means = vectors[:, kept] / np.sqrt(values[kept]), gram.mean(axis=0)
-    centred = np.subtract(kernel, means, out=np.empty(kernel.shape, np.float32))
-    models = fit_linear(centred @ whitening.astype(np.float32), folds, rng, _PENALTY)
+    white, turn = np.empty((len(kernel), kept.sum()), np.float32), whitening.astype(np.float32)
+
+    def fill(at: slice) -> None:
+        np.matmul((kernel[at] - means).astype(np.float32), turn, out=white[at])
+
+    threads.in_batches(fill, len(kernel), 2 * _BATCH_SIZE)
+    models = fit_linear(white, folds, rng, _PENALTY)
     folded = [(whitening @ model.coefficients, model.intercept) for model in models]
     return [Linear(weights, intercept - means @ weights) for weights, intercept in folded]

@@ -106,12 +106,7 @@ class CompactModel(Classifier):
     @property
     def predictor_(self) -> Predictor:
         """The model as halfknown's own tools apply it. Its fields may change in any release."""
-        return replace(super().predictor_, of_tags=hasattr(self, "tags_"))
-
-    @property
-    def score_moments_(self) -> ScoreMoments | None:
-        """What halfknown's own tools count new positives by. Its fields may change."""
-        return self._moments
+        return replace(super().predictor_, of_tags=hasattr(self, "tags_"), moments=self._moments)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse, since a compact model only mimics another.

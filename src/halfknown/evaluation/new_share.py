@@ -19,6 +19,7 @@ from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown.evaluation.estimate import Estimate, from_draws
+from halfknown.features.predictor import predictor_of
 from halfknown.prior.settings import Z_90
 from halfknown.pu.labels import PULabels
 from halfknown.pu.result import FitResult, fit_result_of, is_binary_model
@@ -72,4 +73,4 @@ class ScoreMoments:
 def score_moments_of(model: Any) -> ScoreMoments | None:
     if is_binary_model(model):
         return ScoreMoments.from_fit(fit_result_of(model))
-    return getattr(model, "score_moments_", None)
+    return predictor_of(model).moments

@@ -64,6 +64,7 @@ class Predictor:
     out_of_fold: Callable[[Features, int], Floats] | None = None
     needs_source: bool = False
     of_tags: bool = False  # whether the columns of `scores` are each a tag's own log-odds
+    moments: Any = None  # the `ScoreMoments` of a binary model that has no `FitResult`
 
     def table(self, X: Any, bundles: Bundles | None = None, *, quiet: bool = True) -> FeatureTable:
         """`quiet` is for rows that were fitted or scored, whose warnings have been given."""

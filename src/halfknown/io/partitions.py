@@ -132,7 +132,7 @@ def partition_file(path: Path, request: Request, scratch: Path, size: int) -> li
         path = new_file(scratch, ".plain")
         with path.open("wb") as copy:
             copy.writelines(chunks)
-    elif encoding:
+    elif encoding and not all(map(bytes.isascii, _chunks(path, source))):
         deque(chunks, maxlen=0)  # to be sure that all of it is UTF-8
     if encoding is None:
         return _partitions(source, path, stamp_of(path), *_rows(path, source, size))

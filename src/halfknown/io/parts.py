@@ -20,7 +20,7 @@ from halfknown.io.source import STANDARD_INPUT, streaming
 from halfknown.io.table import is_delimited, roughly_decoded
 
 LARGE = 1 << 27  # bytes, unpacked; a cell of Parquet counts as 8
-PARTITION_SIZE = 1 << 25  # in the same measure
+PARTITION_SIZE = 1 << 24  # in the same measure
 _PART = re.compile(r"(.*\.(csv|tsv|tab|parquet|parq|pq)|\d+\.part)(\.gz|\.zip)?", re.IGNORECASE)
 _OTHER_PART = re.compile(r".*\.(xls[xmb]?|ods|jsonl|ndjson|arrow|feather)", re.IGNORECASE)
 _TRIED, _LINES = 20, 10  # of files with other names, to see whether they are tables

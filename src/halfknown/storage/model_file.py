@@ -27,7 +27,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     A pickle of an estimator is good for one version of halfknown only, but a model file for ever.
     The file appears whole or not at all. It holds values from the training rows, so share it
-    only with people who may see those.
+    only with people who may see those, or save the model that `compact` makes.
 
     Parameters
     ----------

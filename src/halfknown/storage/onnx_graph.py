@@ -83,12 +83,12 @@ def add_log_odds(g: Graph, student: Student, schema: Schema) -> str:
     blank = Features(
         np.full((1, len(numbers)), np.nan), np.array([n_codes], np.int32) - 1, n_codes, ()
     )
-    start = student.inputs(blank).astype(float)
+    start = student.inputs(blank, float)
     terms = [b + start[0] @ W]
     for j, code in codes.items():
         each = blank[np.zeros(n_codes[j], dtype=int)]
         each.codes[:, j] = np.arange(n_codes[j])
-        terms.append(g("Gather", (student.inputs(each) - start) @ W, code))
+        terms.append(g("Gather", (student.inputs(each, float) - start) @ W, code))
     if numbers:
         n_dense = student.design.parts(blank).dense.shape[1]
         n_own = len(numbers) + int(student.design.has_missing.sum())

@@ -45,7 +45,7 @@ def require_skops(purpose: str) -> None:
     except ImportError:
         raise InputError(
             f"{purpose} needs skops; install halfknown with its extra, as in pip install "
-            '"halfknown[skops]".'
+            "'.[skops]'."
         ) from None
 
 
