@@ -21,6 +21,7 @@ from halfknown import (
 )
 from halfknown.evaluation.audit import Strata
 from halfknown.evaluation.ranking import Ranking
+from halfknown.pu.result import fit_result_of
 
 ROUNDS, BATCH, AUDIT = 6, 25, 100
 
@@ -88,7 +89,7 @@ def edges(seed):
 def _edge(row, task):
     model = entrants.fitted(task.untold())
     low, high = model.prior_interval_
-    warned = model.fit_result_.edge is not None
+    warned = fit_result_of(model).edge is not None
     return {"row": row, "warned": warned, "coverage": low <= task.prior <= high}
 
 

@@ -17,8 +17,10 @@ from halfknown import PUClassifier, estimate_prior, hide_labels
 from halfknown.ensemble.binary import calibrate
 from halfknown.ensemble.catalogue import BUILT_IN
 from halfknown.ensemble.sklearn_adapter import fit_for_prior
+from halfknown.features.predictor import predictor_of
 from halfknown.prior.corrected import Correction
 from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.result import fit_result_of
 
 measure = partial(score.measure, entrants.halfknown_binary)
 
@@ -85,8 +87,8 @@ def own_learners(seed: int, suite: str):
                 model.fit(task.X, task.y)
             _, own, labels = spy.call_args.args
             alone, _ = calibrate(own, labels, Correction(Mechanism(sampling=task.sampling)))
-            result = model.fit_result_
-            scores = own.ensemble.scores(model.predictor_.read(task.X_test), None)
+            result = fit_result_of(model)
+            scores = own.ensemble.scores(predictor_of(model).read(task.X_test), None)
             for row, mixture in [("its own scores", alone), ("as fitted", result.mixture)]:
                 prior, low, high = map(result.population.prior, mixture.shares[:3])
                 shift = result.population.label_log_odds(mixture.unlabeled_prior)

@@ -10,6 +10,7 @@ from benchmarks.scoreboard import bias, tasks
 from halfknown import PUClassifier
 from halfknown.prior.mixture import estimate_mixture_proportion, shrunk_for_few_labels, standardised
 from halfknown.prior.settings import SETTINGS
+from halfknown.pu.result import fit_result_of
 
 SUITES = {
     "60% labelled": lambda seed: (tasks.binary_task(n, seed, 0.6) for n in tasks.POSITIVE_CLASSES),
@@ -38,7 +39,7 @@ def variations():
 
 def measure(task):
     """The scores stay those of the default's own fit."""
-    result = PUClassifier(random_state=0).fit(task.X, task.y).fit_result_
+    result = fit_result_of(PUClassifier(random_state=0).fit(task.X, task.y))
     labels, population = result.scores.labels, result.population
     scores, true = standardised(result.scores.log_odds, labels), task.truth[task.y == 0].mean()
     for name, settings in variations():

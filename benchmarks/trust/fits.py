@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks.scoreboard import tasks
 from benchmarks.scoreboard.entrants import matrices
 from halfknown import PUClassifier
+from halfknown.pu.result import fit_result_of
 
 EASIER = 5
 
@@ -30,7 +31,7 @@ def fitted(suite, seeds):
 
 
 def held_out_log_odds(model):
-    return model.fit_result_.scores.log_odds + model.fit_result_.label_log_odds
+    return fit_result_of(model).scores.log_odds + fit_result_of(model).label_log_odds
 
 
 def biased(task):

@@ -29,7 +29,7 @@ def test_page(page, tmp_path, monkeypatch, request, capsys):
         for kind in DEFAULTS:
             monkeypatch.setitem(DEFAULTS, kind, str(request.getfixturevalue("tiny") / kind))
     write_files()
-    names = names_for(page)
+    names = names_for(page) | {"__name__": "__main__"}
     with Terminal() as terminal:
         for language, block in PAGES[page]:
             assert language in ("python", "sh", "text")

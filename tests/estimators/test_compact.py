@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 import halfknown
 from halfknown import HalfknownWarning, MulticlassPUClassifier, MultilabelPUClassifier, PUClassifier
 from halfknown._runtime.errors import collecting_issues
+from halfknown.features.predictor import predictor_of
 
 pytestmark = pytest.mark.usefixtures("short_distillation")
 
@@ -195,7 +196,7 @@ def test_the_short_cut_for_few_rows_reads_as_the_parser_does(case, monkeypatch):
         "region": [None, "north", "", "NA", "West", 7],
         "opened": [None, date(2024, 3, 9), datetime(1960, 1, 2, 3, 4, 5), "2024-03-09"],
     }
-    row, read = orders(2, seed=3)[0][1:].assign(age=40), case[1].predictor_.read
+    row, read = orders(2, seed=3)[0][1:].assign(age=40), predictor_of(case[1]).read
     frames = [row.assign(**{name: [cell]}) for name, cells in odd.items() for cell in cells]
     frames.append(row.assign(opened=row["opened"].dt.tz_localize("Asia/Tokyo")))
     with collecting_issues():

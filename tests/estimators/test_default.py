@@ -204,8 +204,9 @@ def test_copies_of_rows_do_not_shrink_the_prior(gaussians, copied):
     X, y, _ = gaussians().sample(1000, "case-control")
     X = np.hstack([X, np.random.default_rng(1).normal(size=(len(X), 8))])
     rows = np.append(np.arange(len(y)), np.flatnonzero(y | (copied == "all rows")))
-    model = fit(X[rows], y[rows], {"sampling": "case-control"})
-    assert model.prior_ == pytest.approx(0.3, abs=0.05)
+    model, plain = (fit(X[r], y[r], {"sampling": "case-control"}) for r in (rows, slice(None)))
+    assert plain.prior_ == pytest.approx(0.3, abs=0.05)
+    assert model.prior_ == pytest.approx(plain.prior_, abs=0.05)
 
 
 def test_a_few_unrelated_groups_change_little(gaussians):

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from halfknown import NeuralPUClassifier, hide_labels
 from halfknown._runtime.errors import DivergenceError, HalfknownWarning, InputError
+from halfknown.pu.result import fit_result_of
 
 
 def fit(X, y, prior=0.3, **settings):
@@ -111,7 +112,7 @@ def test_every_label_trains_yet_held_out_rows_are_scored_by_a_network_that_never
     """The labels say nothing here, so only a network that trained on a row can tell its label."""
     X, y = np.random.default_rng(0).normal(size=(500, 60)), np.arange(500) < 100
     model = fit(X, y, method=method, noise=0, alpha=0)
-    scores = model.fit_result_.scores
+    scores = fit_result_of(model).scores
     out = scores.held_out
     assert y[out].sum() == 20
     assert roc_auc_score(y[out], model.decision_function(X[out])) > 0.7
@@ -137,7 +138,7 @@ def test_tedn_never_stops_inside_its_warm_start(data):
 def test_with_many_known_one_run_is_enough(gaussians):
     X, y, _ = gaussians().sample(5000, labeled=0.8)
     model = fit(X, y, method="nnpu", patience=2, learning_rate=0.05)
-    result, risks = model.fit_result_, [epoch["validation_risk"] for epoch in model.history_]
+    result, risks = fit_result_of(model), [epoch["validation_risk"] for epoch in model.history_]
     assert model.best_epoch_ == np.argmin(risks) + 1 == len(risks) - 2
     assert result.scores.log_odds + result.label_log_odds == pytest.approx(
         model.decision_function(X)

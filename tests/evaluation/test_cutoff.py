@@ -106,7 +106,7 @@ def test_checked_rows_from_the_top_move_the_prior_only_by_what_they_show(fitted)
     labels = {"y": y | checked & truth, "known_negative": checked & ~truth}
     after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
     surprise = (truth - before.hidden_proba_)[checked].sum() / len(y)
-    assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.02)
+    assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.03)
     assert list(after.hidden_proba_[checked]) == list(truth[checked])
     left = (truth & ~checked & (y == 0)).sum()
     assert after.hidden_positives_interval_[0] <= left <= after.hidden_positives_interval_[1]

@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from halfknown import KernelPUClassifier, NeuralPUClassifier, PUClassifier, evaluate, make_scorer
 from halfknown._runtime.errors import HalfknownWarning, InputError
 from halfknown.evaluation.results import METRICS
-from halfknown.pu.result import PriorEstimate
+from halfknown.pu.result import PriorEstimate, fit_result_of
 
 
 def true_metrics(truth, scores, threshold, weights=None):
@@ -150,12 +150,12 @@ def test_a_model_is_judged_by_rows_that_it_held_out(gaussians, sampling):
     network = NeuralPUClassifier(0.3, method="nnpu", sampling=sampling, max_epochs=30)
     for model in PUClassifier(sampling=sampling), network:
         result = evaluate(model.set_params(random_state=0).fit(X, y))
-        true = metrics.roc_auc_score(truth[inside], model.fit_result_.scores.log_odds[inside])
+        true = metrics.roc_auc_score(truth[inside], fit_result_of(model).scores.log_odds[inside])
         assert result.auc.low - 0.02 <= true <= result.auc.high
         assert evaluate(model, threshold=0.9).recall.estimate < result.recall.estimate
         again = evaluate(y, X[:, 0], prior=model)
         assert again.prior.estimate == pytest.approx(model.prior_)
-    assert 0.1 < network.fit_result_.scores.held_out.mean() < 0.3
+    assert 0.1 < fit_result_of(network).scores.held_out.mean() < 0.3
 
 
 def test_a_model_that_held_nothing_out_is_not_judged(gaussians):

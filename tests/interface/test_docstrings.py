@@ -4,6 +4,7 @@ import dataclasses
 import doctest
 import inspect
 import re
+from typing import NoReturn
 
 import pytest
 
@@ -78,7 +79,7 @@ def test_each_parameter_is_described_and_no_other(thing):
 
 @each(FUNCTIONS | METHODS)
 def test_what_is_returned_is_described(thing):
-    returns = inspect.signature(thing).return_annotation not in (None, "None")
+    returns = inspect.signature(thing).return_annotation not in (None, "None", NoReturn)
     assert bool(described(thing, "Returns")) == returns
 
 

@@ -135,7 +135,7 @@ def test_a_missing_skops_is_named(path, monkeypatch):
     save(model := fit(LogisticRegression()), path)
     monkeypatch.setitem(sys.modules, "skops.io", None)
     for step in (lambda: save(model, path), lambda: load(path, trusted=[])):
-        with pytest.raises(InputError, match=r'needs skops; .*pip install "halfknown\[skops\]"'):
+        with pytest.raises(InputError, match=r"needs skops; .*pip install .\.\[skops\]"):
             step()
 
 

@@ -19,6 +19,7 @@ from halfknown import (
     save,
 )
 from halfknown._runtime.errors import InputError
+from halfknown.features.predictor import predictor_of
 from halfknown.storage.model_file import model_bytes
 
 SMALL = {"hidden_layer_sizes": (5,), "max_epochs": 4, "random_state": 0}
@@ -182,7 +183,7 @@ def test_how_columns_are_written_travels_with_the_model(path):
     frame = pd.DataFrame({"größe": [f"{x:.2f} €".replace(".", ",") for x in X[:, 0]], "z": X[:, 1]})
     model = NeuralPUClassifier(0.33, **SMALL).fit(frame, CODES == 0)
     save(model, path)
-    assert load(path).predictor_.schema.formats["größe"]["written"] == ","
+    assert predictor_of(load(path)).schema.formats["größe"]["written"] == ","
     assert (load(path).predict_proba(frame) == model.predict_proba(frame)).all()
 
 

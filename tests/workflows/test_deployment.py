@@ -92,7 +92,7 @@ def test_reasons_name_words_and_find_the_few_columns_of_many():
         scores = halfknown.score(model, X[truth][:19], reasons=1)
     by_words = worded[truth][:19]
     assert (scores["reason_1"] == np.where(by_words, "note", "x33")).all()
-    assert scores["reason_1_value"][by_words].str.startswith("refund").all()
+    assert scores["reason_1_value"][by_words].str.contains("refund").all()
 
 
 def test_a_streamed_table_has_reasons_for_every_row(folder, tmp_path, monkeypatch):

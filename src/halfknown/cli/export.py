@@ -1,5 +1,6 @@
 """`halfknown export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ from halfknown.cli.console import working
 from halfknown.cli.options import option, with_file_flags
 
 
-@with_file_flags
+@partial(with_file_flags, but=("keep", "type", "embed", "embedding_model"))
 def export(
     model: options.Model,
     out: Annotated[Path, option("FILE", "Where to write, such as model.onnx.")],

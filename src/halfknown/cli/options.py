@@ -142,8 +142,8 @@ def parse_priors(text: str | None) -> dict[str, float] | None:
     return shares
 
 
-def with_file_flags(command: Callable[..., None]) -> Callable[..., None]:
-    return with_flags(command, _file_flags)
+def with_file_flags(command: Callable[..., None], but: Collection[str] = ()) -> Callable[..., None]:
+    return with_flags(command, _file_flags, but)
 
 
 def with_flags(
@@ -159,7 +159,7 @@ def with_flags(
     parameters = [*own.values(), *(more[name] for name in more if name not in (*own, *but))]
 
     @wraps(command)
-    def run(type: list[str] | None, **values: Any) -> None:
+    def run(type: list[str] | None = None, **values: Any) -> None:
         command(type=dict(map(_parse_type, type or [])), **values)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

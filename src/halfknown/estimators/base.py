@@ -32,8 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _reads_source = False
 
     @property
-    def predictor_(self) -> Predictor:
-        """The model as halfknown's own tools apply it. Its fields may change in any release."""
+    def _predictor(self) -> Predictor:
         check_is_fitted(self, "classes_")
         return Predictor(
             self._schema, self._profile, self._read_features, self._cells, self._scores

@@ -51,8 +51,7 @@ class BinaryClassifier(Classifier):
     _later: OutOfFoldScores | None = None
 
     @property
-    def fit_result_(self) -> FitResult:
-        """The fit as halfknown's own tools judge it. Its fields may change in any release."""
+    def _fit_result(self) -> FitResult:
         check_is_fitted(self, "classes_")
         return FitResult(
             scores=self._out_of_fold,

@@ -90,7 +90,7 @@ class CompactModel(Classifier):
         with threads.working(small.n_jobs):
             small._student = Student.fit(log_odds, table.features[rows], table.columns, rng)
         with progress.reporting_to(lambda *_: None):
-            both = expit([log_odds(unseen), margins(small.predictor_, unseen)])
+            both = expit([log_odds(unseen), margins(small._predictor, unseen)])
         small.agreement_ = agreement(*both, one_each=small._of_classes)
         warn_of(poor_copy(small.agreement_))
         return small._with_cutoff(getattr(model, "cutoff_", None))
@@ -104,9 +104,8 @@ class CompactModel(Classifier):
         return self._positive is None and not hasattr(self, "tags_")
 
     @property
-    def predictor_(self) -> Predictor:
-        """The model as halfknown's own tools apply it. Its fields may change in any release."""
-        return replace(super().predictor_, of_tags=hasattr(self, "tags_"), moments=self._moments)
+    def _predictor(self) -> Predictor:
+        return replace(super()._predictor, of_tags=hasattr(self, "tags_"), moments=self._moments)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse, since a compact model only mimics another.

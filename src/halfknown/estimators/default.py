@@ -347,10 +347,9 @@ class PUClassifier(BinaryClassifier):
         return fit
 
     @property
-    def predictor_(self) -> Predictor:
-        """The model as halfknown's own tools apply it. Its fields may change in any release."""
+    def _predictor(self) -> Predictor:
         return replace(
-            super().predictor_,
+            super()._predictor,
             out_of_fold=self._out_of_fold_log_odds,
             needs_source=self._reads_source,
         )

@@ -232,9 +232,8 @@ class MultilabelPUClassifier(Classifier):
         return log_odds
 
     @property
-    def predictor_(self) -> Predictor:
-        """The model as halfknown's own tools apply it. Its fields may change in any release."""
-        return replace(super().predictor_, of_tags=True)
+    def _predictor(self) -> Predictor:
+        return replace(super()._predictor, of_tags=True)
 
     def _scores(self, features: Features, X: Any) -> Floats:
         with threads.working(self.n_jobs):

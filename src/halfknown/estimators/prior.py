@@ -132,7 +132,7 @@ def prior_by(method: str | ShareEstimator, model: PUClassifier) -> PriorEstimate
     """From the out-of-fold scores of a fitted model."""
     prior, interval = model.prior_, model.prior_interval_
     if method != "auto":
-        result, rng = model.fit_result_, generator(model.random_state)
+        result, rng = model._fit_result, generator(model.random_state)
         if isinstance(method, str) and method in CLASSIC:
             assert result.mixture is not None
             share, (low, high) = bootstrapped(method, result.mixture.histogram, rng)

@@ -18,7 +18,6 @@ MIN_ALIKE = 8  # columns
 _ROW_LENGTH = 4.0
 _APART = 0.3  # the weight of each sparse column, beside several texts as one
 _FARTHEST = 4.0  # no training value ends up further from its column's mean
-LIMIT = 2 * _FARTHEST  # nor any new value further than this
 MAX_ROWS = 50_000  # enough for a median
 
 
@@ -51,7 +50,11 @@ class DenseScaler:
     def transform(self, numbers: Floats) -> Floats:
         """Missing values become the mean, which is zero."""
         scaled = (_squash(numbers - self.center, self.unit) - self.mean) / self.spread
-        return np.nan_to_num(scaled.clip(-LIMIT, LIMIT)).astype(np.float32)
+        return np.nan_to_num(scaled.clip(*self.limits)).astype(np.float32)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -2 * _FARTHEST, 2 * _FARTHEST
 
 
 def _share_a_scale(numbers: Floats) -> bool:

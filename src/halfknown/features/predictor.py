@@ -77,9 +77,9 @@ class Predictor:
 
 
 def predictor_of(model: Any) -> Predictor:
-    if not hasattr(type(model), "predictor_"):
+    if not hasattr(type(model), "_predictor"):
         raise InputError(f"This takes a model of halfknown's, not a {type(model).__name__}.")
-    return model.predictor_
+    return model._predictor
 
 
 def blanked(features: Features, columns: Sequence[ColumnFeatures]) -> Features:

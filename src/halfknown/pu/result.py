@@ -58,7 +58,7 @@ class FitResult:
 
 
 def is_binary_model(model: Any) -> bool:
-    return hasattr(type(model), "fit_result_")
+    return hasattr(type(model), "_fit_result")
 
 
 def fit_result_of(model: Any) -> FitResult:
@@ -67,7 +67,7 @@ def fit_result_of(model: Any) -> FitResult:
             f"This takes a binary model of halfknown's, not a {type(model).__name__}; for any "
             "other model, call evaluate(y, scores) with scores of rows that it has not seen."
         )
-    return model.fit_result_
+    return model._fit_result
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from halfknown.evaluation.estimate import Estimate
 from halfknown.features.schema import Features, Schema
 from halfknown.prior.checked import Reviewed
 from halfknown.pu.labels import PULabels, check_lengths
-from halfknown.pu.result import FitResult
+from halfknown.pu.result import FitResult, fit_result_of
 from halfknown.pu.subsample import Subsample
 from halfknown.pu.targets import BinaryLabels, read_binary, split_missing
 from halfknown.review.checks import Checks, labels_with
@@ -53,7 +53,7 @@ class Pool:
     def first_fit(self) -> FitResult:
         """Without any answer. Its warnings are about a count that the answers are to replace."""
         with collecting_issues():
-            return self._fit(clone(self.model), self.labels).fit_result_
+            return fit_result_of(self._fit(clone(self.model), self.labels))
 
     @property
     def first_count(self) -> Estimate:

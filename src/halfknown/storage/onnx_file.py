@@ -42,8 +42,9 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     >>> import onnxruntime
     >>> import polars as pl
     >>> from halfknown import PUClassifier, hide_labels, to_onnx
-    >>> X = pl.DataFrame({"amount": np.random.default_rng(0).normal(size=500)})
-    >>> y = hide_labels(X["amount"] > 0.5, 0.4, random_state=0)
+    >>> truth = np.arange(500) < 150
+    >>> X = pl.DataFrame({"amount": np.random.default_rng(0).normal(4 * truth - 2)})
+    >>> y = hide_labels(truth, 0.4, random_state=0)
     >>> small = PUClassifier(random_state=0).fit(X, y).compact(X)
     >>> with TemporaryDirectory() as folder:
     ...     to_onnx(small, f"{folder}/model.onnx")

@@ -16,7 +16,6 @@ from halfknown._runtime.errors import collecting_issues
 from halfknown.ensemble.distillation import Student
 from halfknown.features.cells import MISSING_IN_TEXT, Table
 from halfknown.features.columns import UNUSED, CategoryColumn, DateColumn
-from halfknown.features.design import LIMIT
 from halfknown.features.formats import ColumnFormat
 from halfknown.features.missing_codes import CODES, HUGE
 from halfknown.features.parsing import Notation, parse_tables
@@ -110,7 +109,7 @@ def _inputs(g: Graph, student: Student, numbers: str) -> str:
     # Runtimes have asinh in single precision only.
     size = g("Log", g("Add", g("Abs", x), g("Sqrt", g("Add", g("Mul", x, x), 1.0))))
     scaled = g("Div", g("Sub", g("Mul", g("Sign", x), size), scaler.mean), scaler.spread)
-    scaled = g("Cast", g("Where", missing, 0.0, g("Clip", scaled, -LIMIT, LIMIT)), to=_FLOAT)
+    scaled = g("Cast", g("Where", missing, 0.0, g("Clip", scaled, *scaler.limits)), to=_FLOAT)
     flags = g(
         "Gather", g("Cast", missing, to=_FLOAT), np.flatnonzero(student.design.has_missing), axis=1
     )

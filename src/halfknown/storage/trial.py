@@ -62,7 +62,7 @@ def module_weights(model: Any) -> ModuleWeights | None:
 
 
 def _labeling_fits(model: BinaryClassifier) -> bool:
-    result = model.fit_result_
+    result = model._fit_result
     mechanism, n_rows = result.mechanism, len(result.scores.labels)
     if mechanism.model is not None:
         blank = model._read_features(_blank_rows(model._schema))

@@ -10,7 +10,7 @@ from halfknown.workflows.score import ScoreJob
 def drift(model: Any, data: Any, *, jobs: int = -1, **reading: Any) -> dict[str, Any]:
     """Measure how far new rows have moved from the training data, and count their positives.
 
-    This is what `halfknown score --summary` writes.
+    This is what `score` writes to its `summary`.
 
     Parameters
     ----------

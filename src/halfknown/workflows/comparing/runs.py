@@ -18,9 +18,11 @@ from halfknown.evaluation.diagnose import data_issues, estimate_issues
 from halfknown.evaluation.paired import N_FOLDS
 from halfknown.evaluation.ranking import Ranking
 from halfknown.features.duplicates import group_duplicates
+from halfknown.features.predictor import predictor_of
 from halfknown.features.schema import Schema
 from halfknown.pu.hiding import hide_labels
 from halfknown.pu.labels import PULabels, stratified_group_folds
+from halfknown.pu.result import fit_result_of
 from halfknown.pu.sampling import PopulationCounts, population_mask
 from halfknown.workflows.comparing.truth_leaks import truth_leaks
 from halfknown.workflows.find_job import FindJob
@@ -45,9 +47,9 @@ def runs_on_known(job: FindJob, dataset: PUDataset, prior: Any, seeds: range) ->
     report("Estimating the prior", 0, 1)
     # Even under a given prior, this fit finds leaks, and the weights that undo a bias.
     model = clone(job.model).fit(dataset.parsed, dataset.known, **beside)
-    result, ranking = model.fit_result_, Ranking.from_model(model)
+    result, ranking = fit_result_of(model), Ranking.from_model(model)
     apart = len(job.tables) > 1 or model.sampling == "case-control"
-    warn_of(data_issues(model.predictor_.table(dataset.parsed), result, ranking, apart=apart))
+    warn_of(data_issues(predictor_of(model).table(dataset.parsed), result, ranking, apart=apart))
     warn_of(estimate_issues(result, ranking))
     share = prior if isinstance(prior, float) else _estimated(prior, model)
     positives = result.mechanism.as_positives(result.scores.labels).weights * dataset.known
