@@ -25,7 +25,6 @@ def test_no_flag_is_named_outside_the_command_line():
 
 
 def test_only_the_model_file_reads_what_is_private_to_an_estimator():
-    """All else goes through `predictor_of` and `fit_result_of`."""
     private = {
         node.attr
         for name, text in files(outside=[])
@@ -42,7 +41,7 @@ def test_only_the_model_file_reads_what_is_private_to_an_estimator():
         and not is_attribute_of_self(node)
     ]
     assert len(private) > 10
-    assert found == [("features/predictor.py", "_predictor"), ("pu/result.py", "_fit_result")]
+    assert found == []
 
 
 def is_attribute_of_self(node):

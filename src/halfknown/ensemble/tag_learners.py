@@ -28,7 +28,7 @@ from halfknown.ensemble.spreading import PositiveDensity, spread_densities
 from halfknown.ensemble.trees import SklearnTrees, TreeSum
 from halfknown.pu.tags import TagLabels, inclusion_chances
 
-_BAG = 3000  # rows for one tree
+_BAG, _SMALL = 3000, 1700  # rows for one tree
 _LEAF = 5
 MAX_COLUMNS = 50  # tried at a split
 MAX_OUTPUTS = 16  # that a tree is grown on
@@ -80,8 +80,10 @@ class TagForest:
 def fit_tag_forest(
     X: Floats, folds: list[TagTargets], rng: np.random.Generator, n_trees: int
 ) -> list[TagForest]:
-    n_leaves = min(len(X), _BAG) / (2 * _LEAF)
-    n_trees = int(np.clip(_VALUES / n_leaves / folds[0].labels.n_tags, MIN_TREES, n_trees))
+    """`n_trees` is for small tables. Trees on many rows are less noisy, and take more room."""
+    bag = min(len(X), _BAG)
+    most = min(n_trees * _SMALL / bag, _VALUES / (bag / (2 * _LEAF) * folds[0].labels.n_tags))
+    n_trees = int(np.clip(most, MIN_TREES, n_trees))
     jobs = zip(folds, rng.spawn(len(folds)), strict=True)
     return list(threads.each(lambda job: _grow(X, *job, n_trees), jobs))
 

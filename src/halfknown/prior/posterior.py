@@ -18,7 +18,7 @@ from halfknown.pu.calibration import ScoreHistogram
 
 _SLOPES = (0.3, 40.0)
 MIN_VARIANCE = 0.01
-_FAR = 600.0  # in log-odds, short of an overflow
+_FAR = 300.0  # in log-odds, short of an overflow
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ def posterior(
         log_odds = np.linspace(log_odds[0], log_odds[-1], n_shares if share is None else 1)
         log_slopes = np.linspace(log_slopes[0], log_slopes[-1], 20)
         slopes = np.exp(log_slopes)
-        density = _log_density(histogram, log_odds, slopes, settings)
+        parts = np.array_split(slopes, 4)  # each of which stays in the processor's cache
+        density = np.vstack([_log_density(histogram, log_odds, part, settings) for part in parts])
         result = Posterior(log_odds, slopes, density)
         rows, columns = np.nonzero(density > density.max() - 16)
         log_slopes = log_slopes[max(rows.min() - 1, 0) : rows.max() + 2]
@@ -68,7 +69,10 @@ def _log_density(
     z, unlabeled = histogram.scores, histogram.unlabeled
     rises = slopes[:, None, None] * z
     tried = np.linspace(log_odds[0] - slopes * z[-1] - 1, log_odds[-1] - slopes * z[0] + 1, 150).T
-    means = (_sigmoid(rises + tried[:, :, None]) @ unlabeled).clip(1e-300, 1 - 1e-15)
+    means = np.array(
+        [_sigmoid(rise + own[:, None]) @ unlabeled for rise, own in zip(rises, tried, strict=True)]
+    )
+    means = means.clip(1e-300, 1 - 1e-15)
     intercepts = np.array(
         [np.interp(log_odds, *own) for own in zip(logit(means), tried, strict=True)]
     )
@@ -96,7 +100,8 @@ def _log_density(
 
 def _sigmoid(g: Floats) -> Floats:
     """Several times as quick as SciPy's."""
-    values = np.exp(np.minimum(-g, _FAR))
+    values = np.negative(g)
+    np.exp(values.clip(-_FAR, _FAR, out=values), out=values)
     values += 1
     return np.reciprocal(values, out=values)
 
