@@ -192,7 +192,7 @@ def test_what_cannot_be_done_is_named(case, tmp_path):
 
 def test_the_short_cut_for_few_rows_reads_as_the_parser_does(case, monkeypatch):
     odd = {
-        "amount": [None, 3, True, -999.0, "1,234.5", np.float32(0.1)],
+        "amount": [None, 3, 10**30, True, -999.0, "1,234.5", np.float32(0.1)],
         "region": [None, "north", "", "NA", "West", 7],
         "opened": [None, date(2024, 3, 9), datetime(1960, 1, 2, 3, 4, 5), "2024-03-09"],
     }
@@ -205,3 +205,22 @@ def test_the_short_cut_for_few_rows_reads_as_the_parser_does(case, monkeypatch):
         for found, frame in zip(quick, frames, strict=True):
             np.testing.assert_allclose(found.numbers, read(frame).numbers, rtol=1e-15)
             assert (found.codes == read(frame).codes).all()
+
+
+@pytest.mark.parametrize("codes", [(1.0, -2.0), (False, True)])
+def test_codes_declared_as_categories_are_known_as_files_write_them(codes, tmp_path, monkeypatch):
+    monkeypatch.setattr("halfknown.ensemble.distillation._STEPS", 100)
+    truth = np.arange(300) < 100
+    X = pd.DataFrame({"k": np.array(codes)[1 * truth]})
+    X.to_csv(tmp_path / "t.csv", index=False)
+    with collecting_issues():
+        model = PUClassifier(categorical_features=["k"], random_state=0).fit(
+            X, truth & (X.index % 2 == 0)
+        )
+        scores = halfknown.score(model, tmp_path / "t.csv")["probability"].to_numpy()
+        halfknown.to_onnx(small := model.compact(X), tmp_path / "m.onnx")
+    assert scores == pytest.approx(model.predict_proba(X)[:, 1])
+    [exported] = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(
+        None, {"k": X["k"].astype(str).to_numpy(object)}
+    )
+    assert exported == pytest.approx(small.predict_proba(X)[:, 1], abs=1e-5)

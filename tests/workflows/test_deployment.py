@@ -66,6 +66,8 @@ def test_find_adds_reasons_and_saves_a_compact_model_with_the_same_list(folder):
     assert (models[1].prior_, models[1].cutoff_) == (models[0].prior_, models[0].cutoff_)
     summary = json.loads((folder / "small/summary.json").read_text())
     assert summary["compact"] == models[1].agreement_
+    run(f"audit {folder}/small")
+    assert not {*REASONS, "probability"} & {*pd.read_csv(folder / "small/audit.csv")}
     run(f"review {folder}/small --next 3")
 
 

@@ -25,6 +25,10 @@ _TRIAL_ROWS, _WORDS = 40, 5
 _CELLS = 1_000_000  # that are scored at once
 
 
+def reason_columns(n_reasons: int) -> list[str]:
+    return [f"reason_{j + 1}{end}" for j in range(n_reasons) for end in ("", "_value", "_effect")]
+
+
 @dataclass(frozen=True)
 class RowReasons:
     predictor: Predictor
@@ -64,22 +68,12 @@ class RowReasons:
             self._values(table, column, ((order == j) & shown).any(axis=1), outputs, signs[:, 0])
             for j, column in enumerate(self.columns)
         )
-        names, n_rows, found = (
-            pl.Series([c.name for c in self.columns]),
-            len(order),
-            dict[str, pl.Series](),
-        )
+        names, n_rows, found = pl.Series([c.name for c in self.columns]), len(order), []
         for j, places in enumerate(order.T):
-            parts = {
-                "": names.gather(places),
-                "_value": values.gather(places * n_rows + np.arange(n_rows)),
-                "_effect": pl.Series(chosen[:, j].round(3)),
-            }
-            blank = np.flatnonzero(~shown[:, j])
-            found |= {
-                f"reason_{j + 1}{end}": cells.scatter(blank, None) for end, cells in parts.items()
-            }
-        return found
+            cells = values.gather(places * n_rows + np.arange(n_rows))
+            for part in (names.gather(places), cells, pl.Series(chosen[:, j].round(3))):
+                found.append(part.scatter(np.flatnonzero(~shown[:, j]), None))
+        return dict(zip(reason_columns(self.n_reasons), found, strict=True))
 
     def _effects(self, features: Features) -> tuple[Floats, Ints]:
         """Shape (n_rows, n_columns). Also each row's likeliest class or tag, which they are for."""

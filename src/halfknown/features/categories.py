@@ -55,6 +55,11 @@ def spelling_of(levels: Sequence[str]) -> ColumnFormat:
     return spelling | {"values": values, "closed": True}
 
 
+def are_codes(levels: Sequence[str]) -> bool:
+    """Whether they are whole numbers or truth values, which programs write in several ways."""
+    return any(levels) and all(re.fullmatch(r"-?[0-9]*|true|false", level) for level in levels)
+
+
 def respell(table: Table, name: str, spelling: ColumnFormat) -> pl.Series:
     """Works on the distinct values where they are few, and leaves a clean column untouched."""
     cells = table.columns[name]
@@ -109,5 +114,5 @@ def _plain(cells: pl.Series, spelling: ColumnFormat) -> pl.Series:
 def _meaning(value: str) -> str:
     """What survives a spreadsheet or pandas, which write 01 as 1 or 1.0, and yes as TRUE."""
     value = re.sub(r"( 00:00:00)?\.0{3,9}$", "", _TRUTHS.get(value.casefold(), value))
-    whole = re.fullmatch(r"0*([0-9]+)(\.0+)?", value)
-    return whole[1] if whole else value
+    whole = re.fullmatch(r"(-?)0*([0-9]+)(\.0+)?", value)
+    return whole[1] + whole[2] if whole else value

@@ -59,7 +59,8 @@ def _values(cell: Any, column: Column, form: ColumnFormat) -> list[Any] | None:
     if isinstance(column, NumberColumn):
         if blank:
             return [np.nan]
-        plain = type(cell) in (int, float) and "missing" not in form and not may_be_code(cell)
+        exact = type(cell) is float or (type(cell) is int and abs(cell) < 2**53)
+        plain = exact and "missing" not in form and not may_be_code(cell)
         return [cell] if plain else None
     if isinstance(column, CategoryColumn):
         if blank or column == UNUSED:

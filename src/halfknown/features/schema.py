@@ -19,7 +19,7 @@ from halfknown._runtime.errors import (
     naming_arguments,
     suggestion,
 )
-from halfknown.features.categories import spelling_of
+from halfknown.features.categories import are_codes, spelling_of
 from halfknown.features.cells import Table
 from halfknown.features.column_filters import select_columns, warn_of_set_aside
 from halfknown.features.columns import UNUSED, CategoryColumn, Column, TextColumn, fit_column
@@ -103,11 +103,12 @@ class Schema:
         formats: dict[str, Any] = {}
         for name, column in self.columns.items():
             if column != UNUSED or not self.named or name in self.formats:
-                formats[name] = self.formats.get(name) or (
-                    spelling_of(column.levels)
-                    if isinstance(column, CategoryColumn)
-                    else {"type": column.kind}
-                )
+                formats[name] = self.formats.get(name) or {"type": column.kind}
+                # Even where spellings are exact, a file may write the code 1 as 1.0.
+                if isinstance(column, CategoryColumn) and (
+                    name not in self.formats or are_codes(column.levels)
+                ):
+                    formats[name] = spelling_of(column.levels) | formats[name]
         return formats
 
     @cached_property

@@ -62,6 +62,11 @@ def is_binary_model(model: Any) -> bool:
 
 
 def fit_result_of(model: Any) -> FitResult:
+    if hasattr(model, "agreement_"):
+        raise InputError(
+            "A CompactModel has no training rows to be judged by; do this with the full model, and "
+            "then make it compact."
+        )
     if not is_binary_model(model):
         raise InputError(
             f"This takes a binary model of halfknown's, not a {type(model).__name__}; for any "

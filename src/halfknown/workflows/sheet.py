@@ -15,6 +15,7 @@ from halfknown._runtime.writing import write_files
 from halfknown.datasets.answers import ANSWER, RECORD, ROW, read_json
 from halfknown.datasets.sources import job_context
 from halfknown.evaluation.audit import Strata
+from halfknown.evaluation.row_reasons import reason_columns
 from halfknown.features.cells import Table
 from halfknown.io.file_table import table_checksum
 from halfknown.io.options import FileOptions
@@ -46,6 +47,7 @@ def draw(
     strata = Strata.draw(proba, top, size, generator(seed))
     # Whoever checks must not see what the model thinks.
     opinions = ["probability", "flagged"] if summary["cutoff"] else ["probability"]
+    opinions += reason_columns(summary.get("arguments", {}).get("reasons", 0))
     sheet = _rows_at(scores, strata.places).drop(opinions)
     ids = sheet[:, 1].to_list() if summary["id"] else None
     sample = {
