@@ -156,6 +156,7 @@ def test_counts_and_the_mark_of_a_negative():
     "text",
     [
         "key,tag\n" + "".join(f"{key},{name}\n" for key, name in PAIRS),
+        "key,note,Tag\n" + "".join(f"{key},seen,{name}\n" for key, name in PAIRS),
         "Term;KEY\r\n" + "".join(f"{name};{key}\r\n" for key, name in PAIRS * 2),
         "".join(f"{key}\t{name}\n" for key, name in PAIRS),
         "".join(f"{name},{key}\n" for key, name in PAIRS),

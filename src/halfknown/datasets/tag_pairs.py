@@ -39,7 +39,7 @@ class TagPairs:
         warn_of(issue for issue in issues if issue.code in OF_A_LIST)
         columns = {name: text_of(cells) for name, cells in columns.items()}
         names, named = Names(columns), Names(columns).get(id_name)
-        tags = [found] if (found := names.get(tag_name or "")) else [*columns]
+        tags = [*filter(None, map(names.get, [tag_name or "", "tag", "tags"]))][:1] or [*columns]
         ways = [(i, t) for i in ([named] if named else columns) for t in tags if i != t]
         if not ways or len(ways) > (1 if named else 2):
             raise InputError(
