@@ -19,6 +19,7 @@ import polars as pl
 COLUMNS, PRIOR, LABELED = 50, 0.05, 0.1
 AT_ONCE = 100_000
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 
 
 def truth_of(start):
@@ -116,7 +117,7 @@ def score(folder, n_rows):
     data, model = table(folder, n_rows), folder / "found-1000000" / "model.halfknown"
     if not model.exists():
         find(folder, 1_000_000)
-    os.environ.update(ONE_THREAD)
+    os.environ.update(ONE_THREAD | KEEP_MEMORY)  # as the manual starts its workers
     walls = []
     for n_workers in (1, 2):
         settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
