@@ -100,21 +100,35 @@ def test_bad_wishes(model, ways):
     assert model.cutoff_ is None
 
 
+def top_checked(model, y, truth):
+    checked = np.isin(np.arange(len(y)), np.argsort(-model.hidden_proba_ * (y == 0))[:250])
+    return checked, {"y": y | checked & truth, "known_negative": checked & ~truth}
+
+
+def test_after_checked_rows_from_the_top_the_intervals_hold_the_positives_left(gaussians):
+    held = held_in_top = 0
+    for seed in range(10):
+        X, y, truth = gaussians(gap=2.5).sample(2000, labeled=0.4, seed=seed)
+        checked, labels = top_checked(PUClassifier(random_state=0).fit(X, y), y, truth)
+        after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
+        low, high = after.hidden_positives_interval_
+        held += low <= (truth & ~checked & (y == 0)).sum() <= high
+        cutoff = choose_cutoff(after, top=100)
+        held_in_top += cutoff.true_finds.low <= truth[cutoff.rows].sum() <= cutoff.true_finds.high
+    assert held >= 8  # these are 90% intervals
+    assert held_in_top >= 8
+
+
 def test_checked_rows_from_the_top_move_the_prior_only_by_what_they_show(fitted):
     before, X, y, truth = fitted
-    checked = np.isin(np.arange(len(y)), np.argsort(-before.hidden_proba_ * (y == 0))[:250])
-    labels = {"y": y | checked & truth, "known_negative": checked & ~truth}
+    checked, labels = top_checked(before, y, truth)
     after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
     surprise = (truth - before.hidden_proba_)[checked].sum() / len(y)
     assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.03)
     assert list(after.hidden_proba_[checked]) == list(truth[checked])
-    left = (truth & ~checked & (y == 0)).sum()
-    assert after.hidden_positives_interval_[0] <= left <= after.hidden_positives_interval_[1]
     assert after.hidden_positives_ == pytest.approx(after.hidden_proba_[~checked & (y == 0)].sum())
     given = PUClassifier(0.3, random_state=0).fit(X, **labels, checked=checked)
     assert given.hidden_proba_.mean() == pytest.approx(0.3)
-    cutoff = choose_cutoff(after, top=100)
-    assert not checked[cutoff.rows].any()
-    assert cutoff.true_finds.low <= truth[cutoff.rows].sum() <= cutoff.true_finds.high
+    assert not checked[choose_cutoff(after, top=100).rows].any()
     with pytest.raises(InputError, match="checked but has no label"):
         PUClassifier().fit(X, y, checked=checked)
