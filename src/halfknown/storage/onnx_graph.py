@@ -78,7 +78,7 @@ def add_log_odds(g: Graph, student: Student, schema: Schema) -> str:
     (W, b), *layers = (
         (W.astype(float), b.astype(float)) for W, b in student.network.layers(student.network.theta)
     )
-    n_codes = tuple(len(schema.columns[name].levels) + 1 for name in categories)  # type: ignore[union-attr]
+    n_codes = schema.n_codes
     blank = Features(
         np.full((1, len(numbers)), np.nan), np.array([n_codes], np.int32) - 1, n_codes, ()
     )
