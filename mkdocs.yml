@@ -72,6 +72,7 @@ nav:
   - Methods:
       - methods.md
       - default.md
+      - count.md
       - networks.md
       - kernel.md
   - Measurements:

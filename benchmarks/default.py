@@ -1,4 +1,4 @@
-"""Figures for the default that the scoreboard's own command does not give."""
+"""Figures that the scoreboard's own command does not give. The pick is said to be random."""
 
 from functools import partial
 from unittest.mock import patch
@@ -14,15 +14,15 @@ from benchmarks import options
 from benchmarks.scoreboard import entrants, score, tasks
 from benchmarks.scoreboard.tasks import binary_task
 from halfknown import PUClassifier, estimate_prior, hide_labels
-from halfknown.ensemble.binary import calibrate
+from halfknown.count.estimate import Correction, Evidence
 from halfknown.ensemble.catalogue import BUILT_IN
 from halfknown.ensemble.sklearn_adapter import fit_for_prior
 from halfknown.features.predictor import predictor_of
-from halfknown.prior.corrected import Correction
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import fit_result_of
 
-measure = partial(score.measure, entrants.halfknown_binary)
+SETTINGS = {"labeling": "random", "random_state": 0}
+measure = partial(score.measure, entrants.halfknown_told_random)
 
 
 def many_labels(seed: int):
@@ -37,7 +37,7 @@ def learners(seed: int, suite: str):
     for task in tasks.SUITES[suite](seed):
         for name in [None, *names]:
             rest = [learner for learner in BUILT_IN if learner.name != name]
-            with patch("halfknown.estimators.default.BUILT_IN", rest):
+            with patch("halfknown.estimators.fitting.BUILT_IN", rest):
                 yield {"row": f"without {name}" if name else "all", **measure(task)}
 
 
@@ -46,7 +46,7 @@ def negatives(seed: int):
     for task in tasks.scarce(seed):
         checked = hide_labels(1 - task.truth, 50, random_state=seed)
         for row, mask in [("none", None), ("50 known negatives", checked)]:
-            model = PUClassifier(random_state=0).fit(task.X, task.y, known_negative=mask)
+            model = PUClassifier(**SETTINGS).fit(task.X, task.y, known_negative=mask)
             yield {
                 "row": row,
                 "auc": roc_auc_score(task.y_test, model.decision_function(task.X_test)),
@@ -59,7 +59,7 @@ def priors(seed: int, suite: str):
     for task in tasks.SUITES[suite](seed):
         for method in ("auto", "elkan-noto", "best-bin", "dedpul"):
             found = estimate_prior(
-                task.X, task.y, method=method, sampling=task.sampling, random_state=0
+                task.X, task.y, method=method, sampling=task.sampling, **SETTINGS
             )
             low, high = found.prior_interval
             yield {
@@ -82,17 +82,18 @@ def own_learners(seed: int, suite: str):
     forest, linear = RandomForestClassifier(), LogisticRegression(max_iter=1000)
     for task in tasks.SUITES[suite](seed):
         for estimator in (XGBClassifier(n_jobs=1), forest, linear, GaussianNB()):
-            model = PUClassifier(estimator=estimator, sampling=task.sampling, random_state=0)
-            with patch("halfknown.estimators.default.fit_for_prior", wraps=fit_for_prior) as spy:
+            model = PUClassifier(estimator=estimator, sampling=task.sampling, **SETTINGS)
+            with patch("halfknown.estimators.fitting.fit_for_prior", wraps=fit_for_prior) as spy:
                 model.fit(task.X, task.y)
             _, own, labels = spy.call_args.args
-            alone, _ = calibrate(own, labels, Correction(Mechanism(sampling=task.sampling)))
+            correction = Correction("random", Mechanism(sampling=task.sampling))
+            alone = Evidence(own.out_of_fold, labels, correction, stacked=False).count()
             result = fit_result_of(model)
             scores = own.ensemble.scores(predictor_of(model).read(task.X_test), None)
-            for row, mixture in [("its own scores", alone), ("as fitted", result.mixture)]:
-                prior, low, high = map(result.population.prior, mixture.shares[:3])
-                shift = result.population.label_log_odds(mixture.unlabeled_prior)
-                proba = expit(mixture.calibrator.log_odds(scores) + shift)
+            for row, count in [("its own scores", alone), ("as fitted", result.count)]:
+                prior, low, high = map(result.population.prior, count.shares)
+                shift = result.population.label_log_odds(count.unlabeled_prior)
+                proba = expit(count.curve.log_odds(scores) + shift)
                 yield {
                     "row": f"{type(estimator).__name__}, {row}",
                     "prior_error": abs(prior - task.prior),

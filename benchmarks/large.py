@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,28 @@ def run_here(words):
     note("", 0, 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # as Linux counts
     print(json.dumps({"cpu": time.process_time(), "peak": peak, "stages": stages}))
+
+
+def rare(folder, n_rows):
+    """One row in a thousand is positive. How far they stand out, and how many are known, vary."""
+    for seed, (shift, labeled) in enumerate(product([1.0, 1.5, 2.0], [0.05, 0.15, 0.3, 0.6])):
+        rng = np.random.default_rng(seed)
+        truth, X = rng.random(n_rows) < 0.001, rng.standard_normal((n_rows, 25), dtype=np.float32)
+        X[truth, :6] += shift
+        y = truth & (rng.random(n_rows) < labeled)
+        data, out = folder / "rare.csv", folder / "rare"
+        pl.DataFrame(X).with_columns(y=y.astype(int)).write_csv(data, float_precision=4)
+        cost = measured("find", data, "--label", "y", "--out", out)
+        summary, true = json.loads((out / "summary.json").read_text()), (truth & ~y).sum()
+        low, high = summary["hidden_positives_interval"]
+        top = pl.read_csv(out / "scores.csv", columns=["row"], n_rows=int(true))["row"]
+        print(
+            f"shift {shift}, {labeled:.0%} known: {true} hidden, estimated "
+            f"{summary['hidden_positives']} ({low} to {high}), "
+            f"{'held' if low <= true <= high else 'missed'}; {truth[top].mean():.2f} of the top; "
+            f"{cost['wall']:.0f} s, {cost['peak'] / 1e9:.2f} GB",
+            flush=True,
+        )
 
 
 def hits_of(rows, n_rows):
@@ -157,7 +180,7 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--run"]:
         run_here(sys.argv[2:])
     else:
-        tables = {work.__name__: work for work in (find, peer, score, compact)}
+        tables = {work.__name__: work for work in (find, rare, peer, score, compact)}
         parser = argparse.ArgumentParser("python -m benchmarks.large", description=__doc__)
         parser.add_argument("folder", type=Path)
         parser.add_argument("what", choices=tables)

@@ -1,7 +1,7 @@
 """Reviews in which the true labels answer: how much is read, and whether the estimates hold.
 
-`screening` and `rare` read on past the stop, until every positive is found. `counts` answers 100
-questions of a review whose goal is the count, and scores its model.
+`screening`, `rare` and `weak` read on past the stop, until every positive is found. `counts`
+answers 100 questions of a review whose goal is the count, and scores its model.
 """
 
 import time
@@ -10,13 +10,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 from benchmarks import options
+from benchmarks.count.problems import MIN_KNOWN, problems
 from benchmarks.scoreboard import bias, entrants, score, tasks
 from benchmarks.scoreboard.tasks import Task
-from halfknown import Review
+from halfknown import PUClassifier, Review
 
 RECALL, BATCHES, BATCH = 0.95, 4, 25
+WEAK_ROWS = 1500
 RARE = {"mammography": 1, "letter": "H", "pendigits": 8, "bank_marketing": "yes"}
 
 
@@ -37,8 +40,25 @@ def rare(seed, _):
             yield replace(picked, name=f"{name}, {pick.__name__}")
 
 
+def weak(seed, _):
+    """Tables of any shape whose columns say little: the first ranking's AUC is 0.5 to 0.7.
+
+    Some are weak as they come. Of any other, only two columns are kept, if that makes it so.
+    """
+    rng = np.random.default_rng(seed)
+    for problem in problems(seed, biased=False):
+        X, truth, y = (part[:WEAK_ROWS] for part in (problem.X, problem.truth, problem.known))
+        if y.sum() < MIN_KNOWN or truth.mean() > 0.5:
+            continue
+        for columns in (X.columns, rng.permutation(X.columns)[:2]):
+            proba = PUClassifier(random_state=0).fit(X[columns], y).hidden_proba_
+            if 0.5 <= roc_auc_score(truth[~y], proba[~y]) <= 0.7:
+                yield Task(problem.family, X[columns], y.astype(int), truth, X[columns], truth)
+                break
+
+
 def read_through(task):
-    review, unlabeled = Review(task.X, task.y, recall=RECALL), task.y == 0
+    review, unlabeled = Review(task.X, task.y, recall=RECALL, random_state=0), task.y == 0
     n_rows, n_hidden = unlabeled.sum(), task.truth[unlabeled].sum()
     answers, steps = [], []
     while len(answers) < n_rows and not (
@@ -73,7 +93,7 @@ def read_through(task):
 
 
 def after_checks(task):
-    review = Review(task.X, task.y, goal="count")
+    review = Review(task.X, task.y, goal="count", random_state=0)
     for _ in range(BATCHES):
         rows = review.ask(BATCH)
         review.tell(rows, task.truth[rows])
@@ -86,7 +106,7 @@ def counted(task):
 
 if __name__ == "__main__":
     parser = options.parser(__doc__)
-    parser.add_argument("table", choices=["screening", "rare", "counts"])
+    parser.add_argument("table", choices=["screening", "rare", "weak", "counts"])
     parser.add_argument("--known", type=int, default=5, help="papers that `screening` starts from")
     args = options.parse(parser)
     if args.table == "counts":
@@ -95,9 +115,9 @@ if __name__ == "__main__":
         )
         results = pd.DataFrame({"row": name} | counted(task) for name, task in each)
     else:
-        suite = {"screening": screening, "rare": rare}[args.table]
+        suite = {"screening": screening, "rare": rare, "weak": weak}[args.table]
         every = (task for seed in args.seeds for task in suite(seed, args.known))
         results = pd.DataFrame({"row": task.name} | read_through(task) for task in every)
     means = results.groupby("row", sort=False).mean().astype(float)
-    means.loc["mean"] = means.mean()
+    means.loc[f"mean of {len(results)}"] = results.drop(columns="row").astype(float).mean()
     print(means.round(4).to_string())

@@ -25,9 +25,9 @@ class Answer(NamedTuple):
     priors: np.ndarray  # the estimates, and the two ends of their intervals
 
 
-def together(method):
+def together(**settings):
     def answer(task):
-        model = MultilabelPUClassifier(method=method, random_state=0).fit(task.X, task.y)
+        model = MultilabelPUClassifier(random_state=0, **settings).fit(task.X, task.y)
         priors = np.vstack([model.priors_, model.prior_intervals_.T])
         return Answer(model.predict_proba(task.X_test), model.hidden_proba_, priors)
 
@@ -43,7 +43,8 @@ def tag_by_tag(task):
     return Answer(*map(np.column_stack, zip(*parts, strict=True)))
 
 
-ENTRANTS = {name: together(name) for name in ("auto", "nnpu", "upu")} | {"tag-by-tag": tag_by_tag}
+ENTRANTS = {name: together(method=name) for name in ("auto", "nnpu", "upu")}
+ENTRANTS |= {"told-random": together(labeling="random"), "tag-by-tag": tag_by_tag}
 
 
 def hidden_tags(seed, chances=(0.3, 0.3)):
@@ -59,6 +60,12 @@ def hidden_tags(seed, chances=(0.3, 0.3)):
         truth, draws = truth.to_numpy(int), rng.random((len(train), truth.shape[1]))
         y = truth[train] * (draws < rng.uniform(*chances, truth.shape[1]))
         yield tasks.Task(name, X.iloc[train], y, truth[train], X.iloc[test], truth[test])
+
+
+def written_shares(seed):
+    for share in (0.1, 0.2, 0.4, 0.6, 0.8):
+        for task in hidden_tags(seed, (share, share)):
+            yield replace(task, name=f"{task.name}, {share:.0%}")
 
 
 def region(name):
@@ -88,6 +95,7 @@ def all_species(seed):
 
 SUITES = {
     "tags": hidden_tags,
+    "shares": written_shares,
     "uneven": lambda seed: hidden_tags(seed, (0.15, 0.7)),
     "all-species": all_species,
 }
@@ -105,7 +113,12 @@ def measure(entrant, task):
     if task.truth is None:
         return figures
     truth, each = task.truth.mean(axis=0), zip(task.truth.T, hidden.T, task.y.T == 0, strict=True)
+    listed = (hidden >= 0.5) & (task.y == 0)
     return figures | {
+        "missing": (task.truth - task.y).sum(),
+        "stated": hidden[task.y == 0].sum(),
+        "right": task.truth[listed].sum(),
+        "promised": hidden[listed].sum(),
         "missing AP": np.mean([metrics.average_precision_score(t[u], p[u]) for t, p, u in each]),
         "prior error": np.abs(prior - truth).mean(),
         "factor": np.exp(np.abs(np.log(prior / truth)).mean()),

@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks import options
 from benchmarks.scoreboard import bias, tasks
-from benchmarks.scoreboard.entrants import ENTRANTS
+from benchmarks.scoreboard.entrants import ENTRANTS, OURS
 from benchmarks.scoreboard.score import measure
 
 SUITES = tasks.SUITES | bias.SUITES
@@ -18,7 +18,7 @@ for suite in args.suites:
     chosen = {
         name: entrant
         for name, entrant in ENTRANTS[suite].items()
-        if args.who == "all" or (name == "halfknown") == (args.who == "halfknown")
+        if args.who == "all" or (name in OURS) == (args.who == "halfknown")
     }
     results = pd.DataFrame(
         {"task": task.name, "entrant": name, **measure(entrant, task)}

@@ -62,11 +62,11 @@ def _fit_predict(model: Any, task: Task, y: np.ndarray) -> np.ndarray:
     return np.asarray(model.fit(X, y).predict_proba(X_test))
 
 
-def fitted(task: Task) -> Any:
+def fitted(task: Task, **settings: Any) -> Any:
     from halfknown import PUClassifier
 
     named = {"biased_by": task.biased_by, "time_column": task.time_column}
-    model = PUClassifier(sampling=task.sampling, random_state=0, **named)
+    model = PUClassifier(sampling=task.sampling, random_state=0, **named, **settings)
     return model.fit(task.X, task.y, labeled_at=task.labeled_at)
 
 
@@ -76,6 +76,10 @@ def halfknown_not_told(task: Task) -> Answer:
 
 def halfknown_binary(task: Task) -> Answer:
     return answer_of(fitted(task), task)
+
+
+def halfknown_told_random(task: Task) -> Answer:
+    return answer_of(fitted(task, labeling="random"), task)
 
 
 def answer_of(model: Any, task: Task) -> Answer:
@@ -179,8 +183,12 @@ def self_training(task: Task) -> Answer:
     return Answer(_fit_predict(model, task, task.y))
 
 
-_BINARY: dict[str, Entrant] = {
+OURS: dict[str, Entrant] = {
     "halfknown": halfknown_binary,
+    "halfknown, told random": halfknown_told_random,
+}
+_BINARY: dict[str, Entrant] = {
+    **OURS,
     "unlabeled as negative": unlabeled_as_negative,
     "pulearn Elkan-Noto": pulearn_elkan_noto,
     "pulearn bagging": pulearn_bagging,
@@ -193,7 +201,7 @@ _CENSORED = {
     "all true labels": all_true_labels,
 }
 _BIASED = {
-    "halfknown": halfknown_binary,
+    **OURS,
     "halfknown, not told": halfknown_not_told,
     "pulearn bagging": pulearn_bagging,
     "pu-toolbox LBE": toolbox_lbe,
@@ -203,7 +211,7 @@ ENTRANTS: dict[str, dict[str, Entrant]] = {
     "tabular": _CENSORED,
     "scarce": _CENSORED,
     "case-control": {
-        "halfknown": halfknown_binary,
+        **OURS,
         "pulearn bagging": pulearn_bagging,
         "pulearn nnPU, true prior": pulearn_nnpu_true_prior,
         "all true labels": all_true_labels,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks.trust.fits import fit, fitted, held_out_log_odds
+from benchmarks.trust.fits import fit, fitted
 from halfknown import diagnose
 
 MAX_ROWS = 4000  # of a task with a planted fault
@@ -49,8 +49,6 @@ def planted(task, rng):
         with_column(np.where(task.y, 100, 1) * (amounts + 20)),
         {},
     )
-    faint = task.truth[:, None] * 0.6 + rng.normal(size=(n_rows, 4))
-    yield "overlapping classes", "no_plateau", replace(task, X=pd.DataFrame(faint)), {}
     yield "a prior far too high", "prior_too_high", task, {"prior": 0.5 + task.prior * 0.7}
     if (low := task.prior / 5) > 1.05 * task.y.mean():
         yield "a fifth of the prior", "prior_too_low", task, {"prior": low}
@@ -81,18 +79,7 @@ def catches(seed):
 def on_sound_tasks(seeds):
     for task, model in fitted("tabular", seeds):
         raised = codes(diagnose(model, task.X, X_new=task.X_test))
-        # The truth about the top: how pure the rows are that score as high as so many positives.
-        scores = held_out_log_odds(model)
-        cuts = np.quantile(scores[task.truth == 1], [0.5, 0.9])
-        half, tenth = (task.truth[scores >= cut].mean() for cut in cuts)
-        plateau = "no_plateau" in raised
-        yield {
-            "task": task.name,
-            "any other warning": bool(raised - {"no_plateau"}),
-            "no plateau": plateau,
-            "though it levels off": plateau and half >= 0.9,
-            "though the very top is pure": plateau and tenth >= 0.95,
-        }
+        yield {"task": task.name, "any warning": bool(raised)}
 
 
 def tables(seeds):

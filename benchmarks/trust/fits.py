@@ -16,7 +16,8 @@ EASIER = 5
 
 
 def fit(task, **settings):
-    model = PUClassifier(sampling=task.sampling, random_state=0, **settings)
+    """These suites' labels are a random pick, and it is told so, even where they are `biased`."""
+    model = PUClassifier(sampling=task.sampling, labeling="random", random_state=0, **settings)
     return model.fit(task.X, task.y)
 
 

@@ -104,7 +104,8 @@ def test_positives_that_the_model_cannot_see_raise_a_warning(shell, sheet):
     assert record["prior"]["low"] < summary["prior"] < record["prior"]["high"]
     assert summary["prior"] < summary["prior_upper_bound"]
     assert summary["count_rests_on"] == "checked rows"
-    assert "now rest on the answers" in output
+    assert "now rest on the answers" not in output
+    assert "now rest on the answers" in shell.results(f"{FIND} {advice} --labeling random")[2]
 
 
 def test_reading_down_the_list_is_no_leak_and_counts_towards_the_recall(shell, hidden):
@@ -165,7 +166,7 @@ def test_checked_rows_go_into_the_next_fit_by_their_ids(shell, sheet):
     assert set(scores.id) == set(data.id[data.label == "0"]) - set(sheet.id)
     assert (summary["n_checked"], summary["n_labeled"]) == (100, before["n_labeled"])
     assert summary["n_confirmed"] == (sheet.positive == "yes").sum()
-    assert summary["prior"] == pytest.approx(before["prior"], abs=0.03)
+    assert before["prior_interval"][0] < summary["prior"] < before["prior_interval"][1]
     assert "earlier list" in read_back(shell)["warnings"][0]
 
 

@@ -32,7 +32,7 @@ def test_the_unlabeled_rows_come_out_best_first(shell, customers):
     assert low < truth[y == 0].sum() < high
     assert summary["hidden_positives"] == round(scores["probability"].sum())
     assert summary["warnings"] == []
-    assert "random pick" in said
+    assert all(f"  {name}  " in said for name in scores["id"][:5])
 
 
 def test_the_label_and_the_id_are_never_features(shell, customers, sampling):

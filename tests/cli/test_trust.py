@@ -17,7 +17,9 @@ def truth(shell, gaussians):
 
 
 def test_a_cut_off_is_kept_and_applied_by_score(shell, truth):
-    scores, summary, output = shell.results("find data.csv --label label --recall 0.8")
+    scores, summary, output = shell.results(
+        "find data.csv --label label --recall 0.8 --labeling random"
+    )
     cutoff, flagged = summary["cutoff"], scores.row[scores.flagged]
     assert list(flagged) == list(scores.row[: cutoff["n_flagged"]])
     assert truth[flagged].sum() >= 0.8 * truth[scores.row].sum()
@@ -53,7 +55,7 @@ def test_a_network_has_metrics_and_a_leak_is_warned_of(shell, truth):
         ("--top 5 --recall 0.5", "one way to cut"),
         ("--miss-cost 5", "a miss and a false alarm"),
         ("--recall 90", "such as 0.2 for 20%"),
-        ("--recall 0.99", "takes 230 independent known positives"),
+        ("--recall 0.99 --labeling random", "takes 230 independent known positives"),
         ("--checked data.csv", "no column 'positive'"),
         ("--checked data.csv --method nnpu", "leave out --method"),
     ],

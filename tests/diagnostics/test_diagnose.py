@@ -91,9 +91,6 @@ def test_what_the_scores_show(gaussians):
     assert "only 5 independent" in doubts(X, y * (y.cumsum() <= 5))
     assert "at most" in doubts(X, y, prior=0.7)
     assert "suggest a prior near" in doubts(X, y, prior=0.12)
-    faint, y_faint, _ = table(gaussians, gap=1)
-    assert "may not all be positive" in doubts(faint[["x"]], y_faint)
-    assert "may not all be positive" not in doubts(faint[["x"]], y_faint, prior=0.3)
     network = NeuralPUClassifier(0.9, method="nnpu", max_epochs=30, random_state=0)
     assert "at most" in diagnose(network.fit(X, y))[0]
 

@@ -42,7 +42,7 @@ def test_leaks_that_stand_in_for_each_other(n_flags):
     flags = {
         f"flag {j}": rng.random(1000) < np.where(frame["y"], 0.95, 0.02) for j in range(n_flags)
     }
-    [(code, *columns)] = said(frame.assign(**flags)) - {("no_plateau",)}
+    [(code, *columns)] = said(frame.assign(**flags))
     assert (code, sorted(columns)) == ("label_leak", list(flags))
 
 
@@ -61,15 +61,13 @@ def test_several_rows_for_each_customer(customer):
         return
     frame["customer"] = frame.index * 7 if customer == "number" else frame.index.map("c{}".format)
     assert ("rows_not_independent", "customer") in said(frame)
-    assert not {code for code, *_ in said(frame, group="customer")} - {"no_plateau"}
+    assert not said(frame, group="customer")
 
 
 @pytest.mark.parametrize("labeled", [0.3, 0.7])
 def test_honest_columns_bring_no_warning_however_strong(labeled):
     frame, _ = table(labeled=labeled)
-    assert not said(frame.drop(columns=["c", "d"]).assign(a=frame["a"] + frame["c"])) - {
-        ("no_plateau",)
-    }
+    assert not said(frame.drop(columns=["c", "d"]).assign(a=frame["a"] + frame["c"]))
 
 
 def test_a_title_that_was_typed_otherwise_is_noticed():

@@ -3,14 +3,13 @@ from unittest.mock import patch
 import numpy as np
 from scipy.special import expit
 
-from halfknown.ensemble.binary import calibrate, cross_fit, prepare
+from halfknown.count.estimate import random_pick
+from halfknown.ensemble.binary import cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
 from halfknown.ensemble.feature_sets import Projection
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
-from halfknown.prior.corrected import Correction
 from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Mechanism
 
 
 def test_a_refit_with_weights_reuses_the_prepared_features(gaussians):
@@ -30,9 +29,7 @@ def test_a_refit_with_weights_reuses_the_prepared_features(gaussians):
         second = cross_fit(data, weighted, learners, rng)
 
     def missed(fit, labels):
-        proba = expit(
-            calibrate(fit, labels, Correction(Mechanism()))[0].calibrator.log_odds(fit.out_of_fold)
-        )
+        proba = expit(random_pick(fit.out_of_fold, labels).count().curve.log_odds(fit.out_of_fold))
         return (proba[truth & ~known & (X[:, 1] < 0)] < 0.5).mean()
 
     assert missed(second, weighted) < missed(first, plain) / 2

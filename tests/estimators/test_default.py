@@ -57,7 +57,7 @@ def test_noise_is_called_noise(seed):
     with pytest.warns(HalfknownWarning, match="Found nothing"):
         model = fit(X, y)
     assert not model.has_signal_
-    assert model.prior_interval_ == pytest.approx((0.1, 1))
+    assert np.ptp(model.prior_interval_) > 0.6
 
 
 @pytest.mark.filterwarnings("ignore:Found nothing")
@@ -186,7 +186,9 @@ def test_columns_as_they_come(make):
 @pytest.mark.parametrize("method", ["auto", "elkan-noto", "best-bin", "dedpul"])
 def test_estimate_prior(gaussians, sampling, method):
     X, y, _ = gaussians(gap=5).sample(3000, sampling, labeled=0.5)
-    estimate = estimate_prior(X, y, method=method, sampling=sampling, random_state=0)
+    estimate = estimate_prior(
+        X, y, method=method, sampling=sampling, labeling="random", random_state=0
+    )
     assert float(estimate) == pytest.approx(0.3, abs=0.04)
     assert estimate.prior_interval[0] <= estimate.prior <= estimate.prior_interval[1]
     assert 0.3 < estimate.prior_upper_bound < 0.4

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.stats import spearmanr
 
 from halfknown import KernelPUClassifier
 from halfknown._runtime.errors import HalfknownWarning, InputError
@@ -45,11 +46,11 @@ def test_the_objective_is_equation_7_over_the_population(gaussians, sampling):
 
 
 @pytest.mark.parametrize(("positive", "sign"), [("z", 1), ("a", -1)])
-def test_the_log_odds_are_linear_in_the_margin(gaussians, positive, sign):
+def test_the_log_odds_follow_the_margin(gaussians, positive, sign):
     X, y, truth = gaussians().sample(300)
     model = KernelPUClassifier(0.3, pos_label=positive, **FIXED).fit(X, np.where(y, positive, "m"))
     assert model.margin(X)[truth].mean() > 0 > model.margin(X)[~truth].mean()
-    assert np.corrcoef(model.margin(X), model.decision_function(X))[0, 1] == pytest.approx(sign)
+    assert spearmanr(model.margin(X), model.decision_function(X)).statistic == pytest.approx(sign)
 
 
 def test_with_its_settings_given_the_margin_ignores_the_seed(gaussians):

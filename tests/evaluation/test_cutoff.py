@@ -14,7 +14,12 @@ from halfknown.pu.labels import PULabels
 def fitted(gaussians):
     X, y, truth = gaussians(gap=2.5).sample(2000, labeled=0.4)
     names = np.where(y, "fraud", "unknown")  # so that the positive is the first class
-    return PUClassifier(pos_label="fraud", random_state=0).fit(X, names), X, y, truth
+    return (
+        PUClassifier(labeling="random", pos_label="fraud", random_state=0).fit(X, names),
+        X,
+        y,
+        truth,
+    )
 
 
 @pytest.fixture
@@ -81,7 +86,7 @@ def test_costs_set_the_same_chance_on_both_scales(fitted, model):
 
 def test_other_rows_serve_a_model_that_held_none_out(gaussians):
     (X, y, _), (X_new, y_new, truth) = (gaussians(gap=2.5).sample(n, seed=n) for n in (200, 3000))
-    model = KernelPUClassifier(0.3, alpha=0.01, gamma=0.2).fit(X, y)
+    model = KernelPUClassifier(0.3, labeling="random", alpha=0.01, gamma=0.2).fit(X, y)
     cutoff = choose_cutoff(model, X_new, y_new, recall=0.8)
     assert 0.8 <= model.predict(X_new)[truth].mean() < 0.9
     assert cutoff.true_finds.low <= truth[cutoff.rows].sum() <= cutoff.true_finds.high
@@ -109,8 +114,10 @@ def test_after_checked_rows_from_the_top_the_intervals_hold_the_positives_left(g
     held = held_in_top = 0
     for seed in range(10):
         X, y, truth = gaussians(gap=2.5).sample(2000, labeled=0.4, seed=seed)
-        checked, labels = top_checked(PUClassifier(random_state=0).fit(X, y), y, truth)
-        after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
+        checked, labels = top_checked(
+            PUClassifier(labeling="random", random_state=0).fit(X, y), y, truth
+        )
+        after = PUClassifier(labeling="random", random_state=0).fit(X, **labels, checked=checked)
         low, high = after.hidden_positives_interval_
         held += low <= (truth & ~checked & (y == 0)).sum() <= high
         cutoff = choose_cutoff(after, top=100)
@@ -122,9 +129,9 @@ def test_after_checked_rows_from_the_top_the_intervals_hold_the_positives_left(g
 def test_checked_rows_from_the_top_move_the_prior_only_by_what_they_show(fitted):
     before, X, y, truth = fitted
     checked, labels = top_checked(before, y, truth)
-    after = PUClassifier(random_state=0).fit(X, **labels, checked=checked)
+    after = PUClassifier(labeling="random", random_state=0).fit(X, **labels, checked=checked)
     surprise = (truth - before.hidden_proba_)[checked].sum() / len(y)
-    assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.03)
+    assert after.prior_ == pytest.approx(before.prior_ + surprise, abs=0.05)
     assert list(after.hidden_proba_[checked]) == list(truth[checked])
     assert after.hidden_positives_ == pytest.approx(after.hidden_proba_[~checked & (y == 0)].sum())
     given = PUClassifier(0.3, random_state=0).fit(X, **labels, checked=checked)

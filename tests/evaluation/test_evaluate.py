@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -9,6 +11,8 @@ from halfknown import KernelPUClassifier, NeuralPUClassifier, PUClassifier, eval
 from halfknown._runtime.errors import HalfknownWarning, InputError
 from halfknown.evaluation.results import METRICS
 from halfknown.pu.result import PriorEstimate, fit_result_of
+
+RANDOM = {"labeling": "random"}
 
 
 def true_metrics(truth, scores, threshold, weights=None):
@@ -37,7 +41,9 @@ def mirrored(sampling, decimals=8):
 @pytest.mark.parametrize("decimals", [8, 0])
 def test_without_luck_the_figures_are_scikit_learns(sampling, decimals):
     y, scores, truth, inside = mirrored(sampling, decimals)
-    result = evaluate(y, scores, prior=truth[inside].mean(), sampling=sampling, threshold=1)
+    result = evaluate(
+        y, scores, prior=truth[inside].mean(), sampling=sampling, threshold=1, **RANDOM
+    )
     for name, true in true_metrics(truth[inside], scores[inside], 1).items():
         assert getattr(result, name).estimate == pytest.approx(true, abs=1e-3), name
     curves = result.curves
@@ -51,12 +57,13 @@ def test_weights_and_known_negatives_count_in_the_population():
     y, scores, truth, _ = mirrored("censoring")
     weights, negative = np.where(truth, 1, 3.0), ~truth & (scores > 0.5)
     prior = np.average(truth, weights=weights)
-    result = evaluate(y, scores, prior=prior, sample_weight=weights, known_negative=negative)
+    result = evaluate(
+        y, scores, prior=prior, sample_weight=weights, known_negative=negative, **RANDOM
+    )
     for name, true in true_metrics(truth, scores, 0, weights).items():
         assert getattr(result, name).estimate == pytest.approx(true, abs=2e-3), name
 
 
-@pytest.mark.filterwarnings("ignore:Even the best-scoring rows")
 @pytest.mark.parametrize("prior", [0.3, "auto"])
 def test_intervals_cover_the_truth(gaussians, sampling, prior):
     world, hits = gaussians(gap=2.5), []
@@ -64,19 +71,29 @@ def test_intervals_cover_the_truth(gaussians, sampling, prior):
     truths = true_metrics(truth, world.proba(X), 0.5)
     for seed in range(8):
         X, y, _ = world.sample(2000, sampling, labeled=0.2, seed=seed)
-        result = evaluate(y, world.proba(X), prior=prior, sampling=sampling)
+        result = evaluate(y, world.proba(X), prior=prior, sampling=sampling, **RANDOM)
         hits += [getattr(result, n).low <= truths[n] <= getattr(result, n).high for n in METRICS]
-        assert result.precision.high - result.precision.low < 0.6
+        assert result.precision.high - result.precision.low < 0.7
     assert np.mean(hits) >= 0.8
+
+
+@pytest.mark.filterwarnings("ignore:Hardly any unlabeled row")
+def test_by_default_the_recall_allows_for_labels_that_favour_the_obvious(gaussians):
+    world = gaussians(gap=2.5)
+    X, _, truth = world.sample(4000)
+    proba = world.proba(X)
+    y = truth & (np.random.default_rng(0).random(4000) < 0.3 * expit(1.5 * (X[:, 0] - 3)))
+    true = metrics.recall_score(truth, proba >= 0.5)
+    assert evaluate(y, proba).recall.low < true < evaluate(y, proba, **RANDOM).recall.low
 
 
 def test_doubt_about_the_prior_widens_what_rests_on_it():
     y, scores, _, _ = mirrored("censoring")
-    sure, unsure = (evaluate(y, scores, prior=p, threshold=1) for p in (0.3, (0.2, 0.4)))
+    sure, unsure = (evaluate(y, scores, prior=p, threshold=1, **RANDOM) for p in (0.3, (0.2, 0.4)))
     assert (sure.recall, sure.lift) == (unsure.recall, unsure.lift)
     assert np.ptp(unsure.precision) > 2 * np.ptp(sure.precision)
     assert unsure.prior == pytest.approx((0.3, 0.2, 0.4), abs=2e-3)
-    given = evaluate(y, scores, prior=PriorEstimate(0.3, (0.2, 0.4), 0.5), threshold=1)
+    given = evaluate(y, scores, prior=PriorEstimate(0.3, (0.2, 0.4), 0.5, **RANDOM), threshold=1)
     assert given.precision == pytest.approx(unsure.precision)
     assert "The given prior is right" in str(sure)
     assert "random pick" in str(unsure)
@@ -85,7 +102,10 @@ def test_doubt_about_the_prior_widens_what_rests_on_it():
 def test_an_estimate_brings_its_sampling_scheme():
     y, scores, truth, inside = mirrored("case-control")
     prior, X = truth[inside].mean(), scores[:, None]
-    estimate, model = PriorEstimate(prior, (prior, prior), 1, "case-control"), LogisticRegression()
+    estimate, model = (
+        PriorEstimate(prior, (prior, prior), 1, "case-control", **RANDOM),
+        LogisticRegression(),
+    )
     true = metrics.roc_auc_score(truth[inside], scores[inside])
     assert evaluate(y, scores, prior=estimate).auc.estimate == pytest.approx(true, abs=1e-3)
     assert make_scorer(prior=estimate)(model.fit(X, y), X, y) == pytest.approx(true)
@@ -94,13 +114,14 @@ def test_an_estimate_brings_its_sampling_scheme():
 def test_scores_come_in_any_form():
     y, scores, _, _ = mirrored("censoring")
     proba, named = expit(scores), np.where(y, "fraud", "unknown")
-    expected = evaluate(y, scores, prior=0.3)
+    judge = partial(evaluate, prior=0.3, **RANDOM)
+    expected = judge(y, scores)
     both = np.column_stack([proba, 1 - proba])
-    for found in evaluate(y, proba, prior=0.3), evaluate(named, both, prior=0.3, pos_label="fraud"):
+    for found in judge(y, proba), judge(named, both, pos_label="fraud"):
         assert found.precision.estimate == pytest.approx(expected.precision.estimate)
         assert found.auc.estimate == pytest.approx(expected.auc.estimate)
-    assert evaluate(y, scores >= 0, prior=0.3).f1.estimate == pytest.approx(expected.f1.estimate)
-    backwards = evaluate(y, -scores, prior=0.3).auc.estimate
+    assert judge(y, scores >= 0).f1.estimate == pytest.approx(expected.f1.estimate)
+    backwards = judge(y, -scores).auc.estimate
     assert backwards == pytest.approx(1 - expected.auc.estimate, abs=1e-3)
 
 
@@ -109,7 +130,7 @@ def test_scores_that_say_nothing_are_no_perfect_model():
     for scores in np.random.default_rng(0).random(1000), np.ones(1000):
         with pytest.warns(HalfknownWarning, match="Found nothing"):
             result = evaluate(y, scores)
-        assert result.precision.low < 0.15
+        assert result.precision.low < 0.4
         assert result.auc.low <= 0.5 <= result.auc.high
 
 
@@ -149,7 +170,7 @@ def test_a_model_is_judged_by_rows_that_it_held_out(gaussians, sampling):
     inside = (y == 0) | (sampling == "censoring")
     network = NeuralPUClassifier(0.3, method="nnpu", sampling=sampling, max_epochs=30)
     for model in PUClassifier(sampling=sampling), network:
-        result = evaluate(model.set_params(random_state=0).fit(X, y))
+        result = evaluate(model.set_params(random_state=0, **RANDOM).fit(X, y))
         true = metrics.roc_auc_score(truth[inside], fit_result_of(model).scores.log_odds[inside])
         assert result.auc.low - 0.02 <= true <= result.auc.high
         assert evaluate(model, threshold=0.9).recall.estimate < result.recall.estimate

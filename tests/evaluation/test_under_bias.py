@@ -12,7 +12,11 @@ from halfknown import HalfknownWarning, PUClassifier, choose_cutoff, evaluate, m
 def fitted(claims):
     data = claims(6000)
     y = data.labels(data.by_amount)
-    return data, y, PUClassifier(biased_by=["amount"], random_state=0).fit(data.X, y)
+    return (
+        data,
+        y,
+        PUClassifier(labeling="random", biased_by=["amount"], random_state=0).fit(data.X, y),
+    )
 
 
 class ByAmount:

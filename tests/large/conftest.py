@@ -64,7 +64,7 @@ def bench(tmp_path, monkeypatch):
     """With one quick learner, few draws and no plots: the table's size has no bearing on them."""
     monkeypatch.chdir(tmp_path)
     splines = [learner for learner in BUILT_IN if learner.name == "splines"]
-    monkeypatch.setattr("halfknown.estimators.default.BUILT_IN", splines)
+    monkeypatch.setattr("halfknown.estimators.fitting.BUILT_IN", splines)
     monkeypatch.setattr("halfknown.report.page.svg", lambda *_: "")
     monkeypatch.setattr("halfknown.evaluation.confusion._DRAWS", 60)
     made = Bench(monkeypatch)

@@ -52,8 +52,7 @@ def test_the_page_of_find(browser, tmp_path):
     page, (low, high) = opened(browser, tmp_path), summary["hidden_positives_interval"]
     assert page.inner_text("h1") == (
         f"About {summary['hidden_positives']} of the 560 unlabeled rows are positive, "
-        f"probably {low} to {high}; that is an upper bound unless the rows that look most positive "
-        "really all are."
+        f"probably {low} to {high}."
     )
     assert page.locator("section").first.get_attribute("id") == "warnings"
     assert page.locator("svg").count() == 3

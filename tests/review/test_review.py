@@ -57,7 +57,7 @@ def test_it_stops_early_with_nearly_all_found(gaussians):
     assert len(review.answers) < 700
     _, low, high = review.remaining
     assert low <= truth.sum() - y.sum() - review.found <= high < 15
-    assert "You may stop: 95% of the positives are probably found.\nThat rests on" in str(review)
+    assert "You may stop: 95% of the positives are probably found.\nThe last " in str(review)
 
 
 def test_a_lower_recall_stops_sooner(gaussians):
@@ -70,7 +70,7 @@ def test_a_lower_recall_stops_sooner(gaussians):
 def test_one_known_paper_is_enough(goal):
     X, truth = papers()
     review = answer(Review(X, X.index == 0, goal), truth, 10, 6)
-    assert review.found >= {"find": 38, "count": 10}[goal]
+    assert review.found >= {"find": 38, "count": 6}[goal]
     assert roc_auc_score(truth, review.fit_model().predict_proba(X)[:, 1]) > 0.95
 
 

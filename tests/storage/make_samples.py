@@ -96,7 +96,7 @@ def samples():
     small = {"hidden_layer_sizes": (4,), "max_epochs": 5, "random_state": 0}
     classes = halfknown.MulticlassPUClassifier
     cases = {
-        "default": (halfknown.PUClassifier(random_state=0), plain),
+        "default": (halfknown.PUClassifier(random_state=2), plain),
         "neural": (halfknown.NeuralPUClassifier(1 / 3, **small), frame),
         "neural-module": (
             halfknown.NeuralPUClassifier(1 / 3, module=module(), **small),

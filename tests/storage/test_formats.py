@@ -4,11 +4,14 @@ import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from scipy import sparse
+from scipy.special import expit
 
 from halfknown import PUClassifier, load, save
+from halfknown.pu.calibration import Curve
 from halfknown.storage import versions
 from halfknown.storage.container import unseal
 from halfknown.storage.estimators import ESTIMATORS
@@ -73,3 +76,16 @@ def test_a_file_takes_the_steps_from_its_own_format_on(monkeypatch):
     document = {"steps": []}
     versions.migrate(document, {}, 2)
     assert document["steps"] == [3, 4]
+
+
+def test_an_older_model_took_its_labels_for_a_random_pick():
+    assert load(FORMATS / "2/default.halfknown").labeling == "random"
+    assert load(FORMATS / "3/default.halfknown").labeling == "unknown"
+
+
+def test_a_sigmoid_with_a_ceiling_becomes_the_same_curve():
+    document, tensors = {"model": {"curve": {"slope": 2.0, "intercept": -1.0, "ceiling": 0.4}}}, {}
+    versions.migrate(document, tensors, 2)
+    curve = Curve(**{key: tensors[at["array"]] for key, at in document["model"]["curve"].items()})
+    scores = np.linspace(-30, 30, 1001)
+    assert expit(curve.log_odds(scores)) == pytest.approx(0.4 * expit(2 * scores - 1), abs=1e-7)

@@ -10,7 +10,7 @@ def _quick_and_in_an_empty_folder(tmp_path, monkeypatch):
     """One learner and few draws: the way in has no bearing on either."""
     monkeypatch.chdir(tmp_path)
     splines = [learner for learner in BUILT_IN if learner.name == "splines"]
-    monkeypatch.setattr("halfknown.estimators.default.BUILT_IN", splines)
+    monkeypatch.setattr("halfknown.estimators.fitting.BUILT_IN", splines)
     monkeypatch.setattr("halfknown.evaluation.confusion._DRAWS", 60)
 
 

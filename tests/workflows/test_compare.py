@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import halfknown
 from halfknown import HalfknownError, PUClassifier, compare, hide_labels
 from halfknown.cli.app import app
-from halfknown.estimators import default
+from halfknown.estimators import fitting
 from halfknown.risk.pu import PU_METHODS
 from halfknown.workflows.comparing.methods import chosen_methods
 
@@ -53,8 +53,8 @@ def quick(monkeypatch, tmp_path):
     """The default method with its splines alone."""
     monkeypatch.setattr(Rule, "fits", [])
     monkeypatch.chdir(tmp_path)
-    linear = [learner for learner in default.BUILT_IN if "spline" in learner.name]
-    monkeypatch.setattr(default, "BUILT_IN", linear)
+    linear = [learner for learner in fitting.BUILT_IN if "spline" in learner.name]
+    monkeypatch.setattr(fitting, "BUILT_IN", linear)
 
 
 def table(n=600):

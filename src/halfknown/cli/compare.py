@@ -14,7 +14,7 @@ from halfknown.cli.options import keywords, option, with_flags
 _TRUTH = "If every row's true label is known"
 _NOT_OF_FIND = (
     *("method", "checked", "time_limit", "keep", "format", "scheduler", "reasons", "compact"),
-    *("top", "recall", "miss_cost", "false_alarm_cost"),
+    *("top", "recall", "miss_cost", "false_alarm_cost", "labeling"),
 )
 
 

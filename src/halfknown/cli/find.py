@@ -8,7 +8,7 @@ import typer
 import halfknown
 from halfknown._runtime.errors import InputError
 from halfknown.cli import options
-from halfknown.cli.console import working
+from halfknown.cli.console import quoted, working
 from halfknown.cli.options import keywords, option, with_file_flags
 
 _CUT = "Where to cut (choose one way)"
@@ -86,6 +86,7 @@ def find(
             "case-control, the default for two: the positives were collected separately.",
         ),
     ] = None,
+    labeling: options.Labeling = "unknown",
     method: Annotated[
         Literal["auto", "aapu", "nnpu", "upu", "vpu", "tedn", "sar-em"],
         option(None, "Several learners combined, one of the five networks, or SAR-EM."),
@@ -96,7 +97,7 @@ def find(
     top: Annotated[int | None, option("N", "Flag the first N rows of the list.", _CUT)] = None,
     recall: Annotated[
         float | None,
-        option("R", "Flag at least this share of the positives, with 90% confidence.", _CUT),
+        option("R", "Flag enough rows to hold this share of the positives.", _CUT),
     ] = None,
     miss_cost: Annotated[
         float | None, option("COST", "What it costs to miss a positive.", _CUT)
@@ -124,9 +125,11 @@ def find(
 
         summary = halfknown.find(**parsed(flags)).summary
     typer.echo("\n".join(headline(summary)))
+    if summary["after_more_checks"] and summary["has_signal"]:
+        typer.echo(f"To do so, run: halfknown review {quoted(out)} --goal count")
     typer.echo(
-        f"The unlabeled rows, likeliest first, are in {out / score_files(format)[-1]}. "
-        f"Open {out / REPORT} to see how far to trust them."
+        f"The whole list is in {out / score_files(format)[-1]}. "
+        f"Open {out / REPORT} to see how far to trust it."
     )
 
 

@@ -44,6 +44,14 @@ Group = Annotated[
     ),
 ]
 Jobs = Annotated[int, option("N", "Threads; -1 is every core. The result stays the same.")]
+Labeling = Annotated[
+    Literal["unknown", "random"],
+    option(
+        None,
+        "random says that the labels went to a random pick of the positives. unknown allows that "
+        "the obvious ones were favoured.",
+    ),
+]
 Model = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file, such as results/model.halfknown.")
 ]

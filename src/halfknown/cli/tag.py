@@ -50,6 +50,7 @@ def tag(
         str | None,
         option("A=0.2,B=0.5", "For any of the tags, its share of all rows. Others are estimated."),
     ] = None,
+    labeling: options.Labeling = "unknown",
     method: Annotated[
         Literal["auto", "nnpu", "upu"], option(None, "Several learners combined, or one network.")
     ] = "auto",

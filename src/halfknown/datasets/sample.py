@@ -55,9 +55,11 @@ class ForcedRows:
 
     loose_ids: frozenset[str] = frozenset()
     row_indices: tuple[int, ...] = ()
+    n_replaced: int = 0  # unlabeled rows that are not drawn, to make room for these
 
     def __or__(self, other: Self) -> Self:
-        return type(self)(self.loose_ids | other.loose_ids, self.row_indices + other.row_indices)
+        ids, indices = self.loose_ids | other.loose_ids, self.row_indices + other.row_indices
+        return type(self)(ids, indices, self.n_replaced + other.n_replaced)
 
     def __call__(self, table: Table, id_column: str | None) -> Mask:
         rows = np.isin(table.row_numbers, self.row_indices)
@@ -110,6 +112,7 @@ def sample_table(
     if not table.large or (counts.sum(axis=0) <= limits).all():
         return Sample(table.whole(), np.ones(len(table)), table, strata)
     forced = forced or ForcedRows()
+    limits = [*limits[:-1], limits[-1] - forced.n_replaced]
     draws = PartitionDraw.for_partitions(counts, limits, np.random.default_rng(seed))
     cells = table.gather(partial(_choose, strata, forced), dict(enumerate(draws)))
     sure = forced(cells, strata.id)

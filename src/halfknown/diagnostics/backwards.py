@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from halfknown._runtime.errors import Issue, arg
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 from halfknown.pu.sampling import PopulationCounts
 
 _TIMES, _NEXT_TO_NONE = 2, 0.1
 
 
-def backwards(mixture: MixtureEstimate, population: PopulationCounts) -> Iterator[Issue]:
+def backwards(count: Count, population: PopulationCounts) -> Iterator[Issue]:
     """A separate sample of positives may well be the larger, but should then find some more."""
-    n_known = round(population.known or mixture.histogram.n_known)
+    n_known = round(population.known or count.histogram.n_known)
     n_others = round(population.unlabeled + population.negative)
-    doubtful = population.known or mixture.unlabeled_prior < _NEXT_TO_NONE
-    if n_known > _TIMES * n_others and doubtful and mixture.rests_on != "checked rows":
+    doubtful = population.known or count.unlabeled_prior < _NEXT_TO_NONE
+    if n_known > _TIMES * n_others and doubtful and count.rests_on != "checked rows":
         yield Issue(
             "labels_backwards",
             f"{n_known:,} of the {n_known + n_others:,} rows were read as known positives, so the "

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import Issue, arg
-from halfknown.prior.settings import Z_90
+from halfknown.pu.calibration import Z_90, Count
 
 _CHANCE = 0.03  # for each stretch and direction
 _MATTERS = 0.1  # of the estimate
@@ -35,15 +35,15 @@ def disagreement(stretches: Mapping[str, tuple[Interval, Floats]]) -> Iterator[I
             return
 
 
-def overruled(verdict: int) -> Iterator[Issue]:
-    """In a fit with checked rows, which held too many positives (1) or too few (-1)."""
-    if verdict:
+def overruled(before: Count, after: Count) -> Iterator[Issue]:
+    """For labels that were said to be a random pick: the count without the answers, and with."""
+    old, new = before.unlabeled_prior, after.unlabeled_prior
+    if new > max(before.interval[1], (1 + _MATTERS) * old) and old < after.interval[0]:
         yield Issue(
             "checks_overrule_prior",
-            f"The checked rows hold {'more' if verdict > 0 else 'fewer'} positives than the known "
-            f"ones suggest. {_cause(verdict)}. So the positives' share (the prior) and the "
-            "probabilities now rest on the answers, and the metrics may be off. If you know what "
-            f"decided which positives got a label, name that column with {arg('biased_by')}.",
+            "The checked rows hold more positives than a random pick of known ones would leave. "
+            f"{_cause(1)}, and the count may still be too low; leave out {arg('labeling')}, or "
+            f"name what decided which positives got a label with {arg('biased_by')}.",
         )
 
 

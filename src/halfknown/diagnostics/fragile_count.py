@@ -22,11 +22,11 @@ from sklearn.neighbors import NearestNeighbors
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import Issue, arg, listing
+from halfknown.count.estimate import random_pick
 from halfknown.features.design import Design
 from halfknown.features.predictor import ColumnFeatures, blanked
 from halfknown.features.schema import Features
-from halfknown.prior.mixture import estimate_mixture_proportion, standardised
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count, standardised
 from halfknown.pu.labels import PULabels, stratified_group_folds
 
 MIN_KNOWN, MAX_KNOWN, MAX_UNLABELED, MAX_LEFT_OUT = 20, 1500, 3500, 4
@@ -44,18 +44,18 @@ class _Suspect(NamedTuple):
 
 
 def fragile_count(
-    features: Features, columns: list[ColumnFeatures], labels: PULabels, mixture: MixtureEstimate
+    features: Features, columns: list[ColumnFeatures], labels: PULabels, count: Count
 ) -> Iterator[Issue]:
     n_known, n_unlabeled = labels.total(labels.known), labels.total(labels.unlabeled)
-    collapsed = (share := mixture.unlabeled_prior) * n_unlabeled < _LOW_COUNT * n_known
-    if not (collapsed and mixture.has_signal) or labels.known.sum() < MIN_KNOWN:
+    collapsed = (share := count.unlabeled_prior) * n_unlabeled < _LOW_COUNT * n_known
+    if not (collapsed and count.has_signal) or labels.known.sum() < MIN_KNOWN:
         return
     rows, sample = labels.thinned(MAX_KNOWN, MAX_UNLABELED, np.random.default_rng(0))
     trial = _Trial(features[rows], sample)
     for suspect in (*trial.groupings(columns), *trial.strong_columns(columns)):
         other = trial.count(suspect)
         low = other.interval[0] if other.has_signal else 0
-        clear = low > max(_TIMES * share, mixture.interval[1], _MATTERS * n_known / n_unlabeled)
+        clear = low > max(_TIMES * share, count.interval[1], _MATTERS * n_known / n_unlabeled)
         # The quick model may count higher just for being cruder, so it is asked both ways.
         if clear and min(low, other.unlabeled_prior / (_TIMES + 0.5)) > trial.usual:
             counts = (round(n_unlabeled * each) for each in (share, other.unlabeled_prior))
@@ -101,7 +101,7 @@ class _Trial:
     def usual(self) -> float:
         return self.count(_Suspect([], self.labels.groups)).unlabeled_prior
 
-    def count(self, suspect: _Suspect) -> MixtureEstimate:
+    def count(self, suspect: _Suspect) -> Count:
         features, labels = self.features, self.labels
         if suspect.groups is not None:
             labels = replace(labels, groups=suspect.groups)
@@ -112,7 +112,7 @@ class _Trial:
                 blanked(features, suspect.columns), blocks=tuple(blocks), vocabularies={}
             )
         scores = standardised(_out_of_fold(features, labels), labels)
-        return estimate_mixture_proportion(scores, labels, gaussian_scores=False)
+        return random_pick(scores, labels, stacked=False).count()
 
     def strong_columns(self, columns: list[ColumnFeatures]) -> list[_Suspect]:
         """The one that by itself says most about the label. Then more, as leaks come in sets."""

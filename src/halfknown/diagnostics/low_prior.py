@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from halfknown._runtime.errors import Issue
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 from halfknown.pu.sampling import PopulationCounts
 
 _FAR = 0.5  # of the lower end of the estimate's interval
 
 
 def low_prior(
-    unlabeled_prior: float, estimated: MixtureEstimate, population: PopulationCounts
+    unlabeled_prior: float, estimated: Count, population: PopulationCounts
 ) -> Iterator[Issue]:
     """No data can rule it out: half as many positives, labelled twice as often, look the same."""
     if estimated.has_signal and unlabeled_prior < _FAR * estimated.interval[0]:

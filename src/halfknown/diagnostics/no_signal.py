@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from halfknown._runtime.errors import Issue
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 
 
-def no_signal(mixture: MixtureEstimate) -> Iterator[Issue]:
-    if not mixture.has_signal:
+def no_signal(count: Count) -> Iterator[Issue]:
+    if not count.has_signal:
         yield Issue(
             "no_signal",
             "Found nothing that tells the known positives from the unlabeled rows beyond chance, "

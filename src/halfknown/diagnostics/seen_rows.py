@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from halfknown._runtime.errors import Issue
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 
 _FEW_HIDDEN = 0.25  # for each known positive
 
 
-def seen_rows(mixture: MixtureEstimate) -> Iterator[Issue]:
+def seen_rows(count: Count) -> Iterator[Issue]:
     """A model that knows the labels by heart leaves no unlabeled row that looks positive."""
-    histogram = mixture.histogram
-    hidden = min(mixture.unlabeled_prior, mixture.upper_bound) * histogram.n_unlabeled
-    if mixture.has_signal and hidden < _FEW_HIDDEN * histogram.n_known:
+    histogram = count.histogram
+    hidden = min(count.unlabeled_prior, count.upper_bound) * histogram.n_unlabeled
+    if count.has_signal and hidden < _FEW_HIDDEN * histogram.n_known:
         yield Issue(
             "scores_not_held_out",
             "Hardly any unlabeled row scores like the known positives. If the model trained on "

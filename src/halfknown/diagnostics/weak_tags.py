@@ -7,11 +7,10 @@ from typing import Any
 from halfknown._runtime.arrays import Mask
 from halfknown._runtime.errors import Issue, listing
 from halfknown.diagnostics.few_positives import few_positives
-from halfknown.diagnostics.no_plateau import no_plateau
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 from halfknown.pu.tags import MIN_KNOWN
 
-_CLEAR = 0.85  # an AUC above which a tag is seldom overcounted, even if its scores never level off
+_ROUGH = 4  # times the estimate, which the interval's upper end then passes
 
 
 def tags_left_out(rare: Sequence[Any], everywhere: Sequence[Any]) -> Iterator[Issue]:
@@ -29,34 +28,35 @@ def tags_left_out(rare: Sequence[Any], everywhere: Sequence[Any]) -> Iterator[Is
         )
 
 
-def count_is_rough(mixture: MixtureEstimate) -> bool:
-    overlaps = mixture.histogram.auc < _CLEAR and any(no_plateau(mixture))
-    return not mixture.has_signal or overlaps or any(few_positives(mixture.histogram))
+def count_is_rough(count: Count) -> bool:
+    is_wide = count.interval[1] > _ROUGH * count.unlabeled_prior
+    return not count.has_signal or is_wide or any(few_positives(count.histogram))
 
 
-def weak_tags(names: list[Any], mixtures: list[MixtureEstimate], given: Mask) -> Iterator[Issue]:
+def weak_tags(names: list[Any], counts: list[Count], given: Mask) -> Iterator[Issue]:
     """`given` marks the tags whose prior was given."""
-    if blind := [name for name, m in zip(names, mixtures, strict=True) if not m.has_signal]:
+    if blind := [name for name, m in zip(names, counts, strict=True) if not m.has_signal]:
         yield Issue(
             "no_signal",
             f"{_these(blind)} written on rows that look like any others, so the scores may be "
             "noise, and the count is a guess from the other tags; add columns that bear on them, "
             "or tag more rows.",
         )
-    rough = [mixture.has_signal and count_is_rough(mixture) for mixture in mixtures] & ~given
+    rough = [count.has_signal and count_is_rough(count) for count in counts] & ~given
     if rough.any():
         yield Issue(
             "tag_counts_rough",
-            f"{_these([*compress(names, rough)])} written on few rows, or not surely present even "
-            "on the best-scoring ones. The ranking still helps, but the count and the "
-            "probabilities may be too high; check some rows from the top of the list.",
+            f"{_these([*compress(names, rough)])} written on few rows, or hard to tell from the "
+            "other rows. The ranking still helps, but the count and the probabilities are rough; "
+            "check some rows from the top of the list.",
         )
-    high = [m.has_signal and m.unlabeled_prior > m.upper_bound for m in mixtures] & given
+    high = [m.has_signal and m.unlabeled_prior > m.upper_bound for m in counts] & given
     if high.any():
         yield Issue(
             "prior_too_high",
-            f"{_these([*compress(names, high)])} given a higher prior than the data allow, so the "
-            "probabilities are too high; check it, or let it be estimated.",
+            f"{_these([*compress(names, high)])} given a higher prior than a random pick of "
+            "written tags would allow, so the probabilities may be too high; check it, or let it "
+            "be estimated.",
         )
 
 

@@ -18,7 +18,8 @@ import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats, Matrix
+from halfknown._runtime.arrays import Floats, Ints, Matrix
+from halfknown.count.estimate import fitted_curve, random_pick
 from halfknown.ensemble.cross_fitting import (
     N_FOLDS,
     CrossFitter,
@@ -32,11 +33,8 @@ from halfknown.ensemble.feature_sets import FeatureSets, FittedTransforms, take_
 from halfknown.ensemble.linear import Linear
 from halfknown.ensemble.stacking import stacking_weights
 from halfknown.features.schema import Features
-from halfknown.prior.corrected import Correction
-from halfknown.prior.mixture import estimate_mixture_proportion, moments
-from halfknown.pu.calibration import MixtureEstimate, ScoreHistogram
+from halfknown.pu.calibration import ScoreHistogram, moments
 from halfknown.pu.labels import PULabels, stratified_group_folds
-from halfknown.pu.mechanism import Mechanism
 
 BATCH_SIZE = 2048
 MAX_LABELED, MAX_UNLABELED = 20_000, 50_000  # rows to train on; every row is scored
@@ -92,9 +90,14 @@ class Ensemble:
 class BinaryFit:
     ensemble: Ensemble
     out_of_fold: Floats  # (n_rows,), with unit spread over the unlabeled rows
+    folds: Ints
     learners: list[dict[str, Any]]  # each one's name, weight and out-of-fold AUC
     left_out: list[str]  # for lack of time
     later: Floats | None = None  # by the models of a `TimeSplit`; NaN but for its later rows
+
+    @property
+    def is_stacked(self) -> bool:
+        return len(self.learners) > 1
 
 
 def prepare(
@@ -144,15 +147,7 @@ def cross_fit(
         later = np.full(len(labels), np.nan)
         later[data.training_rows] = scale * weights @ fitter.later
         later[~split.later] = np.nan
-    return BinaryFit(ensemble, scores, report, left_out, later)
-
-
-def calibrate(
-    fit: BinaryFit, labels: PULabels, correction: Correction, unlabeled_prior: float | None = None
-) -> tuple[MixtureEstimate, Mechanism]:
-    """Estimate the positives' share of the unlabeled rows, unless it is given, and calibrate."""
-    stacked = len(fit.learners) > 1
-    return correction.estimate(fit.out_of_fold, labels, unlabeled_prior, gaussian_scores=stacked)
+    return BinaryFit(ensemble, scores, data.folds, report, left_out, later)
 
 
 class BinaryCrossFitter(CrossFitter):
@@ -222,6 +217,6 @@ class BinaryCrossFitter(CrossFitter):
         score. Out-of-fold scores would leak, since other folds' models have seen this fold.
         """
         weights, scale, stacked = self.stack()
-        mixture = estimate_mixture_proportion(stacked, self.labels, self.unlabeled_prior)
+        curve = fitted_curve(random_pick(stacked, self.labels), self.unlabeled_prior)
         by_fold = scale * np.tensordot(weights, self.first_round, axes=1)
-        return expit(mixture.calibrator.log_odds(by_fold))
+        return expit(curve.log_odds(by_fold))

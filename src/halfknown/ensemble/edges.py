@@ -16,13 +16,13 @@ import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats, Mask
+from halfknown.count.signal import MIN_SIGNAL, signal
 from halfknown.ensemble.cross_fitting import FoldTargets
 from halfknown.ensemble.linear import fit_linear
 from halfknown.features.design import Design
 from halfknown.features.predictor import ColumnFeatures, blanked
 from halfknown.features.schema import Features
-from halfknown.prior.mixture import MIN_SIGNAL, signal
-from halfknown.pu.calibration import ScoreHistogram, SigmoidCalibrator
+from halfknown.pu.calibration import ScoreHistogram, shift_to_mean
 from halfknown.pu.labels import PULabels, stratified_group_folds
 from halfknown.pu.mechanism import Edge
 
@@ -143,5 +143,5 @@ def _label_rates(
     inside = np.flatnonzero(within)
     if signal(ScoreHistogram.from_scores(scores[inside], labels[inside])) < MIN_SIGNAL:
         return 0.0, rate
-    curve = SigmoidCalibrator.with_mean(rate, 1.0, scores[within], weights[within])
-    return np.average(expit(curve.log_odds(scores)), weights=weights * beyond), rate
+    shift = shift_to_mean(scores, weights * within, rate)
+    return np.average(expit(scores + shift), weights=weights * beyond), rate

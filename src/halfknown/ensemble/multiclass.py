@@ -41,6 +41,7 @@ from halfknown.ensemble.stacking import (
 )
 from halfknown.features.schema import Features
 from halfknown.pu.labels import PULabels, stratified_group_folds
+from halfknown.pu.sampling import Labeling
 from halfknown.pu.targets import UNLABELED
 
 BATCH_SIZE = 20_000
@@ -113,7 +114,11 @@ def cross_fit_classes(
 
 
 def calibrate_classes(
-    fit: "MulticlassCrossFitter", unlabeled_priors: Floats | None, *, other: bool
+    fit: "MulticlassCrossFitter",
+    unlabeled_priors: Floats | None,
+    labeling: Labeling,
+    *,
+    other: bool,
 ) -> tuple[MulticlassEnsemble, Floats]:
     """The model, and each class's share of the unlabeled rows, which is estimated if not given.
 
@@ -128,7 +133,9 @@ def calibrate_classes(
         held_out = np.array([each.inlier_score for each in fit.out_of_fold])
         final = np.array([each.inlier_score for each in fit.final])
         given_total = None if given is None else given.sum()
-        novelty, inlier = fit_novelty(held_out, final, fit.as_pu_labels(shares), given_total)
+        novelty, inlier = fit_novelty(
+            held_out, final, fit.as_pu_labels(shares), given_total, labeling
+        )
         total, counted = float(inlier[unlabeled].mean()), counted * inlier
     estimate = None
     if unlabeled_priors is None:

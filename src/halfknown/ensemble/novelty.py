@@ -15,11 +15,13 @@ from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import warn
+from halfknown.count.estimate import Correction, Evidence, fitted_curve
+from halfknown.count.signal import signal
 from halfknown.ensemble.stacking import stacking_weights
-from halfknown.prior.mixture import signal
-from halfknown.prior.posterior import posterior
-from halfknown.pu.calibration import ScoreHistogram, SigmoidCalibrator
+from halfknown.pu.calibration import Count, shift_to_mean
 from halfknown.pu.labels import PULabels
+from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.sampling import Labeling
 
 MIN_SIGNAL = 2.3
 _NEARLY_ALL = 0.998
@@ -35,7 +37,11 @@ class Novelty:
 
 
 def fit_novelty(
-    held_out: Floats, final: Floats, labels: PULabels, unlabeled_prior: float | None
+    held_out: Floats,
+    final: Floats,
+    labels: PULabels,
+    unlabeled_prior: float | None,
+    labeling: Labeling,
 ) -> tuple[Novelty, Floats]:
     """Stack and calibrate the members' inlier scores.
 
@@ -50,28 +56,33 @@ def fit_novelty(
 
     columns = (held_out.T - held_out[:, rows].mean(axis=1)) / spread(held_out)
     weights = stacking_weights(columns, labels)
-    histogram = ScoreHistogram.from_scores(columns @ weights / spread(columns @ weights), labels)
-    share = _estimate(histogram) if unlabeled_prior is None else min(unlabeled_prior, _NEARLY_ALL)
-    slope = posterior(histogram, share, gaussian_scores=True).slope(share)
+    scores = columns @ weights / spread(columns @ weights)
+    # Each class has as many labels as someone cared to give, however common it is.
+    evidence = Evidence(scores, labels, Correction(labeling, Mechanism(sampling="case-control")))
+    share = (
+        _estimate(evidence.count())
+        if unlabeled_prior is None
+        else min(unlabeled_prior, _NEARLY_ALL)
+    )
+    slope = fitted_curve(evidence, share).mean_slope(scores, labels.weights * rows)
 
     weights = weights / spread(final)
     weights /= spread(weights @ final)
-    scores = weights @ final
-    calibrator = SigmoidCalibrator.for_unlabeled(share, slope, scores, labels)
-    return Novelty(slope * weights, calibrator.intercept), expit(calibrator.log_odds(scores))
+    log_odds = slope * weights @ final
+    intercept = shift_to_mean(log_odds, labels.weights * rows, share)
+    return Novelty(slope * weights, intercept), expit(log_odds + intercept)
 
 
-def _estimate(histogram: ScoreHistogram) -> float:
+def _estimate(count: Count) -> float:
     """Unlabeled rows that look just like held-out labelled ones hold no other class."""
-    if signal(histogram) < MIN_SIGNAL:
+    if signal(count.histogram) < MIN_SIGNAL:
         warn(
             "no_other_class",
             "Found no clear sign of a class beyond the labelled ones, so hardly any row is put in "
             "it; if there is one, label more rows, or give priors that sum to less than 1.",
         )
         return _NEARLY_ALL
-    grid = posterior(histogram, None, gaussian_scores=True)
-    low, unlabeled_prior, high = grid.quantiles([0.05, 0.5, 0.95])
+    unlabeled_prior, low, high = count.shares
     if high - low > MAX_WIDTH:
         warn(
             "other_class_uncertain",

@@ -27,10 +27,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError
+from halfknown.count.signal import rank_signal
 from halfknown.ensemble.binary import BinaryFit, Ensemble
 from halfknown.ensemble.cross_fitting import FoldTargets, Learner
 from halfknown.ensemble.feature_sets import FittedTransforms, take_rows
-from halfknown.prior.mixture import rank_signal
 from halfknown.pu.calibration import ScoreHistogram
 from halfknown.pu.labels import PULabels
 

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from halfknown._runtime.arrays import Floats, Mask
+from halfknown.count.tags import TagCalibration
 from halfknown.ensemble.cooccurrence import Cooccurrence
 from halfknown.ensemble.cross_fitting import N_FOLDS, PreparedData
 from halfknown.ensemble.tags import TagEnsemble, TagFit
 from halfknown.features.schema import Features
-from halfknown.prior.pooled import TagCalibration
+from halfknown.pu.calibration import Curve
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.tags import TagLabels
 
@@ -20,8 +21,7 @@ class TagModel:
     """Each array has shape (n_tags,)."""
 
     ensemble: TagEnsemble
-    slopes: Floats  # these two give the log-odds where a tag is not written
-    intercepts: Floats
+    curves: list[Curve]  # these give the log-odds where a tag is not written
     label_log_odds: Floats  # by how much not being written lowers them
     frequencies: Floats  # the share of a tag's rows on which it is written
     mechanisms: list[Mechanism]
@@ -41,16 +41,16 @@ class TagModel:
         `labels` are those of the training rows, and `known` covers all rows.
         """
         folds = data.folds[:, None] == np.arange(N_FOLDS)
-        each = list(zip(calibration.populations, calibration.mixtures, strict=True))
-        log_odds = calibration.log_odds(fit.out_of_fold)
+        each = list(zip(calibration.populations, calibration.counts, strict=True))
+        curves = [count.curve for count in calibration.counts]
+        log_odds = _along(curves, fit.out_of_fold)
         by_fold = Cooccurrence.by_fold(
             log_odds[data.training_rows], labels, ~folds[data.training_rows]
         )
         model = cls(
             fit.ensemble,
-            calibration.curves[0].copy(),
-            calibration.curves[1].copy(),
-            np.array([counts.label_log_odds(m.unlabeled_prior) for counts, m in each]),
+            curves,
+            np.array([rows.label_log_odds(count.unlabeled_prior) for rows, count in each]),
             calibration.frequencies,
             [replace(mechanism, relative=None) for mechanism in calibration.mechanisms],
             Cooccurrence.mean_of(by_fold),
@@ -62,7 +62,7 @@ class TagModel:
 
     def log_odds(self, features: Features) -> Floats:
         """Of having each tag, by the features alone. Shape (n_rows, n_tags)."""
-        return self.slopes * self.ensemble.scores(features) + self.intercepts + self.label_log_odds
+        return _along(self.curves, self.ensemble.scores(features)) + self.label_log_odds
 
     def hidden_log_odds(self, features: Features, known: Mask) -> Floats:
         """Of having each tag that is not written, given those that are."""
@@ -83,3 +83,11 @@ class TagModel:
     def bias_offsets(self, features: Features) -> Floats:
         """A missing tag says less where it would hardly have been written anyway."""
         return np.log1p(-self.propensities(features)) - np.log1p(-self.frequencies)
+
+
+def _along(curves: list[Curve], scores: Floats) -> Floats:
+    """Each column's log-odds by its own curve."""
+    log_odds = np.empty_like(scores, order="F")
+    for tag, curve in enumerate(curves):
+        log_odds[:, tag] = curve.log_odds(scores[:, tag])
+    return log_odds

@@ -8,13 +8,15 @@ tags is learnt as a function of the features, and serves new rows that have no t
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats, Matrix
+from halfknown.count.estimate import Correction
+from halfknown.count.tags import calibrate_tags
 from halfknown.ensemble.binary import Ensemble, Member
 from halfknown.ensemble.cooccurrence import Cooccurrence
 from halfknown.ensemble.cross_fitting import N_FOLDS, CrossFitter, Deadline, Learner, PreparedData
@@ -28,9 +30,7 @@ from halfknown.ensemble.tag_learners import (
 )
 from halfknown.ensemble.tag_network import fit_tag_network
 from halfknown.features.schema import Features
-from halfknown.prior.mixture import weighted_moments
-from halfknown.prior.pooled import TagCalibration, calibrate_tags
-from halfknown.pu.calibration import ScoreHistogram
+from halfknown.pu.calibration import ScoreHistogram, shift_to_mean, weighted_moments
 from halfknown.pu.tags import TagLabels, tag_folds
 from halfknown.risk.terms import Risk
 
@@ -107,8 +107,7 @@ def cross_fit_tags(
         fitter.run([network], Deadline())
         del fitter.members[:-1], fitter.out_of_fold[:-1]
     weights, scale, stacked = fitter.stack()
-    calibration, others = fitter.after_first_round
-    slopes, intercepts = calibration.curves
+    slopes, intercepts, _, others = fitter.after_first_round
     stack = Ensemble(data.feature_sets.transforms, fitter.members, slopes * scale * weights)
     borrowing = _BORROWING * (risk is None) * np.array([each.effects for each in others])
     ensemble = TagEnsemble(stack, intercepts, borrowing.astype(np.float32), np.ones(len(slopes)))
@@ -130,6 +129,13 @@ def _moments(scores: Floats, labels: TagLabels) -> tuple[Floats, Floats]:
     """Each tag's, over those of the first rows that `scores` covers and that are unlabeled."""
     weights = labels.weights[: len(scores), None] * (labels.unlabeled[: len(scores)] + 1e-9)
     return weighted_moments(scores, weights)
+
+
+class _FirstRound(NamedTuple):
+    slopes: Floats  # (n_tags,): these two turn stacked scores into rough log-odds
+    intercepts: Floats
+    priors: Floats
+    others: list[Cooccurrence]  # for each fold, how the tags go together outside it
 
 
 class TagCrossFitter(CrossFitter):
@@ -192,23 +198,32 @@ class TagCrossFitter(CrossFitter):
         return [float(np.mean([ScoreHistogram.from_scores(*t).auc for t in own])) for own in each]
 
     @cached_property
-    def after_first_round(self) -> tuple[TagCalibration, list[Cooccurrence]]:
-        """Its calibration, and for each fold how the tags go together outside it."""
-        self._weights, scale, stacked = self.stack()
-        self._weights = (scale * self._weights).astype(np.float32)
-        calibration = calibrate_tags(stacked, self.labels, self.given)
-        log_odds = calibration.log_odds(stacked)
-        return calibration, Cooccurrence.by_fold(log_odds, self.labels, self.allowed)
+    def after_first_round(self) -> _FirstRound:
+        labels, (weights, scale, stacked) = self.labels, self.stack()
+        self._weights = (scale * weights).astype(np.float32)
+        corrections = [Correction("random", mechanism) for mechanism in labels.mechanisms]
+        calibration, lines = calibrate_tags(stacked, labels, self.given, corrections), []
+        for count, scores, rows in zip(
+            calibration.counts, stacked.T, labels.unlabeled.T, strict=True
+        ):
+            slope = count.curve.mean_slope(scores, labels.weights * rows)
+            lines.append(
+                (slope, shift_to_mean(slope * scores, labels.weights * rows, count.unlabeled_prior))
+            )
+        slopes, intercepts = np.array(lines, np.float32).T
+        others = Cooccurrence.by_fold(slopes * stacked + intercepts, labels, self.allowed)
+        return _FirstRound(slopes, intercepts, calibration.priors[:, 0], others)
 
     @cached_property
     def _second_round(self) -> list[TagTargets]:
         """Each fold's pseudo-labels come from models that never saw that fold's labels."""
-        labels, (calibration, others), targets = self.labels, self.after_first_round, []
+        labels, targets = self.labels, []
+        slopes, intercepts, priors, others = self.after_first_round
         for fold, rows in enumerate(self.allowed.T):
             each = zip(self._weights, self.first_round, strict=True)
             stacked: Any = sum(w * scores[fold] for w, scores in each)
-            log_odds = calibration.log_odds(stacked)
+            log_odds = slopes * stacked + intercepts
             proba = expit(log_odds + others[fold](labels.known), dtype=np.float32)
-            targets.append(TagTargets(labels, rows, proba, calibration.priors[:, 0]))
+            targets.append(TagTargets(labels, rows, proba, priors))
         self.first_round = []
         return targets

@@ -18,7 +18,7 @@ from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features, Schema
 from halfknown.pu.labels import check_lengths
-from halfknown.pu.sampling import Sampling, check_sampling
+from halfknown.pu.sampling import Labeling, Sampling, check_labeling, check_sampling
 
 if TYPE_CHECKING:
     from halfknown.estimators.compact import CompactModel
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     sampling: Sampling
+    labeling: Labeling
     categorical_features: Any
     column_types: Mapping[Any, ColumnType] | None
     _profile: TrainingProfile
@@ -64,6 +65,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _learn_features(self, X: Any, n_labels: int) -> Features:
         check_sampling(self.sampling)
+        check_labeling(self.labeling)
         check_in_memory(X)
         # A user's own pipeline gets X as it is, whatever is made of its columns here.
         with collecting_issues() if self._reads_source else nullcontext():

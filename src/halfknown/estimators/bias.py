@@ -16,7 +16,7 @@ from halfknown.features.predictor import ColumnFeatures, blanked, features_by_co
 from halfknown.features.schema import Features, Schema
 from halfknown.pu.labels import PULabels, read_propensities
 from halfknown.pu.mechanism import NamedColumn
-from halfknown.pu.sampling import Sampling
+from halfknown.pu.sampling import Labeling, Sampling
 
 _LATER = 0.3  # of the known positives are judged by
 MIN_EACH_SIDE = 10  # known positives, for a split in time
@@ -25,9 +25,10 @@ _LONG_AGO = 2  # of a date's parts, the day itself and the month say how old a r
 
 @dataclass(frozen=True)
 class StatedBias:
-    """The default states none, which is a random pick."""
+    """The default names none."""
 
     sampling: Sampling
+    labeling: Labeling
     biased_by: list[ColumnFeatures] = field(default_factory=list)
     time: ColumnFeatures | None = None
     label_dates: Floats | None = None  # in the unit of `time`; NaN where there is none
@@ -55,15 +56,16 @@ class StatedBias:
                     f"column out of X, as with X.pop({values!r}), and give that."
                 )
         check_stated(names, time_name, labeled_at, propensity)
+        design = settings["sampling"], settings["labeling"]
         if propensity is not None:
-            return cls(settings["sampling"], propensity=read_propensities(propensity, len(labels)))
+            return cls(*design, propensity=read_propensities(propensity, len(labels)))
 
         def column(setting: str, name: Any) -> ColumnFeatures:
             return _named_column(arg(setting), name, schema, features, cells)
 
         biased_by = list({c.name: c for c in (column("biased_by", n) for n in names)}.values())
         if time_name is None:
-            return cls(settings["sampling"], biased_by)
+            return cls(*design, biased_by)
         time = column("time_column", time_name)
         if time.kind == "category":
             raise InputError(
@@ -74,7 +76,7 @@ class StatedBias:
         dates, form = features.numbers[:, time.numbers[0]], schema.column_formats[time.name]
         if labeled_at is not None:
             labeled_at = read_label_dates(labeled_at, time, dates, form, labels.known, row_numbers)
-        return cls(settings["sampling"], biased_by, time, labeled_at)
+        return cls(*design, biased_by, time, labeled_at)
 
     @property
     def columns(self) -> list[ColumnFeatures]:

@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, warn_of
 from halfknown._runtime.settings import generator, is_auto
+from halfknown.count.estimate import Correction, Evidence
 from halfknown.diagnostics.backwards import backwards
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.hard_edge import hard_edge
-from halfknown.diagnostics.high_prior import high_prior
+from halfknown.diagnostics.high_prior import high_prior, low_propensities
 from halfknown.diagnostics.no_signal import no_signal
-from halfknown.ensemble.binary import calibrate, cross_fit, prepare
+from halfknown.ensemble.binary import cross_fit, prepare
 from halfknown.ensemble.catalogue import BUILT_IN, suitable
 from halfknown.ensemble.cross_fitting import Learner
 from halfknown.ensemble.edges import find_edge
@@ -31,8 +32,7 @@ from halfknown.features.duplicates import group_duplicates
 from halfknown.features.predictor import features_by_column
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
-from halfknown.prior.corrected import Correction, beyond_edge
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 from halfknown.pu.labels import POSITIVE, PULabels, check_lengths
 from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import FitResult, OutOfFoldScores
@@ -57,7 +57,8 @@ class BinaryClassifier(Classifier):
             scores=self._out_of_fold,
             population=self._population,
             sampling=self.sampling,
-            mixture=self._mixture,
+            count=self._count,
+            is_random=self._is_random,
             prior=self.prior_,
             prior_interval=self.prior_interval_,
             prior_given=not is_auto(self.prior),
@@ -69,6 +70,10 @@ class BinaryClassifier(Classifier):
         )
 
     @property
+    def _is_random(self) -> bool:
+        return Correction(self.labeling, self._mechanism).is_random
+
+    @property
     def propensity_(self) -> Floats:
         """Each training row's chance of having a label if it is positive."""
         check_is_fitted(self, "classes_")
@@ -76,15 +81,23 @@ class BinaryClassifier(Classifier):
         return self._mechanism.propensity(self._out_of_fold.labels, share)
 
     def _learn_data(
-        self, X: Any, y: Any, known_negative: Any, sample_weight: Any, groups: Any
+        self,
+        X: Any,
+        y: Any,
+        known_negative: Any,
+        sample_weight: Any,
+        groups: Any,
+        checked: Any = None,
     ) -> tuple[Features, PULabels]:
+        """The labels have those of any `checked` rows too, but the population is without them."""
         values, _ = split_missing(y)
         features = self._learn_features(X, len(values))
         target = read_binary(values, self.pos_label)
         labels = PULabels.read(target.known, known_negative, sample_weight, groups)
-        labels = replace(labels, groups=group_duplicates(features, labels.known, labels.groups))
+        before = labels if checked is None else labels.before_checking(checked)
+        labels = replace(labels, groups=group_duplicates(features, before.known, labels.groups))
         self.classes_, self._positive = target.classes, target.positive
-        self._describe_population(features, labels)
+        self._describe_population(features, before)
         self._mechanism, self._edge, self._later = Mechanism(), None, None
         return features, labels
 
@@ -122,42 +135,56 @@ class BinaryClassifier(Classifier):
         self,
         features: Features,
         labels: PULabels,
+        correction: Correction,
         learners: list[Learner] = BUILT_IN,
-        correction: Correction | None = None,
     ) -> None:
         """For a model that needs the prior before it trains: the given one, or the default's."""
-        correction = correction or Correction(Mechanism(sampling=self.sampling))
         if (given := self._given_unlabeled_prior()) is None:
             rng, balanced = generator(self.random_state), correction.mechanism.balanced(labels)
             data, share = prepare(features, labels, rng), correction.balanced_share(labels, None)
             fit = cross_fit(data, balanced, suitable(learners, labels), rng, share)
-            mixture, self._mechanism = calibrate(fit, labels, correction)
-            self._set_mixture(self._with_edge(mixture, features, labels))
+            correction = self._with_edge(correction, features, labels)
+            count = Evidence(fit.out_of_fold, labels, correction, fit.is_stacked).count()
+            self._set_count(replace(count, draws=None), correction, labels)
         else:
-            self._mechanism, _ = correction.scaled(labels, given)
+            self._mechanism = correction.scaled(labels, given)
             self._set_priors(given, (given, given), 1.0)
             self.has_signal_: bool | None = None
-            self._mixture: MixtureEstimate | None = None
-
-    def _find_edge(self, features: Features, labels: PULabels) -> Edge | None:
-        if self._schema is None or self._mechanism.source == "given":  # which accounts for any
-            return None
-        return find_edge(features, features_by_column(self._schema), labels)
+            self._count: Count | None = None
 
     def _with_edge(
-        self, mixture: MixtureEstimate, features: Features, labels: PULabels
-    ) -> MixtureEstimate:
-        self._edge = self._find_edge(features, labels)
-        if self._edge is None or not is_auto(self.prior):
-            return mixture
-        return beyond_edge(mixture, self._edge, labels, self._mechanism)
+        self, correction: Correction, features: Features, labels: PULabels
+    ) -> Correction:
+        if self._schema is None or correction.mechanism.source == "given":  # which accounts for any
+            return correction
+        return replace(
+            correction, edge=find_edge(features, features_by_column(self._schema), labels)
+        )
 
-    def _set_mixture(self, mixture: MixtureEstimate, n_found: int = 0) -> None:
-        warn_of(backwards(mixture, self._population))
-        warn_of([*few_positives(mixture.histogram, n_found), *no_signal(mixture)])
-        warn_of([*high_prior(mixture, self._population), *hard_edge(self._edge)])
-        self._set_priors(mixture.unlabeled_prior, mixture.interval, mixture.upper_bound)
-        self.has_signal_, self._mixture = mixture.has_signal, mixture
+    def _set_count(
+        self, count: Count, correction: Correction, labels: PULabels, n_found: int = 0
+    ) -> None:
+        self._mechanism, self._edge = (
+            correction.scaled(labels, count.unlabeled_prior),
+            correction.edge,
+        )
+        self.has_signal_, self._count = count.has_signal, count
+        warn_of(backwards(count, self._population))
+        warn_of(
+            [*few_positives(count.histogram, n_found), *no_signal(count), *hard_edge(self._edge)]
+        )
+        if is_auto(self.prior):
+            warn_of(low_propensities(count, correction.by_propensities(labels), self._population))
+        else:
+            warn_of(high_prior(count, self._population))
+        bound = 1.0
+        if correction.is_random and correction.edge is None:
+            bound = (
+                max(count.upper_bound, count.interval[1])
+                if is_auto(self.prior)
+                else count.upper_bound
+            )
+        self._set_priors(count.unlabeled_prior, count.interval, bound)
 
     def _set_priors(self, estimate: float, interval: tuple[float, float], bound: float) -> None:
         """Set the public attributes, from the positives' share of the unlabeled rows."""

@@ -10,7 +10,9 @@ import numpy as np
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn
-from halfknown.ensemble.binary import calibrate, cross_fit, prepare
+from halfknown.count.estimate import Correction, Evidence
+from halfknown.count.signal import upper_bound
+from halfknown.ensemble.binary import cross_fit, prepare
 from halfknown.ensemble.catalogue import QUICK, suitable
 from halfknown.ensemble.cross_fitting import Deadline
 from halfknown.ensemble.tags import QUICK_FOR_TAGS, cross_fit_tags, prepare_tags
@@ -18,18 +20,15 @@ from halfknown.estimators.bias import StatedBias, named
 from halfknown.features.label_dates import for_delays
 from halfknown.features.predictor import blanked
 from halfknown.features.schema import Features
-from halfknown.prior.corrected import Correction
-from halfknown.prior.delays import Delays
-from halfknown.prior.mixture import estimate_mixture_proportion
-from halfknown.prior.propensity import fit_propensity
-from halfknown.prior.settings import Z_90
-from halfknown.pu.calibration import ScoreHistogram
+from halfknown.labeling.delays import Delays
+from halfknown.labeling.propensity import fit_propensity
+from halfknown.pu.calibration import Z_90, ScoreHistogram
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Mechanism
-from halfknown.pu.sampling import Sampling
 from halfknown.pu.tags import TagLabels
 
 _WEAK = 0.65  # an AUC of the known positives against the unlabeled rows
+_FAR = 1.5
 _MATTERS = 0.2  # in the logarithm of the number of positives
 
 
@@ -41,9 +40,9 @@ def find_correction(
     deadline: Deadline,
 ) -> Correction:
     if bias.propensity is not None:
-        return Correction(Mechanism("given", bias.sampling, bias.propensity))
+        return Correction(bias.labeling, Mechanism("given", bias.sampling, bias.propensity))
     if not bias.columns:
-        return Correction(Mechanism(sampling=bias.sampling))
+        return Correction(bias.labeling, Mechanism(sampling=bias.sampling))
     try:
         data = prepare(blanked(features, bias.columns), labels, rng)
     except InputError:
@@ -61,7 +60,7 @@ def find_tag_corrections(
 ) -> list[Correction]:
     """One for each tag, since one tag may be written more evenly than another."""
     if not bias.columns:
-        return [Correction(Mechanism())] * labels.n_tags
+        return [Correction(bias.labeling, Mechanism())] * labels.n_tags
     try:
         data, own = prepare_tags(blanked(features, bias.columns), labels, rng)
     except InputError:
@@ -87,14 +86,16 @@ def find_tag_corrections(
             "rows that have them. Their counts may be far off; add columns that bear on the tags.",
             *columns,
         )
-    return [correction or Correction(Mechanism()) for correction in found]
+    return [correction or Correction(bias.labeling, Mechanism()) for correction in found]
 
 
 def _correction(
     bias: StatedBias, features: Features, labels: PULabels, scores: Floats, rng: np.random.Generator
 ) -> Correction:
     """`scores` are out-of-fold, by the columns that are not named."""
-    others = estimate_mixture_proportion(scores, labels)
+    others = Evidence(
+        scores, labels, Correction("random", Mechanism(sampling=bias.sampling))
+    ).count()
     columns, delays = list(map(named, bias.biased_by)), None
     if bias.time:
         time = replace(named(bias.time), kind="time")
@@ -102,7 +103,7 @@ def _correction(
             delays = Delays.fit(time, *dates, rng)
         elif bias.time not in bias.biased_by:
             columns.append(time)
-    table, log_odds = (features.numbers, features.codes), others.calibrator.log_odds(scores)
+    table, log_odds = (features.numbers, features.codes), others.curve.log_odds(scores)
     elapsed, to_come = (delays.elapsed, delays.to_come) if delays else (None, None)
     mechanism, error = fit_propensity(
         columns, *table, log_odds, labels, bias.sampling, elapsed, rng
@@ -124,14 +125,32 @@ def _correction(
             *names,
         )
         error = max(error, effect / Z_90)
-    return Correction(mechanism, error, to_come)
+    if to_come is not None and _beyond_the_scores(to_come, mechanism, scores, labels):
+        warn(
+            "label_dates_doubtful",
+            "The labels' dates imply more labels still to come than there are rows that look "
+            "positive, so the count does not go by them. If they are not the dates on which each "
+            f"positive was confirmed, leave out {arg('labeled_at')}.",
+        )
+        to_come = None
+    return Correction(bias.labeling, mechanism, error, to_come)
 
 
-def uncorrected_share(features: Features, labels: PULabels, sampling: Sampling, seed: int) -> float:
-    """The mixture proportion by a quick fit that takes the labels for a random pick."""
+def _beyond_the_scores(
+    to_come: Floats, mechanism: Mechanism, scores: Floats, labels: PULabels
+) -> bool:
+    """The bound takes late labels to be like early ones, which real ones are only roughly."""
+    least = to_come[1] * labels.total(labels.known) / labels.total(labels.unlabeled)
+    bound = upper_bound(ScoreHistogram.from_scores(scores, mechanism.as_hidden(labels)))
+    return mechanism.sampling == "censoring" and least > _FAR * bound
+
+
+def uncorrected_share(features: Features, labels: PULabels, bias: StatedBias, seed: int) -> float:
+    """The mixture proportion by a quick fit that is not told of the named columns."""
     rng = np.random.default_rng(seed)
     fit = cross_fit(prepare(features, labels, rng), labels, suitable(QUICK, labels), rng)
-    return calibrate(fit, labels, Correction(Mechanism(sampling=sampling)))[0].unlabeled_prior
+    correction = Correction(bias.labeling, Mechanism(sampling=bias.sampling))
+    return Evidence(fit.out_of_fold, labels, correction).count().unlabeled_prior
 
 
 def _whole_correction(of_known: Floats) -> float:

@@ -10,36 +10,24 @@ from scipy import sparse
 
 from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, arg, warn, warn_of
+from halfknown._runtime.errors import InputError
 from halfknown._runtime.settings import generator
-from halfknown.diagnostics.disagreement import overruled
-from halfknown.ensemble.binary import BinaryFit, calibrate, cross_fit, prepare
-from halfknown.ensemble.catalogue import BUILT_IN, suitable
-from halfknown.ensemble.cross_fitting import Deadline, Learner, PreparedData
+from halfknown.count.estimate import Evidence
+from halfknown.ensemble.binary import BinaryFit
+from halfknown.ensemble.cross_fitting import Deadline, Learner
 from halfknown.ensemble.sklearn_adapter import (
-    fit_for_prior,
     sklearn_learner,
     without_built_in_transforms,
 )
-from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.correction import find_correction
+from halfknown.estimators.fitting import Fitting, Training
 from halfknown.estimators.partitioned import draw_sample, is_partitioned
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.schema import Features
-from halfknown.prior.checked import (
-    Answers,
-    Reviewed,
-    emphasised,
-    resting_on_answers,
-    shares_with,
-    surprise,
-)
-from halfknown.prior.mixture import estimate_mixture_proportion
-from halfknown.pu.calibration import MixtureEstimate
-from halfknown.pu.labels import PULabels
-from halfknown.pu.sampling import Sampling
+from halfknown.pu.calibration import Count
+from halfknown.pu.sampling import Labeling, Sampling
 from halfknown.pu.subsample import Subsample
 
 
@@ -51,9 +39,9 @@ class PUClassifier(BinaryClassifier):
     label. It stacks them into one score, estimates how many unlabeled rows are positive, and
     calibrates its probabilities to that.
 
-    Unless it is told otherwise, it assumes that the known positives were selected completely at
-    random from all positives (SCAR). If large cases were checked more often, or recent ones are not
-    confirmed yet, say so with `biased_by` or `time_column`, or it will count too few positives.
+    It allows that the obvious positives were likelier to get a label, so its interval is wide until
+    rows are checked. If large cases were checked more often, or recent ones are not confirmed yet,
+    say so with `biased_by` or `time_column`, which corrects the ranking too.
 
     Parameters
     ----------
@@ -63,6 +51,10 @@ class PUClassifier(BinaryClassifier):
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
+    labeling : {"unknown", "random"}, default="unknown"
+        How the known positives were picked. "unknown" allows that the obvious ones were likelier to
+        get a label. "random" says that they are a random pick of all positives (SCAR), but for any
+        bias that is named. Only then are a bound on the prior and a recall guaranteed.
     estimator : scikit-learn classifier, optional
         The learner that scores the rows, in place of the built-in ones. It gets the columns as
         scaled numbers, but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as
@@ -98,14 +90,14 @@ class PUClassifier(BinaryClassifier):
     hidden_positives_, hidden_positives_interval_ : float, and (low, high)
         How many unlabeled rows are expected to be positive, with a 90% interval.
     prior_, prior_interval_ : float, and (low, high)
-        The prior with a 90% interval. An estimate assumes that the rows that look most positive
-        really all are (the positive subdomain assumption). Both ends of a given prior's interval
-        are that prior.
+        The prior with a 90% interval. Both ends of a given prior's interval are that prior.
     prior_upper_bound_ : float
-        The most that the prior can be, with 95% confidence and without that assumption.
+        The most that the prior can be, with 95% confidence. Unless `labeling` is "random" or the
+        propensities are given, nothing bounds it, and this is the share of all rows that could be
+        positive.
     propensity_ : ndarray of shape (n_rows,)
         Each training row's chance of having a label if it is positive. Without a stated bias it is
-        the same for all.
+        the same for all: the share of the positives that are known.
     has_signal_ : bool
         Whether the known positives differ from the unlabeled rows by more than chance.
     learners_ : list of dict
@@ -142,13 +134,14 @@ class PUClassifier(BinaryClassifier):
     True
     """
 
-    _mixture: MixtureEstimate
+    _count: Count
 
     def __init__(
         self,
         prior: float | str = "auto",
         *,
         sampling: Sampling = "censoring",
+        labeling: Labeling = "unknown",
         estimator: Any = None,
         biased_by: Any = None,
         time_column: Any = None,
@@ -161,6 +154,7 @@ class PUClassifier(BinaryClassifier):
     ) -> None:
         self.prior = prior
         self.sampling = sampling
+        self.labeling = labeling
         self.estimator = estimator
         self.biased_by = biased_by
         self.time_column = time_column
@@ -203,8 +197,8 @@ class PUClassifier(BinaryClassifier):
             Rows with the same value, such as one customer's, stay in one fold.
         checked : mask of shape (n_rows,), optional
             Rows whose label, in `y` or `known_negative`, comes from checking rows that were not
-            picked at random, as in an audit or in reading down a list. They are learnt from, but
-            would distort the prior, so that is estimated by a first fit without their labels.
+            picked at random, as in an audit or in reading down a list. They are learnt from, and
+            their answers narrow the count, which a first fit without their labels begins.
         labeled_at : array-like of shape (n_rows,), optional
             With `time_column`, the date on which each known positive got its label.
         propensity : array-like of shape (n_rows,), optional
@@ -216,7 +210,31 @@ class PUClassifier(BinaryClassifier):
         self
             The fitted model.
         """
-        rng, deadline = generator(self.random_state), Deadline.after(self.time_limit)
+        beside = {"known_negative": known_negative, "groups": groups, "checked": checked}
+        beside |= {"labeled_at": labeled_at, "propensity": propensity}
+        return self._fit(X, y, sample_weight=sample_weight, **beside)
+
+    def _fit(self, X: Any, y: Any, left: Floats | None = None, **beside: Any) -> Self:
+        deadline = Deadline.after(self.time_limit)
+        training = self._validate(X, y, **beside)
+        with self._threads():
+            fitting = self._find_mechanism(training, deadline)
+            count, shares = fitting.count(left)
+            fit = fitting.cross_fit(shares)
+            self._keep(fitting, fit, fitting.calibrated(fit, shares, count))
+        return self
+
+    def _validate(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        known_negative: Any = None,
+        groups: Any = None,
+        checked: Any = None,
+        labeled_at: Any = None,
+        propensity: Any = None,
+    ) -> Training:
         if is_partitioned(X):
             if sample_weight is not None or checked is not None:
                 raise InputError(
@@ -232,119 +250,41 @@ class PUClassifier(BinaryClassifier):
             if len(X.row_indices) < X.n_rows:
                 self.sample_ = X.row_indices
             X, sample_weight, n_rows = X.X, X.weights, X.n_rows
-
-        learners = BUILT_IN if self.estimator is None else [sklearn_learner(self.estimator)]
-        self._reads_source = learners[0].feature_set == "source"
-        features, after = self._learn_data(X, y, known_negative, sample_weight, groups)
-        # `after` has every label. `labels` lacks those of checked rows, which are no random pick.
-        checked, left = checked if isinstance(checked, Reviewed) else (checked, None)
-        labels = after if checked is None else after.before_checking(checked)
-        counted = None if left is None else shares_with(np.array(left), labels, after)
-        if (labels.codes != after.codes).any():
-            self._describe_population(features, labels)
+        self._reads_source = self._own is not None and self._own.feature_set == "source"
+        features, answered = self._learn_data(X, y, known_negative, sample_weight, groups, checked)
+        labels = answered if checked is None else answered.before_checking(checked)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
-        learners, built_in = (suitable(each, after, n_rows) for each in (learners, BUILT_IN))
-        source = self._source(X)
-        with self._threads():
-            self._train(
-                features, source, labels, after, counted, bias, learners, built_in, rng, deadline
+        given = self._given_unlabeled_prior()
+        return Training(features, self._source(X), n_rows, labels, answered, bias, given)
+
+    @property
+    def _own(self) -> Learner | None:
+        return None if self.estimator is None else sklearn_learner(self.estimator)
+
+    def _find_mechanism(self, training: Training, deadline: Deadline) -> Fitting:
+        rng, bias, labels = generator(self.random_state), training.bias, training.labels
+        correction = find_correction(bias, training.features, labels, rng, deadline.halfway())
+        correction = self._with_edge(correction, bias.to_learn_from(training.features), labels)
+        return Fitting(training, correction, self._own, self.n_jobs, rng, deadline)
+
+    def _keep(self, fitting: Fitting, fit: BinaryFit, count: Count) -> None:
+        training, correction = fitting.training, fitting.correction
+        labels, answered = training.labels, training.answered
+        if correction.edge is not None and training.checked.any():  # some may be found beyond it
+            correction = self._with_edge(
+                correction, training.bias.to_learn_from(training.features), answered
             )
-        return self
-
-    def _train(
-        self,
-        features: Features,
-        source: Any,
-        labels: PULabels,
-        after: PULabels,
-        counted: Floats | None,
-        bias: StatedBias,
-        learners: list[Learner],
-        built_in: list[Learner],
-        rng: np.random.Generator,
-        deadline: Deadline,
-    ) -> None:
-        """`counted` is a review's mixture proportion, with its interval."""
-        given = self._given_unlabeled_prior() if counted is None else float(counted[0])
-        any_checked = (labels.codes != after.codes).any()
-        correction = find_correction(bias, features, labels, rng, deadline.halfway())
-        split, features = bias.time_split(features, labels), bias.to_learn_from(features)
-        data = prepare(features, after, rng, source)
-        balanced = correction.mechanism.for_learning(labels)
-
-        # Checked rows would bend the scores that the prior is read from, so a first fit goes
-        # without them. The model itself is fitted on every label. A user's learner would mostly
-        # overestimate the prior, so it takes a first fit too.
-        first = final = None
-        has_own = self.estimator is not None
-        if (any_checked or has_own) and correction.scaled(labels, given)[1] is None:
-            fit = self._first_fit(data, balanced, suitable(built_in, labels), rng, deadline)
-            if has_own:
-                own_split = None if any_checked else split
-                own_fit = cross_fit(data, balanced, learners, rng, split=own_split)
-                final = None if any_checked else own_fit  # it has no use for the prior
-                fit = fit_for_prior(fit, own_fit, balanced)
-            estimate, _ = calibrate(fit, labels, correction)
-            first = estimate if estimate.has_signal else None
-        fixed = first.unlabeled_prior if first else given
-        if final is None:
-            every_label = replace(balanced, codes=after.codes)
-            share = correction.balanced_share(labels, fixed)
-            share = share and every_label.share_left(share, balanced)
-            if counted is not None:  # or the weights would bend the scores that give the count
-                every_label = emphasised(every_label, labels.codes != after.codes)
-            final = cross_fit(data, every_label, learners, rng, share, deadline, split)
-            self._warn_of_time_limit(final, "the model")
-
-        mixture, self._mechanism = calibrate(final, labels, correction, fixed)
-        if first is not None:
-            # The user's learner may have missed what the built-in ones saw.
-            first = replace(first, has_signal=mixture.has_signal or not has_own)
-            mixture = replace(first, histogram=mixture.histogram, calibrator=mixture.calibrator)
-        mixture = self._with_edge(mixture, features, labels)
-        if counted is not None:
-            mixture = resting_on_answers(mixture, counted)
-            if not mixture.has_signal:  # as when a review began from one or two positives
-                left = after.share_left(mixture.unlabeled_prior, labels)
-                seen = estimate_mixture_proportion(final.out_of_fold, after, left)
-                mixture = replace(mixture, calibrator=seen.calibrator, has_signal=seen.has_signal)
-        if any_checked:
-            answers, unchecked = Answers(final.out_of_fold, labels, after), mixture
-            estimated = given is None
-            if has_own and first is not None:
-                # Checked rows are picked as likely ones. A noisy learner scores many of them low,
-                # and their answers would then suggest positives far down its list.
-                recounted, self._mechanism = Answers(fit.out_of_fold, labels, after).update(
-                    replace(mixture, calibrator=first.calibrator), self._mechanism, estimated=True
-                )
-                mixture, estimated = replace(recounted, calibrator=mixture.calibrator), False
-            mixture, self._mechanism = answers.update(mixture, self._mechanism, estimated=estimated)
-            warn_of(overruled(surprise(unchecked, mixture)))
-            if self._edge is not None:  # positives may have been found beyond it
-                self._edge = self._find_edge(features, after)
-        self._ensemble = without_built_in_transforms(final.ensemble) if has_own else final.ensemble
-        self.learners_ = final.learners
-        self._set_mixture(mixture, int((after.known & labels.unlabeled).sum()))
-        log_odds = mixture.calibrator.log_odds(final.out_of_fold)
-        self._set_hidden(log_odds, labels, np.ones(len(labels), dtype=bool), after, data.folds)
-        if final.later is not None:
-            moved = mixture.calibrator.log_odds(np.nan_to_num(final.later)) - log_odds
-            own, held_out = self._out_of_fold, ~np.isnan(final.later)
+        self._ensemble = (
+            fit.ensemble if fitting.own is None else without_built_in_transforms(fit.ensemble)
+        )
+        self.learners_ = fit.learners
+        self._set_count(count, correction, labels, int((answered.known & labels.unlabeled).sum()))
+        log_odds, everyone = count.curve.log_odds(fit.out_of_fold), np.ones(len(labels), dtype=bool)
+        self._set_hidden(log_odds, labels, everyone, answered, fit.folds)
+        if fit.later is not None:
+            moved = count.curve.log_odds(np.nan_to_num(fit.later)) - log_odds
+            own, held_out = self._out_of_fold, ~np.isnan(fit.later)
             self._later = replace(own, log_odds=own.log_odds + moved, held_out=held_out, folds=None)
-
-    def _first_fit(
-        self,
-        data: PreparedData,
-        labels: PULabels,
-        learners: list[Learner],
-        rng: np.random.Generator,
-        deadline: Deadline,
-    ) -> BinaryFit:
-        """Of built-in learners, for the prior alone."""
-        with threads.working(self.n_jobs):
-            fit = cross_fit(data, labels, learners, rng, None, deadline.halfway())
-        self._warn_of_time_limit(fit, "the fit for the prior")
-        return fit
 
     @property
     def _predictor(self) -> Predictor:
@@ -356,26 +296,16 @@ class PUClassifier(BinaryClassifier):
 
     def _out_of_fold_log_odds(self, features: Features, fold: int) -> Floats:
         with self._threads():
-            return self._mixture.calibrator.log_odds(self._ensemble.scores(features, None, fold))
+            return self._count.curve.log_odds(self._ensemble.scores(features, None, fold))
 
     def _scores(self, features: Features, X: Any) -> Floats:
         with self._threads():
             scores = self._ensemble.scores(features, self._source(X))
-        return self._mixture.calibrator.log_odds(scores) + self._label_log_odds
+        return self._count.curve.log_odds(scores) + self._label_log_odds
 
     def _threads(self) -> AbstractContextManager[None]:
         n_threads = threads.count(self.n_jobs)
         return threads.working(n_threads) if self.estimator is None else nullcontext()
-
-    def _warn_of_time_limit(self, fit: BinaryFit, purpose: str) -> None:
-        if fit.left_out:
-            warn(
-                "time_limit_reached",
-                f"To keep to the time limit of {self.time_limit:g} s, {purpose} left out "
-                f"{len(fit.left_out)} of its learners ({'; '.join(fit.left_out)}), so it is less "
-                f"accurate and the prior's interval may be too narrow; raise {arg('time_limit')} "
-                "for the full ensemble.",
-            )
 
     def _source(self, X: Any) -> Any:
         if not self._reads_source:
@@ -386,3 +316,18 @@ class PUClassifier(BinaryClassifier):
         """A pipeline may want a plain list of texts, which is otherwise no table."""
         listed = self._reads_source and (isinstance(X, list) or len(getattr(X, "shape", ())) == 1)
         return np.array(X, dtype=object).reshape(len(X), -1) if listed else X
+
+
+def evidence_of(model: PUClassifier, X: Any, y: Any, **beside: Any) -> Evidence:
+    """The first steps of a fit alone, for a review to add its answers to."""
+    deadline = Deadline.after(model.time_limit)
+    training = model._validate(X, y, **beside)
+    with model._threads():
+        return model._find_mechanism(training, deadline).evidence
+
+
+def fit_with_count(
+    model: PUClassifier, X: Any, y: Any, left: Floats | None, **beside: Any
+) -> PUClassifier:
+    """A review has counted already, and gives the positives `left`, with an interval."""
+    return model._fit(X, y, left, **beside)

@@ -9,6 +9,7 @@ import numpy as np
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import check_choice, warn
 from halfknown._runtime.settings import check_amount, check_count, generator, is_auto
+from halfknown.count.estimate import Correction
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
@@ -17,7 +18,9 @@ from halfknown.kernel.kernels import KERNELS, Kernel, Points
 from halfknown.kernel.objective import Objective
 from halfknown.kernel.search import GridSearch, alphas_to_try, kernels_to_try
 from halfknown.kernel.solver import Limits, Solution, solve
-from halfknown.pu.sampling import Sampling
+from halfknown.pu.calibration import Curve
+from halfknown.pu.mechanism import Mechanism
+from halfknown.pu.sampling import Labeling, Sampling
 
 MIN_GAIN = 1e-6  # over a constant f; with less, the differences in f are the solver's noise
 
@@ -48,6 +51,10 @@ class KernelPUClassifier(BinaryClassifier):
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
+    labeling : {"unknown", "random"}, default="unknown"
+        How the known positives were picked. "unknown" allows that the obvious ones were likelier to
+        get a label. "random" says that they are a random pick of all positives (SCAR), but for any
+        bias that is named. Only then are a bound on the prior and a recall guaranteed.
     alpha : float or "auto", default="auto"
         The weight of the penalty, the paper's lambda. "auto" tries five values on a sample of the
         rows, and keeps the best by a held-out Brier score that needs no negatives.
@@ -134,6 +141,7 @@ class KernelPUClassifier(BinaryClassifier):
         *,
         kernel: str = "rbf",
         sampling: Sampling = "censoring",
+        labeling: Labeling = "unknown",
         alpha: float | str = "auto",
         gamma: float | str = "auto",
         tol: float = 1e-6,
@@ -147,6 +155,7 @@ class KernelPUClassifier(BinaryClassifier):
         self.prior = prior
         self.kernel = kernel
         self.sampling = sampling
+        self.labeling = labeling
         self.alpha = alpha
         self.gamma = gamma
         self.tol = tol
@@ -185,7 +194,9 @@ class KernelPUClassifier(BinaryClassifier):
             check_amount("cache_size", self.cache_size),
         )
         features, labels = self._learn_data(X, y, known_negative, None, groups)
-        self._settle_prior(features, labels)
+        self._settle_prior(
+            features, labels, Correction(self.labeling, Mechanism(sampling=self.sampling))
+        )
         self._design, matrix = Design.learn(features)
         points, population, prior = Points.from_matrix(matrix), self._population, self.prior_
 
@@ -213,11 +224,11 @@ class KernelPUClassifier(BinaryClassifier):
                 "The best f is a constant, so every row gets the same probability; "
                 "use the RBF kernel with a lower alpha, or PUClassifier.",
             )
-            best = replace(best, slope=0.0)
+            best = replace(best, curve=Curve.straight(0.0))
         unlabeled_f = solution.fitted[labels.unlabeled]
-        self._calibrator = best.calibrator(population.unlabeled_prior(prior), unlabeled_f)
+        self._curve = best.curve_for(population.unlabeled_prior(prior), unlabeled_f)
         held_out = np.zeros(len(labels), dtype=bool)
-        self._set_hidden(self._calibrator.log_odds(solution.fitted), labels, held_out)
+        self._set_hidden(self._curve.log_odds(solution.fitted), labels, held_out)
         return self
 
     def margin(self, X: Any) -> Floats:
@@ -239,7 +250,7 @@ class KernelPUClassifier(BinaryClassifier):
         return self._model(Points.from_matrix(self._design.transform(features)))
 
     def _scores(self, features: Features, X: Any) -> Floats:
-        return self._calibrator.log_odds(self._margin(features)) + self._label_log_odds
+        return self._curve.log_odds(self._margin(features)) + self._label_log_odds
 
     def _keep(self, solution: Solution, limits: Limits) -> None:
         self._model, self.n_iter_ = solution.model, solution.steps

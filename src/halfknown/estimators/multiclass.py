@@ -19,7 +19,7 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
 from halfknown.pu.labels import check_lengths
-from halfknown.pu.sampling import Problem, Sampling, population_mask, read_class_priors
+from halfknown.pu.sampling import Labeling, Problem, Sampling, population_mask, read_class_priors
 from halfknown.pu.subsample import Subsample, equally_weighted
 from halfknown.pu.targets import (
     is_missing,
@@ -57,6 +57,9 @@ class MulticlassPUClassifier(NetworkClassifier):
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
+    labeling : {"unknown", "random"}, default="unknown"
+        For the estimated share of `other_label`. "unknown" allows that the typical rows of each
+        class were likelier to get a label, and "random" says that they were not.
     loss : {"double-hinge", "logistic", "sigmoid"}, default="double-hinge"
         The loss of each class against the rest.
     module : torch.nn.Module, optional
@@ -152,6 +155,7 @@ class MulticlassPUClassifier(NetworkClassifier):
         method: str = "auto",
         other_label: Any = None,
         sampling: Sampling = "censoring",
+        labeling: Labeling = "unknown",
         loss: str = "double-hinge",
         module: Any = None,
         device: Any = "auto",
@@ -176,6 +180,7 @@ class MulticlassPUClassifier(NetworkClassifier):
         self.method = method
         self.other_label = other_label
         self.sampling = sampling
+        self.labeling = labeling
         self.loss = loss
         self.module = module
         self.device = device
@@ -250,7 +255,7 @@ class MulticlassPUClassifier(NetworkClassifier):
             with threads.working(self.n_jobs):
                 data = prepare_classes(features, labels.codes, groups, rng)
                 fit = cross_fit_classes(data, labels.codes, groups, rng)
-                ensemble, shares = calibrate_classes(fit, given, other=other)
+                ensemble, shares = calibrate_classes(fit, given, self.labeling, other=other)
             if problem is None:
                 problem = Problem.from_unlabeled_priors(
                     labels.codes, shares, self.sampling, weights

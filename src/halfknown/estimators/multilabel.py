@@ -14,6 +14,7 @@ from halfknown._runtime import threads
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown._runtime.errors import InputError, check_choice, warn_of
 from halfknown._runtime.settings import generator
+from halfknown.count.tags import calibrate_tags
 from halfknown.diagnostics.weak_tags import count_is_rough, every_row_tagged, weak_tags
 from halfknown.ensemble.tag_model import TagModel
 from halfknown.ensemble.tags import TAG_LEARNERS, cross_fit_tags, prepare_tags
@@ -26,8 +27,8 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
-from halfknown.prior.pooled import calibrate_tags
 from halfknown.pu.labels import check_lengths, read_groups, read_weights
+from halfknown.pu.sampling import Labeling
 from halfknown.pu.subsample import Subsample, equally_weighted
 from halfknown.pu.tags import TagLabels, tag_sets
 from halfknown.pu.targets import rows_equal_to, split_missing
@@ -44,8 +45,7 @@ class MultilabelPUClassifier(Classifier):
     and all others are unlabeled. The tags share their features, folds, forests and network, so this
     is several times as quick as a `PUClassifier` for each, and a rare tag learns from the others.
 
-    It assumes that each tag was written on a random pick of the rows that have it (SCAR: selected
-    completely at random). If some rows got more attention, say so with `biased_by`.
+    If some rows got more attention than others, say so with `biased_by`.
 
     A tag that is written on fewer than five rows is named in a warning and left out. It keeps its
     column in every output. Its prior is NaN, and its probability is the share of the rows on which
@@ -60,6 +60,9 @@ class MultilabelPUClassifier(Classifier):
         "auto" stacks forests, splines, a network and a neighbour graph. The others use the network
         alone, with a shared hidden layer and a PU risk for each tag. "upu" is equation 8 of Sansone
         (2017), and "nnpu" keeps each tag's estimated risk on negatives from falling below zero.
+    labeling : {"unknown", "random"}, default="unknown"
+        "unknown" allows that a tag was likelier to be written where it is obvious. "random" says
+        that each was written on a random pick of the rows that have it (SCAR), but for `biased_by`.
     biased_by : list of names or positions, optional
         Columns on which it depended whether a tag got written, such as a curator or a year.
     categorical_features : list of names or positions, or a mask, optional
@@ -79,8 +82,7 @@ class MultilabelPUClassifier(Classifier):
         Each training row's chance of having each tag, given its features and its other tags, from
         models that did not train on it: 1 where the tag is written, and 0 where it is ruled out.
     priors_ : ndarray of shape (n_tags,)
-        Each tag's share of all rows. An estimate assumes that the rows that look most like a tag
-        really all have it, and is too high otherwise.
+        Each tag's share of all rows.
     prior_intervals_ : ndarray of shape (n_tags, 2)
         A 90% interval for each.
     tags_ : list of dict
@@ -121,6 +123,7 @@ class MultilabelPUClassifier(Classifier):
         priors: Any = "auto",
         *,
         method: str = "auto",
+        labeling: Labeling = "unknown",
         biased_by: Any = None,
         categorical_features: Any = None,
         column_types: Mapping[Any, ColumnType] | None = None,
@@ -129,6 +132,7 @@ class MultilabelPUClassifier(Classifier):
     ) -> None:
         self.priors = priors
         self.method = method
+        self.labeling = labeling
         self.biased_by = biased_by
         self.categorical_features = categorical_features
         self.column_types = column_types
@@ -177,7 +181,11 @@ class MultilabelPUClassifier(Classifier):
         )
         labels = TagLabels.from_masks(known[:, learnt], negative[:, learnt], weights, groups)
         given = given_shares(self.priors, written.names, learnt, labels)
-        settings = {"sampling": self.sampling, "biased_by": self.biased_by}
+        settings = {
+            "sampling": self.sampling,
+            "labeling": self.labeling,
+            "biased_by": self.biased_by,
+        }
         cells = partial(self._cells, X)
         bias = StatedBias.read(settings, self._schema, features, cells, labels.of(0))
 
@@ -207,27 +215,26 @@ class MultilabelPUClassifier(Classifier):
         risk = None if self.method == "auto" else risk_named(self.method, _LOSSES[self.method])
         data, training = prepare_tags(features, labels, rng)
         fit = cross_fit_tags(data, training, TAG_LEARNERS, given, rng, risk)
-        errors = np.array([each.error for each in corrections])
-        calibration = calibrate_tags(fit.out_of_fold, labels, given, errors)
+        calibration = calibrate_tags(fit.out_of_fold, labels, given, corrections)
         self._model, log_odds = TagModel.from_fit(fit, calibration, data, training, labels.known)
 
-        warn_of(weak_tags(names, calibration.mixtures, ~np.isnan(given)))
+        warn_of(weak_tags(names, calibration.counts, ~np.isnan(given)))
         estimated = np.flatnonzero(np.isnan(given)).tolist()
         blind = [names[tag] for tag in estimated if labels.to_count(tag) is None]
         warn_of(every_row_tagged(blind))
         priors = np.full((len(self._written), 3), np.nan)
-        priors[self._learnt] = calibration.priors[:, :3]
+        priors[self._learnt] = calibration.priors
         self.priors_, self.prior_intervals_ = priors[:, 0].copy(), priors[:, 1:].copy()
         self.learners_ = fit.learners
         self.tags_ = [
             {
                 "name": name,
-                "auc": mixture.histogram.auc,
-                "has_signal": bool(mixture.has_signal),
+                "auc": count.histogram.auc,
+                "has_signal": bool(count.has_signal),
                 "count_is_rough": bool(np.isnan(share))
-                and (count_is_rough(mixture) or name in blind),
+                and (count_is_rough(count) or name in blind),
             }
-            for name, mixture, share in zip(names, calibration.mixtures, given, strict=True)
+            for name, count, share in zip(names, calibration.counts, given, strict=True)
         ]
         return log_odds
 

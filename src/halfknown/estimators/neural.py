@@ -20,9 +20,9 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.network.methods import TEDn
 from halfknown.network.settings import calibrates
-from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.pu.calibration import shift_to_mean
 from halfknown.pu.labels import PULabels
-from halfknown.pu.sampling import Problem, Sampling
+from halfknown.pu.sampling import Labeling, Problem, Sampling
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.own import OwnRisk
 from halfknown.risk.pu import (
@@ -63,6 +63,10 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
+    labeling : {"unknown", "random"}, default="unknown"
+        How the known positives were picked. "unknown" allows that the obvious ones were likelier to
+        get a label. "random" says that they are a random pick of all positives (SCAR), but for any
+        bias that is named. Only then are a bound on the prior and a recall guaranteed.
     loss : {"logistic", "sigmoid", "double-hinge"}, default="logistic"
         Only the logistic loss aims at probabilities. With the others, they merely rank.
     module : torch.nn.Module, optional
@@ -219,6 +223,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         *,
         method: str | Callable[..., Any] = "aapu",
         sampling: Sampling = "censoring",
+        labeling: Labeling = "unknown",
         loss: str = "logistic",
         module: Any = None,
         device: Any = "auto",
@@ -250,6 +255,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         self.prior = prior
         self.method = method
         self.sampling = sampling
+        self.labeling = labeling
         self.loss = loss
         self.module = module
         self.device = device
@@ -333,7 +339,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
             bias.to_learn_from(features),
             BUILT_IN if self.module is None else BESIDE_TORCH,
         )
-        self._settle_prior(features, labels, learners, correction)
+        self._settle_prior(features, labels, correction, learners)
         if self.method in UNBIASED_METHODS and (direct := supervised_share(labels)):
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(labels.codes, np.array([self.prior_]), self.sampling)
@@ -393,7 +399,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         """What makes the unlabeled rows' probabilities add up to the number of hidden positives."""
         share = self._population.unlabeled_prior(self.prior_)
         offsets = self._mechanism.offsets(labels, share)
-        return float(SigmoidCalibrator(1.0, 0.0).shifted(share, scores, labels, offsets).intercept)
+        return shift_to_mean(scores + offsets, labels.weights * labels.unlabeled, share)
 
 
 def _log_odds(outputs: Floats, top: float | None, intercept: float) -> Floats:

@@ -5,13 +5,13 @@ from typing import Any
 
 from halfknown._runtime.errors import check_choice
 from halfknown._runtime.settings import generator
+from halfknown.count.classic import CLASSIC, bootstrapped
+from halfknown.count.dedpul import dedpul
+from halfknown.count.from_scores import ShareEstimator, bootstrapped_rows
 from halfknown.estimators.default import PUClassifier
 from halfknown.features.formats import ColumnType
-from halfknown.prior.classic import CLASSIC, bootstrapped
-from halfknown.prior.dedpul import dedpul
-from halfknown.prior.from_scores import ShareEstimator, bootstrapped_rows
 from halfknown.pu.result import PriorEstimate
-from halfknown.pu.sampling import Sampling
+from halfknown.pu.sampling import Labeling, Sampling
 
 PRIOR_METHODS = ("auto", *CLASSIC, "dedpul")
 
@@ -22,6 +22,7 @@ def estimate_prior(
     *,
     method: str | ShareEstimator = "auto",
     sampling: Sampling = "censoring",
+    labeling: Labeling = "unknown",
     estimator: Any = None,
     pos_label: Any = None,
     categorical_features: Any = None,
@@ -36,9 +37,8 @@ def estimate_prior(
 
     It fits a `PUClassifier`, and reads the estimate from its out-of-fold scores.
 
-    It assumes that the known positives were selected completely at random from all positives
-    (SCAR). If only the obvious ones were found, say, it will count too few positives. If you know
-    what biased them, fit `PUClassifier` with `biased_by` or `time_column`, and read its `prior_`.
+    If you know what biased the labels, fit `PUClassifier` with `biased_by` or `time_column`, and
+    read its `prior_`.
 
     Parameters
     ----------
@@ -48,8 +48,9 @@ def estimate_prior(
         1, True or `pos_label` for a known positive. All other rows are unlabeled.
     method : {"auto", "elkan-noto", "best-bin", "dedpul"} or callable, default="auto"
         "auto" is the estimate of `PUClassifier`. The others are those of Elkan and Noto (2008),
-        Garg et al. (2021) and Ivanov (2020), made from the same held-out scores. Their intervals
-        come from a bootstrap, and do not cover their bias.
+        Garg et al. (2021) and Ivanov (2020), made from the same held-out scores. They take the
+        labels for a random pick. Their intervals come from a bootstrap, and do not cover their
+        bias.
 
         An estimator of your own is called as ``method(known, unlabeled)``, with the held-out scores
         of the known positives and of the unlabeled rows. The scores are log-odds up to a shift and
@@ -60,6 +61,10 @@ def estimate_prior(
         How the data came about. Censoring: one table, in which some positives got labelled, so all
         rows are the population. Case-control: the labelled rows were collected separately, so the
         unlabeled rows alone are the population.
+    labeling : {"unknown", "random"}, default="unknown"
+        How the known positives were picked. "unknown" allows that the obvious ones were likelier to
+        get a label. "random" says that they are a random pick of all positives (SCAR), but for any
+        bias that is named. Only then are a bound on the prior and a recall guaranteed.
     estimator : scikit-learn classifier, optional
         The learner that scores the rows, in place of the built-in ones. As in `PUClassifier`,
         "auto" goes by its scores only where they are clearly better than theirs.
@@ -85,7 +90,7 @@ def estimate_prior(
     Returns
     -------
     PriorEstimate
-        The `prior`, its 90% `prior_interval`, and a `prior_upper_bound` that assumes less.
+        The `prior`, its 90% `prior_interval`, and for a random pick a `prior_upper_bound`.
 
     References
     ----------
@@ -118,6 +123,7 @@ def estimate_prior(
         check_choice("method", method, PRIOR_METHODS)
     model = PUClassifier(
         sampling=sampling,
+        labeling=labeling,
         estimator=estimator,
         pos_label=pos_label,
         categorical_features=categorical_features,
@@ -134,11 +140,13 @@ def prior_by(method: str | ShareEstimator, model: PUClassifier) -> PriorEstimate
     if method != "auto":
         result, rng = model._fit_result, generator(model.random_state)
         if isinstance(method, str) and method in CLASSIC:
-            assert result.mixture is not None
-            share, (low, high) = bootstrapped(method, result.mixture.histogram, rng)
+            assert result.count is not None
+            share, (low, high) = bootstrapped(method, result.count.histogram, rng)
         else:
             estimator, scores = method if callable(method) else dedpul, result.scores
             share, (low, high) = bootstrapped_rows(estimator, scores.log_odds, scores.labels, rng)
         prior = result.population.prior(share)
         interval = result.population.prior(low), result.population.prior(high)
-    return PriorEstimate(prior, interval, model.prior_upper_bound_, model.sampling, model.pos_label)
+    return PriorEstimate(
+        prior, interval, model.prior_upper_bound_, model.sampling, model.pos_label, model.labeling
+    )

@@ -10,6 +10,7 @@ from scipy.special import expit
 from halfknown._runtime.arrays import Floats, Ints, Matrix
 from halfknown._runtime.errors import InputError, arg
 from halfknown._runtime.settings import check_count, generator
+from halfknown.count.estimate import Correction, Evidence
 from halfknown.ensemble.cross_fitting import N_FOLDS, FoldTargets
 from halfknown.ensemble.linear import Linear, regress
 from halfknown.estimators.bias import named
@@ -17,11 +18,10 @@ from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
-from halfknown.prior.corrected import Correction
-from halfknown.prior.mixture import moments
-from halfknown.prior.propensity import BENDS, Basis, design_of, propensity_model, with_floor
-from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.labeling.propensity import BENDS, Basis, design_of, propensity_model, with_floor
+from halfknown.pu.calibration import Curve, moments
 from halfknown.pu.labels import PULabels, stratified_group_folds
+from halfknown.pu.sampling import Labeling
 
 _PENALTY = 1.0  # of both logistic regressions
 _SETTLED = 1e-4  # the mean change in a row's chance, from one round to the next
@@ -44,6 +44,9 @@ class SAREMClassifier(BinaryClassifier):
     biased_by : list of names or positions
         Columns of numbers, dates or categories, on which it depended whether a positive got its
         label. It must name at least one.
+    labeling : {"unknown", "random"}, default="unknown"
+        Whether, among positives that are alike in those columns, the known ones are a random pick.
+        The estimate takes them to be. "unknown" widens its interval, and those of the metrics.
     max_iter : int, default=300
         The most rounds. It stops sooner once the chances have settled.
     pos_label : optional
@@ -104,6 +107,7 @@ class SAREMClassifier(BinaryClassifier):
         self,
         biased_by: Any = None,
         *,
+        labeling: Labeling = "unknown",
         max_iter: int = 300,
         pos_label: Any = None,
         categorical_features: Any = None,
@@ -111,6 +115,7 @@ class SAREMClassifier(BinaryClassifier):
         random_state: Any = None,
     ) -> None:
         self.biased_by = biased_by
+        self.labeling = labeling
         self.max_iter = max_iter
         self.pos_label = pos_label
         self.categorical_features = categorical_features
@@ -152,24 +157,20 @@ class SAREMClassifier(BinaryClassifier):
 
         model = propensity_model(bases, e.coefficients)
         model = replace(model, intercept=model.intercept + e.intercept)
-        correction = Correction(with_floor(model, *table, labels, "censoring"))
+        correction = Correction(self.labeling, with_floor(model, *table, labels, "censoring"))
+        correction = self._with_edge(correction, features, labels)
         log_odds, folds = self._held_out_log_odds(for_class, chances, labels)
         mean, spread = moments(log_odds, labels)
         scores = (log_odds - mean) / spread
-        mixture, mechanism = correction.estimate(scores, labels, None, gaussian_scores=False)
-
+        count = Evidence(scores, labels, correction, stacked=False).count()
         share = np.average(chances, weights=labels.unlabeled).clip(1e-9, 1 - 1e-9).item()
-        self._mechanism = mechanism.with_unlabeled_prior(share, labels)
-        offsets = self._mechanism.offsets(labels, share)
-        curve = SigmoidCalibrator(float(spread), 0.0).shifted(share, scores, labels, offsets)
-        mixture = replace(
-            mixture,
-            unlabeled_prior=share,
-            interval=(min(mixture.interval[0], share), max(mixture.interval[1], share)),
-            upper_bound=max(mixture.upper_bound, share),
-            calibrator=curve,
+        offsets = correction.scaled(labels, share).offsets(labels, share)
+        curve = Curve.straight(float(spread)).with_mean(
+            share, scores, 1.0 * labels.unlabeled, offsets
         )
-        self._set_mixture(self._with_edge(mixture, features, labels))
+        interval = min(count.interval[0], share), max(count.interval[1], share)
+        count = replace(count, unlabeled_prior=share, interval=interval, curve=curve, draws=None)
+        self._set_count(count, correction, labels)
         everyone = np.ones(len(labels), dtype=bool)
         self._set_hidden(curve.log_odds(scores), labels, everyone, folds=folds)
         return self

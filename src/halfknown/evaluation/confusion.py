@@ -1,10 +1,12 @@
 """True finds and false alarms at each threshold, worked out without a negative.
 
-The hidden positives score as the known ones do. So if they are a share a of the unlabeled rows,
+If hidden positives score as the known ones do, and are a share a of the unlabeled rows,
 
     their share of false alarms = (their share above t) - a * (the known positives' share above t).
 
-Intervals come from a Bayesian bootstrap of those shares, together with draws of a.
+Intervals come from a Bayesian bootstrap of those shares, together with draws of a. All that is for
+labels that are a random pick. Otherwise, and once rows are checked, it is the count's posterior
+that says where the hidden positives stand.
 
 References
 ----------
@@ -22,7 +24,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit, ndtri
 
-from halfknown._runtime.arrays import Floats, Mask
+from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown.evaluation.estimate import LEVELS, Estimate
 from halfknown.pu.labels import POSITIVE, PULabels
 from halfknown.pu.mechanism import Mechanism
@@ -121,7 +123,8 @@ class ConfusionDraws:
     counts: ThresholdCounts
     population: PopulationCounts
     unlabeled_prior: Floats  # of the unlabeled rows that are positive; one column
-    recall: Floats
+    known: Floats  # these three are the shares of each set that pass
+    hidden: Floats
     unlabeled: Floats
     possible: bool = True  # False leaves the counts unbiased, and at times impossible
 
@@ -131,20 +134,37 @@ class ConfusionDraws:
     ) -> Self:
         """The estimate alone, under each of these values of `unlabeled_prior`."""
         repeats = len(unlabeled_priors), 1
-        recall, unlabeled = np.tile(counts.known, repeats), np.tile(counts.unlabeled, repeats)
-        return cls(counts, population, unlabeled_priors[:, None], recall, unlabeled)
+        known, unlabeled = np.tile(counts.known, repeats), np.tile(counts.unlabeled, repeats)
+        return cls(counts, population, unlabeled_priors[:, None], known, known, unlabeled)
 
     @classmethod
     def drawn(
-        cls, counts: ThresholdCounts, population: PopulationCounts, unlabeled_prior: Estimate
+        cls,
+        counts: ThresholdCounts,
+        population: PopulationCounts,
+        unlabeled_prior: Estimate,
+        hidden: Floats | None = None,
     ) -> Self:
         """The estimate, and then draws that cover sampling error and the prior's interval.
 
-        The seed is fixed, so that the same scores always get the same interval.
+        Unless they score as the known ones do, `hidden` has the share of the hidden positives that
+        pass: the estimate, and then draws in the rising order of their counts. The seed is fixed,
+        so that the same scores always get the same interval.
         """
         rng = np.random.default_rng(0)
-        priors = _prior_draws(unlabeled_prior, rng)[:, None]
-        return cls(counts, population, priors, *counts.redrawn(_DRAWS, rng))
+        ranks = rng.permutation(_DRAWS)
+        known, unlabeled = counts.redrawn(_DRAWS, rng)
+        if hidden is None:
+            hidden = known
+        else:
+            hidden = hidden[np.append(0, 1 + ranks * (len(hidden) - 1) // _DRAWS)]
+        priors = _prior_draws(unlabeled_prior, ranks)[:, None]
+        return cls(counts, population, priors, known, hidden, unlabeled)
+
+    @cached_property
+    def recall(self) -> Floats:
+        n_known, n_hidden = self.population.known, self.unlabeled_prior * self.population.unlabeled
+        return self.hidden + (self.known - self.hidden) * n_known / (n_known + n_hidden + _EDGE)
 
     @cached_property
     def hidden_finds(self) -> Floats:
@@ -154,8 +174,8 @@ class ConfusionDraws:
         pass. They are replaced by the nearest that are possible.
         """
         if not self.possible:
-            return self.unlabeled_prior * self.recall
-        raw = self.unlabeled - self.unlabeled_prior * self.recall
+            return self.unlabeled_prior * self.hidden
+        raw = self.unlabeled - self.unlabeled_prior * self.hidden
         alarms = np.array([isotonic_regression(draw).x for draw in raw])
         lowest = (self.unlabeled - self.unlabeled_prior).clip(0)
         highest = self.unlabeled.clip(0, 1 - self.unlabeled_prior)
@@ -165,13 +185,13 @@ class ConfusionDraws:
     def finds(self) -> Floats:
         """As a share of the population, like all that follows."""
         population = self.population
-        found = population.known * self.recall + population.unlabeled * self.hidden_finds
+        found = population.known * self.known + population.unlabeled * self.hidden_finds
         return found / population.size
 
     @cached_property
     def flagged(self) -> Floats:
         population = self.population
-        labeled = population.known * self.recall + population.negative * self.counts.negative
+        labeled = population.known * self.known + population.negative * self.counts.negative
         return (labeled + population.unlabeled * self.unlabeled) / population.size
 
     @cached_property
@@ -209,10 +229,10 @@ class ConfusionDraws:
         return (np.diff(self.finds / self.prior) * self.precision[:, 1:]).sum(axis=1).clip(0, 1)
 
 
-def _prior_draws(unlabeled_prior: Estimate, rng: np.random.Generator) -> Floats:
+def _prior_draws(unlabeled_prior: Estimate, ranks: Ints) -> Floats:
     """The estimate, and then draws from a normal in log-odds that meets the interval's ends."""
     centre, low, high = logit(np.clip(unlabeled_prior, _EDGE, 1 - _EDGE))
-    z = np.append(0, rng.permutation(ndtri((np.arange(_DRAWS) + 0.5) / _DRAWS))) / ndtri(LEVELS[1])
+    z = np.append(0, ndtri((ranks + 0.5) / _DRAWS)) / ndtri(LEVELS[1])
     return expit(centre + z * np.where(z > 0, high - centre, centre - low)).clip(_EDGE, 1 - _EDGE)
 
 

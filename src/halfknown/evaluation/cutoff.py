@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
-from halfknown._runtime.arrays import Ints
+from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, collecting_issues, warn
 from halfknown._runtime.settings import check_amount, check_count, check_share
 from halfknown.evaluation.estimate import Estimate, the_rest, written
 from halfknown.evaluation.guarantee import CONFIDENCE, recall_threshold
+from halfknown.evaluation.hidden import HiddenPositives
 from halfknown.evaluation.ranking import Ranking
 
+_STEPS = 1000  # thresholds that are tried
 _MANY = 1_000_000  # positives among new rows
 
 
@@ -111,9 +113,9 @@ def choose_cutoff(
     top : int, optional
         The number of unlabeled rows that pass, as when there is time to check only so many.
     recall : float, optional
-        With 90% confidence, at least this share of the positives passes. That needs no prior, but
-        the known positives must have been selected completely at random (SCAR), or the model's
-        correction for their bias must be right.
+        At least this share of the hidden positives should pass, nine times out of ten. That is a
+        guarantee if the model's `labeling` is "random" and no row was checked. Otherwise it goes by
+        the count's posterior, and so by any checked rows.
     miss_cost, false_alarm_cost : float, optional
         In any one unit. A row passes if leaving it would cost more than taking it, on average.
 
@@ -163,8 +165,7 @@ def cut(ranking: Ranking, rule: ThresholdRule) -> Cutoff:
         words = f"the top {length:,}"
         log_odds = ranking.threshold_like(length)
     elif rule.recall is not None:
-        words = f"a recall of at least {rule.recall:g}, with {CONFIDENCE:.0%} confidence"
-        length, log_odds = _for_recall(ranking, rule.recall)
+        words, length, log_odds = _for_recall(ranking, rule.recall)
     else:
         miss, alarm = float(rule.miss_cost or 0), float(rule.false_alarm_cost or 0)
         costs = f"{written(miss)} for a miss and {written(alarm)} for a false alarm"
@@ -176,20 +177,50 @@ def cut(ranking: Ranking, rule: ThresholdRule) -> Cutoff:
     return Cutoff(words, float(log_odds), ranking.first(length), finds, the_rest(length, finds))
 
 
-def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:
-    """The number of listed rows that pass, and the threshold for new rows."""
-    in_list = ranking.expected(np.array([ranking.length]))[0]
-    n_hidden = max(round(in_list) + ranking.n_checked_positives, 1)
-    log_odds = recall_threshold(*ranking.held_out, recall, n_hidden)
+def _for_recall(ranking: Ranking, recall: float) -> tuple[str, int, float]:
+    """The rule in words, the number of listed rows that pass, and the threshold for new rows."""
+    hidden = ranking.by_posterior
+    if hidden is None:
+        return _by_known_positives(ranking, recall)
+    log_odds = _reaching(hidden, ranking.held_out[0], recall)
     length = ranking.n_reaching(log_odds, ranking.label_log_odds)
-    own = ranking.expected(np.array([length]))[0] / max(in_list, 1e-12)
-    if ranking.n_checked_positives and own < recall:
+    in_list, flagged = ranking.expected(np.array([ranking.length, length]))
+    if ranking.n_checked_positives and flagged < recall * in_list:
         warn(
             "recall_counts_checked",
             f"The recall counts the {ranking.n_checked_positives:,} positives that you have "
-            f"checked already. Of those still in the list, which are harder, about {own:.0%} "
-            "pass; ask for a higher recall, or for the top rows, to get more.",
+            f"checked already. Of those still in the list, which are harder, about "
+            f"{flagged / in_list:.0%} pass; ask for a higher recall, or for the top rows, to get "
+            "more.",
         )
+    as_new = _reaching(hidden, ranking.held_out_as_new(latest=False)[0], recall, checked_pass=False)
+    grounds = (
+        "the checked rows" if ranking.any_checked else "an estimate that no checked row supports"
+    )
+    return f"a recall of probably {recall:g} or more, by {grounds}", length, as_new
+
+
+def _reaching(
+    hidden: HiddenPositives, scores: Floats, recall: float, *, checked_pass: bool = True
+) -> float:
+    """The highest threshold at which nine draws in ten reach the recall, with their rows' luck."""
+    if checked_pass:
+        scores = np.where(hidden.found > 0, scores.max(), scores)
+    ordered = np.sort(scores[hidden.unchecked > 0])[::-1]
+    places = np.geomspace(1, len(ordered), _STEPS).round().astype(int) - 1
+    thresholds = np.append(np.unique(ordered[places])[::-1], -np.inf)
+    recalls = hidden.passing(scores, thresholds)[1:, :-1].clip(0, 1)
+    n_hidden = max(hidden.unchecked @ expit(hidden.log_odds) + hidden.found.sum(), 1)
+    luck = np.sqrt(recalls * (1 - recalls) / n_hidden) + 1e-12
+    reached = ndtr((recalls - recall) / luck).mean(axis=0) >= CONFIDENCE
+    return float(thresholds[reached.argmax() if reached.any() else -2])
+
+
+def _by_known_positives(ranking: Ranking, recall: float) -> tuple[str, int, float]:
+    n_hidden = max(round(ranking.expected(np.array([ranking.length]))[0]), 1)
+    log_odds = recall_threshold(*ranking.held_out, recall, n_hidden)
+    length = ranking.n_reaching(log_odds, ranking.label_log_odds)
+    words = f"a recall of at least {recall:g}, with {CONFIDENCE:.0%} confidence"
     estimated = ranking.mechanism.source == "columns" or ranking.edge is not None
     if ranking.scores.trial_lead is not None and not estimated:
         warn(
@@ -210,11 +241,11 @@ def _for_recall(ranking: Ranking, recall: float) -> tuple[int, float]:
             "of a label, and is not guaranteed; check a sample of the rows that do not pass.",
         )
     if not ranking.mechanism.biased:
-        return length, log_odds
+        return words, length, log_odds
     # New rows have no label to miss. The latest rows are most like them, if there are enough.
     with collecting_issues():
         log_odds = recall_threshold(*ranking.held_out_as_new(latest=False)[:2], recall, _MANY)
         with suppress(InputError):
             latest = ranking.held_out_as_new(latest=True)[:2]
             log_odds = min(log_odds, recall_threshold(*latest, recall, _MANY))
-    return length, log_odds
+    return words, length, log_odds

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime.arrays import Floats, Ints
 from halfknown._runtime.errors import InputError, Issue, estimator_keyword, naming_arguments
+from halfknown.count.estimate import Correction, Evidence, random_pick
 from halfknown.diagnostics.backwards import backwards
 from halfknown.diagnostics.drift import drifted_columns, drifted_share
 from halfknown.diagnostics.duplicates import duplicates
@@ -17,13 +19,12 @@ from halfknown.diagnostics.hard_edge import hard_edge
 from halfknown.diagnostics.high_prior import high_prior
 from halfknown.diagnostics.leak import leaks
 from halfknown.diagnostics.low_prior import low_prior
-from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.evaluation.new_share import score_moments_of
 from halfknown.evaluation.ranking import Ranking
 from halfknown.features.predictor import FeatureTable, predictor_of
-from halfknown.prior.mixture import estimate_mixture_proportion, standardised
-from halfknown.pu.calibration import ScoreHistogram
+from halfknown.pu.calibration import ScoreHistogram, standardised
+from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import FitResult, fit_result_of
 
 
@@ -91,31 +92,37 @@ def data_issues(
     each = (1, 1) if copies is None else tuple(labels.weights[rows].mean() for rows in sets)
     plain = [*leaks(features, columns, *sets, noun="known positives", apart=apart, each=each)]
     yield from plain
-    if not plain and (mixture := result.mixture) and mixture.rests_on == "top rows":
+    count = None if result.prior_given else result.count
+    if not plain and count and count.rests_on == "top rows":
         told = {column.name for column in result.mechanism.columns}
+        told |= {result.edge.column} if result.edge else set()
         others = [column for column in columns if column.name not in told]
-        yield from () if result.prior_given else fragile_count(features, others, labels, mixture)
+        if not result.is_random:  # which would take a leak for labels that favour the obvious
+            log_odds, balanced = ranking.held_out
+            count = random_pick(standardised(log_odds, balanced), balanced).count()
+        yield from fragile_count(features, others, labels, count)
     yield from formats_differ(features, table.cells, columns, *sets)
     yield from duplicates(table, ranking.scores, copies)
 
 
 def estimate_issues(result: FitResult, ranking: Ranking) -> Iterator[Issue]:
     """Look for reasons to distrust the prior, whether it was given or estimated."""
-    scores, population, mixture = ranking.scores, ranking.population, result.mixture
+    scores, population, count = ranking.scores, ranking.population, result.count
     histogram = ScoreHistogram.from_scores(scores.log_odds, scores.labels)
     yield from few_positives(histogram, ranking.n_checked_positives)
     yield from hard_edge(result.edge)
-    if mixture is not None:
-        yield from backwards(mixture, population)
-        yield from no_signal(mixture)
-        yield from high_prior(mixture, population)
-        yield from () if result.prior_given else no_plateau(mixture)
+    if count is not None:
+        yield from backwards(count, population)
+        yield from no_signal(count)
+        yield from high_prior(count, population) if result.prior_given else ()
     if result.prior_given and scores.can_judge:
         log_odds, labels = ranking.held_out
-        z, given = standardised(log_odds, labels), ranking.unlabeled_prior.estimate
-        if mixture is None:
-            yield from high_prior(estimate_mixture_proportion(z, labels, given), population)
-        yield from low_prior(given, estimate_mixture_proportion(z, labels), population)
+        correction = Correction("random", Mechanism(sampling=result.sampling))
+        evidence = Evidence(standardised(log_odds, labels), labels, correction, stacked=False)
+        given = ranking.unlabeled_prior.estimate
+        if count is None:
+            yield from high_prior(evidence.calibrated(np.full(3, given)), population)
+        yield from low_prior(given, evidence.count(), population)
 
 
 def drift_issues(model: Any, table: FeatureTable, scores: Floats) -> Iterator[Issue]:

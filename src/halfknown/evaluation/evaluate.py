@@ -1,7 +1,6 @@
 """Precision, recall and the rest, from known positives and unlabeled rows."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,22 +10,28 @@ from scipy.stats import rankdata
 from halfknown._runtime.arrays import Floats
 from halfknown._runtime.errors import InputError, warn, warn_of
 from halfknown._runtime.settings import check_share, is_auto
+from halfknown.count.estimate import Correction, Evidence
 from halfknown.diagnostics.few_positives import few_positives
 from halfknown.diagnostics.high_prior import high_prior
-from halfknown.diagnostics.no_plateau import no_plateau
 from halfknown.diagnostics.no_signal import no_signal
 from halfknown.diagnostics.seen_rows import seen_rows
 from halfknown.diagnostics.uncorrected import uncorrected
 from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, ThresholdCounts
 from halfknown.evaluation.estimate import Estimate
+from halfknown.evaluation.hidden import HiddenPositives
 from halfknown.evaluation.ranking import Ranking, unlabeled_prior_of
 from halfknown.evaluation.results import Evaluation, evaluation_at
-from halfknown.prior.corrected import Correction
-from halfknown.prior.mixture import estimate_mixture_proportion, standardised
+from halfknown.pu.calibration import standardised
 from halfknown.pu.labels import PULabels, read_propensities
 from halfknown.pu.mechanism import Mechanism
 from halfknown.pu.result import PriorEstimate, fit_result_of, is_binary_model
-from halfknown.pu.sampling import PopulationCounts, Sampling, check_sampling
+from halfknown.pu.sampling import (
+    Labeling,
+    PopulationCounts,
+    Sampling,
+    check_labeling,
+    check_sampling,
+)
 from halfknown.pu.targets import BinaryLabels, read_binary
 
 
@@ -36,6 +41,7 @@ def evaluate(
     *,
     prior: Any = "auto",
     sampling: Sampling | None = None,
+    labeling: Labeling | None = None,
     threshold: float | None = None,
     pos_label: Any = None,
     known_negative: Any = None,
@@ -65,6 +71,10 @@ def evaluate(
         Censoring: all rows are the population. Case-control: the known positives were collected
         separately, so the unlabeled rows alone are. By default that of the model or estimate given
         as `prior`, or else censoring.
+    labeling : {"unknown", "random"}, optional
+        "random" says that the known positives are a random pick of all positives (SCAR), which
+        narrows the intervals. By default that of the model or estimate given as `prior`, or else
+        "unknown", which allows that the obvious positives were likelier to get a label.
     threshold : float, optional
         A row passes if its score is at least this. By default 0 if any score is negative, and
         otherwise 0.5. Only ``evaluate(model)`` applies a model's cut-off by itself; with scores,
@@ -87,9 +97,7 @@ def evaluate(
         Its `precision`, `recall`, `f1`, `accuracy`, `lift`, `auc`, `average_precision` and `prior`
         are for the whole population, and each has an `estimate`, and the `low` and `high` of a 90%
         interval. `curves` has the same for `recall`, `precision` and `false_positive_rate`, at
-        each of its `thresholds`. Without a stated bias, everything assumes that the known positives
-        were selected completely at random from all positives (SCAR). All but recall and lift also
-        rest on the prior.
+        each of its `thresholds`. Printing it says what the figures rest on.
 
     References
     ----------
@@ -108,33 +116,47 @@ def evaluate(
     True
     """
     if hasattr(y, "fit"):
-        others = scores, sampling, pos_label, known_negative, sample_weight, groups, propensity
+        others = (
+            scores,
+            sampling,
+            labeling,
+            pos_label,
+            known_negative,
+            sample_weight,
+            groups,
+            propensity,
+        )
         if not is_auto(prior) or any(other is not None for other in others):
             raise InputError(
                 "evaluate(model) takes only a threshold; for rows that it has not seen, call "
                 "evaluate(y_new, model.predict_proba(X_new), prior=model)."
             )
         return _evaluate_model(y, threshold)
-    given = GivenPrior.read(prior, sampling, pos_label)
+    given = GivenPrior.read(prior, sampling, pos_label, labeling)
     target = read_binary(y, given.pos_label)
     values = read_scores(scores, target)
     labels = PULabels.read(target.known, known_negative, sample_weight, groups)
     population = PopulationCounts.from_labels(labels, given.sampling)
     threshold = _threshold(threshold, values)
-    if propensity is None:
-        warn_of(
-            uncorrected(fit_result_of(given.model).mechanism) if given.model is not None else ()
-        )
-        counts = ThresholdCounts.from_scores(values, labels, threshold)
-        share = _unlabeled_prior(given, values, labels, population)
-    else:
+    mechanism = Mechanism(sampling=given.sampling)
+    if propensity is not None:
         mechanism = Mechanism("given", given.sampling, read_propensities(propensity, len(labels)))
+    elif given.model is not None:
+        warn_of(uncorrected(fit_result_of(given.model).mechanism))
+    correction = Correction(given.labeling, mechanism)
+    evidence = Evidence(_as_log_odds(values, labels), labels, correction, stacked=False)
+    share, hidden = _unlabeled_prior(given, evidence, population), None
+    if mechanism.biased:
         counts = ThresholdCounts.under_bias(values, labels, mechanism, threshold)
-        share = given.unlabeled_prior(population) or _by_propensities(mechanism, values, labels)
         share, population = Estimate(*map(population.prior, share)), UNLABELED_ONLY
-    confusion = ConfusionDraws.drawn(counts, population, share)
-    place, corrected = counts.place(threshold), propensity is not None
-    return evaluation_at(confusion, place, counts.thresholds, threshold, corrected=corrected)
+    else:
+        counts = ThresholdCounts.from_scores(values, labels, threshold)
+    if not correction.is_random:
+        positives = HiddenPositives.from_scores(evidence.scores, labels, mechanism, share)
+        hidden = None if positives is None else positives.passing(values, counts.thresholds)
+    confusion = ConfusionDraws.drawn(counts, population, share, hidden)
+    grounds = _grounds(correction.is_random, mechanism)
+    return evaluation_at(confusion, counts.place(threshold), counts.thresholds, threshold, grounds)
 
 
 @dataclass(frozen=True)
@@ -148,17 +170,22 @@ class GivenPrior:
     typed: bool  # by the user, and so perhaps not what the labels allow
     sampling: Sampling
     pos_label: Any
+    labeling: Labeling
     model: Any  # if it came from one
 
     @classmethod
-    def read(cls, prior: Any, sampling: Sampling | None, pos_label: Any) -> Self:
+    def read(
+        cls, prior: Any, sampling: Sampling | None, pos_label: Any, labeling: Labeling | None = None
+    ) -> Self:
         typed, model = False, prior if is_binary_model(prior) else None
         if model is not None:
             result = fit_result_of(prior)
             interval = result.prior_interval
-            prior = PriorEstimate(result.prior, interval, 1.0, result.sampling, prior.pos_label)
+            prior = PriorEstimate(
+                result.prior, interval, 1.0, result.sampling, prior.pos_label, prior.labeling
+            )
         if isinstance(prior, PriorEstimate):
-            sampling = sampling or prior.sampling
+            sampling, labeling = sampling or prior.sampling, labeling or prior.labeling
             pos_label = prior.pos_label if pos_label is None else pos_label
             prior = Estimate(prior.prior, *prior.prior_interval)
         elif prior is None or is_auto(prior):
@@ -167,8 +194,10 @@ class GivenPrior:
             ends = prior if isinstance(prior, tuple | list) and len(prior) == 2 else [prior] * 2
             low, high = sorted(check_share("The prior", end) for end in ends)
             prior, typed = Estimate((low + high) / 2, low, high), True
-        check_sampling(sampling := sampling or "censoring")
-        return cls(prior, typed, sampling, pos_label, model)
+        sampling, labeling = sampling or "censoring", labeling or "unknown"
+        check_sampling(sampling)
+        check_labeling(labeling)
+        return cls(prior, typed, sampling, pos_label, labeling, model)
 
     def unlabeled_prior(self, population: PopulationCounts) -> Estimate | None:
         if self.prior is None:
@@ -188,9 +217,16 @@ def _evaluate_model(model: Any, threshold: float | None) -> Evaluation:
 def evaluate_ranking(ranking: Ranking, log_odds: float = 0.0) -> Evaluation:
     confusion = ranking.confusion_at(log_odds)
     counts, threshold = confusion.counts, float(expit(log_odds))
-    how = {"corrected": ranking.mechanism.biased, "in_time_order": ranking.later is not None}
+    grounds = (
+        "checked rows" if ranking.any_checked else _grounds(ranking.is_random, ranking.mechanism)
+    )
     return evaluation_at(
-        confusion, counts.place(log_odds), expit(counts.thresholds), threshold, **how
+        confusion,
+        counts.place(log_odds),
+        expit(counts.thresholds),
+        threshold,
+        grounds,
+        in_time_order=ranking.later is not None,
     )
 
 
@@ -230,38 +266,33 @@ def _threshold(threshold: Any, scores: Floats) -> float:
     return float(threshold)
 
 
-def _by_rank(scores: Floats, labels: PULabels) -> Floats:
-    return standardised(ndtri(rankdata(scores) / (len(scores) + 1)), labels)
+def _grounds(is_random: bool, mechanism: Mechanism) -> str:
+    if not is_random:
+        return "unknown"
+    return "propensities" if mechanism.biased else "random"
 
 
-def _by_propensities(mechanism: Mechanism, scores: Floats, labels: PULabels) -> Estimate:
-    by_rank = _by_rank(scores, labels)
-    mixture, _ = Correction(mechanism).estimate(by_rank, labels, None, gaussian_scores=False)
-    warn_of([*few_positives(mixture.histogram), *no_plateau(mixture)])
-    return Estimate(mixture.unlabeled_prior, *mixture.interval)
+def _as_log_odds(scores: Floats, labels: PULabels) -> Floats:
+    """Another model's scores may be in any unit. Probabilities have a natural one."""
+    if 0 <= scores.min() <= scores.max() <= 1:
+        scores = logit(scores.clip(1e-4, 1 - 1e-4))
+    # The mean with their normal scores tames long tails, and parts what the clipping has joined.
+    by_rank = ndtri(rankdata(scores) / (len(scores) + 1))
+    plain = standardised(scores.clip(*np.quantile(scores, [1e-3, 1 - 1e-3])), labels)
+    return standardised(plain + standardised(by_rank, labels), labels)
 
 
 def _unlabeled_prior(
-    given: GivenPrior, scores: Floats, labels: PULabels, population: PopulationCounts
+    given: GivenPrior, evidence: Evidence, population: PopulationCounts
 ) -> Estimate:
     """The positives' share of the unlabeled rows, as given or else estimated. Warns of issues."""
-    by_rank = _by_rank(scores, labels)
-    estimate = partial(estimate_mixture_proportion, gaussian_scores=False)
-    if unlabeled_prior := given.unlabeled_prior(population):
-        ranked = estimate(by_rank, labels, unlabeled_prior.low)
-        if issues := [*high_prior(ranked, population)]:
-            issues += seen_rows(ranked)
+    share = given.unlabeled_prior(population)
+    if share is None:
+        count = evidence.count()
+        share, issues = Estimate(*count.shares.tolist()), [*no_signal(count), *seen_rows(count)]
     else:
-        # The estimate takes scores for log-odds. Another model's may be in any unit, so they are
-        # read both as they stand and by rank, and the interval covers both readings.
-        are_probabilities = 0 <= scores.min() <= scores.max() <= 1
-        plain = logit(scores.clip(1e-4, 1 - 1e-4)) if are_probabilities else scores
-        plain = standardised(plain.clip(*np.quantile(plain, [1e-4, 1 - 1e-4])), labels)
-        ranked, other = estimate(by_rank, labels), estimate(plain, labels)
-        ends = *ranked.interval, *other.interval
-        middle = (ranked.unlabeled_prior + other.unlabeled_prior) / 2
-        unlabeled_prior = Estimate(middle, min(ends), max(ends))
-        plateaus = {*no_plateau(ranked), *no_plateau(other)}
-        issues = [*no_signal(ranked), *seen_rows(ranked), *plateaus]
-    warn_of((*few_positives(ranked.histogram), *issues))
-    return unlabeled_prior
+        count = evidence.calibrated(np.full(3, share.low))
+        issues = [*high_prior(count, population)]
+        issues += seen_rows(count) if issues else ()
+    warn_of([*few_positives(count.histogram), *issues])
+    return share

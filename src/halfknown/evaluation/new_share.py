@@ -11,7 +11,7 @@ Bella, Ferri, Hernández-Orallo and Ramírez-Quintana (2010), "Quantification vi
 estimators", ICDM.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from scipy.special import expit
 from halfknown._runtime.arrays import Floats, Mask
 from halfknown.evaluation.estimate import Estimate, from_draws
 from halfknown.features.predictor import predictor_of
-from halfknown.prior.settings import Z_90
+from halfknown.pu.calibration import Z_90
 from halfknown.pu.labels import PULabels
 from halfknown.pu.result import FitResult, fit_result_of, is_binary_model
 from halfknown.pu.sampling import population_mask
@@ -53,6 +53,11 @@ class ScoreMoments:
 
         inside = population_mask(~labels.unlabeled, result.sampling) & scores.held_out
         positives = moments(result.mechanism.as_positives(labels), labels.known & scores.held_out)
+        if not result.is_random:  # each row then stands for as much of a positive as it is
+            is_hidden = np.where(scores.listed, expit(scores.judged), scores.found)
+            chances = np.where(labels.known, inside, is_hidden)
+            weighted = replace(labels, weights=labels.weights * chances)
+            positives[:2] = moments(weighted, scores.held_out)[:2]
         prior = np.array([result.prior, *result.prior_interval])
         return cls(moments(labels, inside), positives, prior)
 

@@ -6,22 +6,24 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError, warn_of
 from halfknown.diagnostics.uncorrected import uncorrected
 from halfknown.evaluation.confusion import UNLABELED_ONLY, ConfusionDraws, ThresholdCounts
 from halfknown.evaluation.estimate import Estimate, from_draws
+from halfknown.evaluation.hidden import HiddenPositives
 from halfknown.features.predictor import predictor_of
-from halfknown.prior.settings import SETTINGS
-from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.pu.calibration import CurveDraws, shift_to_mean
 from halfknown.pu.labels import PULabels, check_lengths
 from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores, fit_result_of
 from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.targets import rows_equal_to, split_missing
 
+# What a held-out label counts for, as the stack or the epoch, and the curve, were fitted to it too.
+_EFFECTIVE_SIZE = 0.65
 _EXACT = 1e9  # rows' worth
 _SHIFTS = np.sinh(np.arange(-20, 21) / 5)  # of log-odds, closest together around 0
 
@@ -32,6 +34,8 @@ class Ranking:
     population: PopulationCounts
     unlabeled_prior: Estimate  # of the unlabeled rows that are positive, checked ones included
     label_log_odds: float  # from the scale of the list to that of `predict_proba`
+    is_random: bool  # see `FitResult`
+    draws: CurveDraws | None = None  # of the count's posterior, if that is over these scores
     overlap: Mask | None = None
     mechanism: Mechanism = field(default_factory=Mechanism)
     later: OutOfFoldScores | None = None  # see `FitResult`
@@ -45,7 +49,15 @@ class Ranking:
         if X is None and y is None:
             unlabeled_prior = unlabeled_prior_of(prior, result.population)
             own = result.scores, result.population, unlabeled_prior, result.label_log_odds
-            return cls(*own, mechanism=result.mechanism, later=result.later, edge=result.edge)
+            draws = result.count.draws if result.count else None
+            return cls(
+                *own,
+                result.is_random,
+                draws,
+                mechanism=result.mechanism,
+                later=result.later,
+                edge=result.edge,
+            )
         if X is None:
             raise InputError("y is given without X; give both, or neither.")
         predictor = predictor_of(model)
@@ -68,7 +80,13 @@ class Ranking:
         log_odds += mechanism.offsets(labels, unlabeled_prior.estimate)
         scores = OutOfFoldScores(log_odds - shift, labels, everyone, ~known, ~everyone)
         return cls(
-            scores, population, unlabeled_prior, shift, mechanism=mechanism, edge=result.edge
+            scores,
+            population,
+            unlabeled_prior,
+            shift,
+            result.is_random,
+            mechanism=mechanism,
+            edge=result.edge,
         )
 
     def without(self, overlap: Mask) -> Self:
@@ -80,11 +98,18 @@ class Ranking:
         scores = replace(scores, listed=scores.listed & ~overlap, found=scores.found | overlap)
         log_odds, weights = scores.log_odds[scores.listed], scores.labels.weights[scores.listed]
         left = np.clip(replace(self, scores=scores).hidden.estimate / weights.sum(), 1e-9, 1 - 1e-9)
-        shift = -SigmoidCalibrator.with_mean(left, 1.0, log_odds, weights).intercept
+        shift = -shift_to_mean(log_odds, weights, left)
         scores = replace(scores, log_odds=scores.log_odds - shift)
         later = self.later and replace(self.later, log_odds=self.later.log_odds - shift)
+        draws = self.draws and replace(
+            self.draws,
+            chances=expit(logit(self.draws.chances) - shift),
+            log_odds=self.draws.log_odds - shift,
+        )
         shift += self.label_log_odds
-        return replace(self, scores=scores, later=later, label_log_odds=shift, overlap=overlap)
+        return replace(
+            self, scores=scores, later=later, draws=draws, label_log_odds=shift, overlap=overlap
+        )
 
     @property
     def searched(self) -> Mask:
@@ -183,10 +208,29 @@ class Ranking:
         labels = self.mechanism.subset(rows).as_positives(scores.labels[rows])
         return self._as_new(replace(scores, log_odds=scores.judged))[rows], labels, rows
 
+    @property
+    def any_checked(self) -> bool:
+        return bool((self.searched & ~self.scores.listed).any())
+
+    @cached_property
+    def by_posterior(self) -> HiddenPositives | None:
+        """For the held-out rows. None if the known positives can stand in for the hidden ones."""
+        if self.is_random and not self.any_checked:
+            return None
+        scores, rows = self.scores, np.flatnonzero(self.scores.held_out)
+        if self.draws is None:
+            log_odds, _ = self.held_out
+            own = scores.labels[rows], self.mechanism.subset(rows), self.unlabeled_prior
+            return HiddenPositives.from_scores(log_odds, *own)
+        weights = scores.labels.weights
+        return HiddenPositives(
+            self.draws, scores.log_odds, weights * scores.listed, weights * scores.found
+        )
+
     def _counts(self, log_odds: float) -> ThresholdCounts:
         return _discounted(ThresholdCounts.from_scores(*self.held_out, log_odds))
 
-    def _biased_confusion(self, log_odds: float) -> ConfusionDraws:
+    def _confusion_as_new(self, log_odds: float) -> ConfusionDraws:
         scores, _, rows = self.held_out_as_new(latest=True)
         labels, mechanism = self.scores.labels[rows], self.mechanism.subset(rows)
         population, shares = self.population, np.array(self.unlabeled_prior)
@@ -195,13 +239,20 @@ class Ranking:
             shares *= np.average(proba, weights=labels.weights * labels.unlabeled) / shares[0]
             population = PopulationCounts.from_labels(labels, mechanism.sampling)
         prior = Estimate(*map(population.prior, shares.clip(max=1)))
+        if self.by_posterior is not None:
+            counts = self._with_own_noise(ThresholdCounts.from_scores(scores, labels, log_odds))
+            hidden = self.by_posterior[rows] if self.later else self.by_posterior
+            share = Estimate(*shares.clip(max=1))
+            return ConfusionDraws.drawn(
+                counts, population, share, hidden.passing(scores, counts.thresholds)
+            )
         counts = ThresholdCounts.under_bias(scores, labels, mechanism, log_odds)
         return ConfusionDraws.drawn(_discounted(counts), UNLABELED_ONLY, prior)
 
     def confusion_at(self, log_odds: float) -> ConfusionDraws:
         """In the population, with this among the thresholds."""
-        if self.mechanism.biased:
-            return self._biased_confusion(log_odds)
+        if self.mechanism.biased or self.by_posterior is not None:
+            return self._confusion_as_new(log_odds)
         counts, population = self._counts(log_odds), self.population
         if self.scores.held_out.all() and np.ptp(self.scores.labels.weights) == 0:
             # Every row's score is known, so all that is in doubt is which are the hidden positives.
@@ -212,7 +263,15 @@ class Ranking:
 
     @cached_property
     def _confusion(self) -> ConfusionDraws:
-        return ConfusionDraws.drawn(self._counts(0.0), self.population, self.unlabeled_prior)
+        counts, hidden = self._counts(0.0), None
+        if self.by_posterior is not None:
+            counts = self._with_own_noise(counts)
+            hidden = self.by_posterior.passing(self.held_out[0], counts.thresholds)
+        return ConfusionDraws.drawn(counts, self.population, self.unlabeled_prior, hidden)
+
+    def _with_own_noise(self, counts: ThresholdCounts) -> ThresholdCounts:
+        """If all rows were held out, the posterior's doubt is all that there is."""
+        return replace(counts, n_unlabeled=_EXACT) if self.scores.held_out.all() else counts
 
     def finds(self, lengths: Ints) -> Estimate:
         """How many positives the list's first rows hold, for each of these numbers of rows.
@@ -261,8 +320,7 @@ class Ranking:
 
 
 def _discounted(counts: ThresholdCounts) -> ThresholdCounts:
-    """The stacking weights, or the epoch, and the calibration were fitted to the held-out rows."""
-    return replace(counts, n_known=SETTINGS.effective_size * counts.n_known)
+    return replace(counts, n_known=_EFFECTIVE_SIZE * counts.n_known)
 
 
 def mechanism_of_new_rows(model: Any, X: Any) -> Mechanism:

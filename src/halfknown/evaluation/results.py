@@ -11,6 +11,13 @@ OF_THE_ORDER = ("auc", "average_precision")
 METRICS = (*AT_A_THRESHOLD, *OF_THE_ORDER)
 FREE_OF_THE_PRIOR = ("recall", "lift")
 
+_ON_LABELS = {
+    "random": "The known positives are a random pick of all positives.",
+    "propensities": "The chances of a label, by which the known positives are weighted, are right.",
+    "unknown": "The labels favour the obvious positives no more than is usual.",
+    "checked rows": "Your answers for the checked rows are right.",
+}
+
 
 @dataclass(frozen=True)
 class Curves:
@@ -45,7 +52,7 @@ class Evaluation:
     average_precision : Estimate
         The area under the precision-recall curve.
     prior : Estimate
-        The positives' share of the population, on which all but recall and lift rest.
+        The positives' share of the population, on which the other figures rest.
     prior_given : bool
         Whether the prior was given as one number, and so taken as exact.
     threshold : float
@@ -78,26 +85,23 @@ class Evaluation:
     prior_given: bool
     threshold: float
     curves: Curves = field(repr=False)
-    _corrected: bool
+    _grounds: str  # a key of `_ON_LABELS`
     _in_time_order: bool
 
     def __repr__(self) -> str:
         lines = [f"{f'At {self.threshold:.4g}':18} estimate  90% interval    rests on"]
         for name in (*METRICS, "prior"):
             estimate, low, high = getattr(self, name)
-            needs = "A" if name in FREE_OF_THE_PRIOR else "A, B"
+            is_free = name in FREE_OF_THE_PRIOR and self._grounds in ("random", "propensities")
+            needs = "A" if is_free else "A, B"
             rest = f"{f'{low:.3f} to {high:.3f}':15} {needs}"
             given = name == "prior" and self.prior_given
             lines.append(f"{name:18} {estimate:8.3f}  {'as given' if given else rest}")
-        lines.append(
-            "A: The chances of a label, by which the known positives are weighted, are right."
-            if self._corrected
-            else "A: The known positives are a random pick of all positives."
-        )
+        lines.append(f"A: {_ON_LABELS[self._grounds]}")
         lines.append(
             "B: The given prior is right."
             if self.prior_given
-            else "B: The rows that look most positive really all are. If not, these are too high."
+            else "B: The estimate of the prior, whose own interval is allowed for."
         )
         if self._in_time_order:
             lines.append("These are for the latest rows, scored by a fit on the earlier ones.")
@@ -109,8 +113,8 @@ def evaluation_at(
     place: int,
     thresholds: Floats,
     threshold: float,
+    grounds: str,
     *,
-    corrected: bool,
     in_time_order: bool = False,
 ) -> Evaluation:
     """The figures at `thresholds[place]`. The thresholds are given in the user's unit."""
@@ -122,6 +126,6 @@ def evaluation_at(
         prior_given=bool((confusion.unlabeled_prior == confusion.unlabeled_prior[0]).all()),
         threshold=threshold,
         curves=Curves(thresholds[1:], *(from_draws(draws[:, 1:]) for draws in along)),
-        _corrected=corrected,
+        _grounds=grounds,
         _in_time_order=in_time_order,
     )

@@ -1,18 +1,18 @@
 """Choosing gamma and alpha without negatives, by cross-validation on a sample of the rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
 from halfknown._runtime import progress
 from halfknown._runtime.arrays import Floats
+from halfknown.count.estimate import fitted_curve, random_pick
 from halfknown.kernel.kernels import Kernel, Points
 from halfknown.kernel.objective import Objective
 from halfknown.kernel.solver import Limits, solve
-from halfknown.prior.mixture import estimate_mixture_proportion
-from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.pu.calibration import Curve
 from halfknown.pu.labels import PULabels, stratified_group_folds
 from halfknown.pu.sampling import PopulationCounts
 
@@ -28,15 +28,17 @@ class Trial:
     kernel: Kernel
     alpha: float
     brier: float  # estimated from the held-out rows
-    slope: float  # of the log-odds, for each standard deviation of f over the unlabeled rows
+    curve: Curve  # of f, in standard deviations from its mean over the unlabeled rows
 
-    def calibrator(self, unlabeled_prior: float, unlabeled_f: Floats) -> SigmoidCalibrator:
-        """The calibrator for a model with these settings that was trained on all rows.
+    def curve_for(self, unlabeled_prior: float, unlabeled_f: Floats) -> Curve:
+        """The curve for a model with these settings that was trained on all rows.
 
-        More rows change the scale of f, so only the slope in standard deviations carries over.
+        More rows change the scale of f, so only the shape in standard deviations carries over.
         """
-        slope, weights = self.slope / _spread(unlabeled_f), np.ones(len(unlabeled_f))
-        return SigmoidCalibrator.with_mean(unlabeled_prior, slope, unlabeled_f, weights)
+        curve = replace(
+            self.curve, knots=unlabeled_f.mean() + _spread(unlabeled_f) * self.curve.knots
+        )
+        return curve.with_mean(unlabeled_prior, unlabeled_f, np.ones(len(unlabeled_f)))
 
 
 def kernels_to_try(points: Points) -> list[Kernel]:
@@ -95,13 +97,13 @@ class GridSearch:
     def _judge(self, kernel: Kernel, alpha: float, f: Floats) -> Trial:
         """By the Brier score after calibration, since probabilities are what the user gets."""
         unlabeled_prior = self.population.unlabeled_prior(self.prior)
-        scores = f / _spread(f[self.labels.unlabeled])
-        calibrator = estimate_mixture_proportion(scores, self.labels, unlabeled_prior).calibrator
-        proba = expit(calibrator.log_odds(scores) + self.population.label_log_odds(unlabeled_prior))
+        scores = (f - f[self.labels.unlabeled].mean()) / _spread(f[self.labels.unlabeled])
+        curve = fitted_curve(random_pick(scores, self.labels, stacked=False), unlabeled_prior)
+        proba = expit(curve.log_odds(scores) + self.population.label_log_odds(unlabeled_prior))
         # A negative's squared error is p^2, and a positive's is greater by 1 - 2p.
         means = Objective.from_labels(self.labels, self.population, self.prior, alpha)
         brier = means.costs @ proba**2 + means.rewards @ (1 - 2 * proba)
-        return Trial(kernel, alpha, float(brier), calibrator.slope)
+        return Trial(kernel, alpha, float(brier), curve)
 
 
 def _spread(f: Floats) -> float:

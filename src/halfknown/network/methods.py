@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from halfknown._runtime.arrays import Floats, Ints
+from halfknown.count.classic import best_bin
 from halfknown.network.backend import Backend, Mixes
-from halfknown.prior.classic import best_bin
 from halfknown.pu.calibration import ScoreHistogram
 from halfknown.pu.labels import PULabels
 from halfknown.pu.sampling import Problem

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_expit
 
 from halfknown._runtime.arrays import Floats
-from halfknown.pu.calibration import SigmoidCalibrator
+from halfknown.pu.calibration import shift_to_mean
 from halfknown.pu.sampling import Problem
 
 _LEAST = 0.02
@@ -30,9 +30,8 @@ def held_out_slope(scores: Floats, problem: Problem) -> float:
     highest = math.log(weights[known].sum() / weights[unlabeled].sum() / share)
 
     def cost(log_slope: float) -> float:
-        slope = math.exp(log_slope)
-        curve = SigmoidCalibrator.with_mean(share, slope, scores[unlabeled], weights[unlabeled])
-        log_odds = highest + log_expit(curve.log_odds(scores))
+        scaled = math.exp(log_slope) * scores
+        log_odds = highest + log_expit(scaled + shift_to_mean(scaled, weights * unlabeled, share))
         fit = weights @ (known * log_expit(log_odds) + unlabeled * log_expit(-log_odds))
         return float((log_slope / _SPREAD) ** 2 / 2 - fit)
 

@@ -99,9 +99,12 @@ class PULabels:
         """What remains of the mixture proportion `share`, now that rows of `before` are checked."""
         if (self.codes == before.codes).all():
             return share
-        found = self.total(self.known & before.unlabeled)
-        hidden = share * (before.total(before.unlabeled) / self.total(self.unlabeled))
-        return float(np.clip(hidden - found / self.total(self.unlabeled), 1e-9, 1 - 1e-9))
+        left = share * before.total(before.unlabeled) - self.total(self.known & before.unlabeled)
+        return float(np.clip(left / self.total(self.unlabeled), 1e-9, 1 - 1e-9))
+
+    def shares_with(self, left: Floats, before: Self) -> Floats:
+        """The mixture proportions of `before` under which so many positives are still unlabeled."""
+        return (self.total(self.known & before.unlabeled) + left) / before.total(before.unlabeled)
 
     def total(self, rows: Mask) -> float:
         return float(self.weights[rows].sum())

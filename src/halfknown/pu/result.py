@@ -5,10 +5,10 @@ from typing import Any
 
 from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import InputError
-from halfknown.pu.calibration import MixtureEstimate
+from halfknown.pu.calibration import Count
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Edge, Mechanism
-from halfknown.pu.sampling import PopulationCounts, Sampling
+from halfknown.pu.sampling import Labeling, PopulationCounts, Sampling
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class FitResult:
     scores: OutOfFoldScores
     population: PopulationCounts
     sampling: Sampling
-    mixture: MixtureEstimate | None  # None for a network or kernel model whose prior was given
+    count: Count | None  # None for a network or kernel model whose prior was given
+    is_random: bool  # whether the labels are known to be a random pick, but for the mechanism
     prior: float
     prior_interval: tuple[float, float]
     prior_given: bool
@@ -84,13 +85,13 @@ class PriorEstimate:
     Attributes
     ----------
     prior : float
-        The estimate. It assumes that the rows that look most positive really all are (the positive
-        subdomain assumption). If only half of them are, the truth is about half of this.
+        The estimate.
     prior_interval : (low, high)
-        Its 90% interval, under the same assumption.
+        Its 90% interval.
     prior_upper_bound : float
-        The most that the prior can be, with 95% confidence and without that assumption.
-    sampling, pos_label
+        The most that the prior can be, with 95% confidence. It says something only if
+        `labeling` is "random".
+    sampling, labeling, pos_label
         The settings under which it was made, which `evaluate` and the scorers take over.
 
     Examples
@@ -110,6 +111,7 @@ class PriorEstimate:
     prior_upper_bound: float
     sampling: Sampling = field(default="censoring", repr=False)  # for `evaluate` and scorers
     pos_label: Any = field(default=None, repr=False)
+    labeling: Labeling = field(default="unknown", repr=False)
 
     def __float__(self) -> float:
         return self.prior

@@ -25,6 +25,8 @@ from halfknown.pu.labels import PULabels
 from halfknown.pu.targets import UNLABELED
 
 Sampling = Literal["censoring", "case-control"]
+# "random": the known positives are a random pick of all positives, but for any bias that is named.
+Labeling = Literal["unknown", "random"]
 _TINY = 1e-9
 
 ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
@@ -32,6 +34,10 @@ ROUNDING = 0.011  # lets 0.33, 0.33, 0.33 pass
 
 def check_sampling(sampling: object) -> None:
     check_choice("sampling", sampling, get_args(Sampling))
+
+
+def check_labeling(labeling: object) -> None:
+    check_choice(arg("labeling"), labeling, get_args(Labeling))
 
 
 def population_mask(labeled: Mask, sampling: Sampling) -> Mask:

@@ -5,19 +5,11 @@ from typing import Any
 
 from halfknown._runtime.errors import listing
 from halfknown.evaluation.estimate import written
+from halfknown.report.wording import percent
 
 MAX_CLASSES_SHOWN = 12
 MIN_BATCH = 30  # rows
-UPPER_BOUND = "that is an upper bound unless the rows that look most positive really all are"
-_IF_HALF = "If only half of them are, the true number is about half of this."
-GROUNDS = {
-    "top rows": f"That holds if the rows that look most positive really all are. {_IF_HALF}",
-    "delays": "That follows from how long labels have taken. It holds if every positive gets its "
-    "label in the end, and few take far longer than any has so far.",
-    "propensities": "That follows from the chances of a label that you gave. If they are twice "
-    "too high, the true number is over twice this.",
-    "checked rows": "That rests on the rows that you checked, and the more so the more there are.",
-}
+N_PRINTED = 5  # of the list's first rows
 
 
 def headline(summary: dict[str, Any]) -> Iterator[str]:
@@ -78,12 +70,6 @@ def flagged(cutoff: dict[str, Any]) -> str:
     return f"Flagged {rows}, for {cutoff['rule']}: about {finds} and {alarms}."
 
 
-def is_upper_bound(summary: dict[str, Any]) -> bool:
-    """Beyond a hard edge there may be more."""
-    has_edge = any(issue["code"] == "hard_edge" for issue in summary["issues"])
-    return summary["count_rests_on"] == "top rows" and not has_edge
-
-
 def missing_tags(summary: dict[str, Any]) -> int | None:
     """How many there are of the tags that can be counted, if any can."""
     each = summary["tags"].items()
@@ -104,15 +90,13 @@ def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
         yield "Found nothing: no pattern sets the rows of any tag apart by more than chance."
         return
     yield (
-        f"About {n_missing:,} more are missing, if the rows that look most like a tag really all "
-        f"have it. Listed {summary['n_listed']:,} suggestions, each with a chance of at least "
+        f"About {n_missing:,} more are missing. "
+        f"Listed {summary['n_listed']:,} suggestions, each with a chance of at least "
         f"{written(summary['min_probability'])}."
     )
     alike = f" and are alike in {listing(summary['biased_by'])}" * bool(summary["biased_by"])
-    yield (
-        f"All this assumes that each tag was written on a random pick of the rows that have "
-        f"it{alike}."
-    )
+    if summary["labeling"] == "random":
+        yield f"That takes each tag to be written on a random pick of the rows that have it{alike}."
 
 
 def _classes_read(summary: dict[str, Any]) -> str:
@@ -148,48 +132,57 @@ def _positives_found(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Learnt from {checked} too, and left those out of the list."
     if summary["has_signal"] is False:
         yield "Found nothing: no pattern sets the known positives apart by more than chance."
-        if not summary["prior_given"]:
+        if summary["count_rests_on"] == "top rows":
             yield "So there is no telling how many of the unlabeled rows are positive."
+        else:
+            yield from _count(summary)
         if cutoff:
             yield f"Flagged {_counted(cutoff['n_flagged'], 'row')} anyway, for {cutoff['rule']}."
         return
+    yield from _top_rows(summary)
+    yield from _count(summary)
+    if cutoff:
+        yield flagged(cutoff)
+    if then := summary["after_more_checks"]:
+        low, high = then["hidden_positives_interval"]
+        rows = _counted(then["n_checks"], "more row" if summary["n_checked"] else "row")
+        yield (
+            f"Checking {rows} in a review would narrow the count to a range about as wide as "
+            f"{low:,} to {high:,}."
+        )
+
+
+def _top_rows(summary: dict[str, Any]) -> Iterator[str]:
+    named = summary["id"] is not None
+    key = _printable(summary["id"]) if named else "row (counting from 0)"
+    yield f"The likeliest, by their {key}:"
+    names = [_printable(row["id"] if named else row["row"]) for row in summary["top_rows"]]
+    for name, row in zip(names, summary["top_rows"], strict=True):
+        yield f"  {name:{max(map(len, names))}}  {percent(row['probability'])}"
+
+
+def _printable(name: object) -> str:
+    """Text from a table must not steer the terminal."""
+    text = "(blank)" if name is None else str(name)
+    return text if text.isprintable() else repr(text)
+
+
+def _count(summary: dict[str, Any]) -> Iterator[str]:
     count = f"{summary['hidden_positives']:,} of the {summary['n_unlabeled']:,} unlabeled rows"
     if summary["prior_given"]:
         yield f"With a prior of {written(summary['prior'])}, about {count} are positive."
         yield "That follows from the prior that you gave, and is not a finding."
-    else:
-        low, high = summary["hidden_positives_interval"]
-        whole = "all rows" if summary["sampling"] == "censoring" else "the population"
-        about = f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)"
-        if is_upper_bound(summary):
-            yield f"{about}; {UPPER_BOUND}."
-            yield _IF_HALF
-        else:
-            yield f"{about}."
-            yield GROUNDS[summary["count_rests_on"]]
-        yield (
-            f"The positives' share of {whole} (the prior) is then {written(summary['prior'], 3)}."
-            + f" Either way it is at most {written(summary['prior_upper_bound'], 3)}."
-            * (summary["count_rests_on"] == "top rows")
-        )
-        if (uncorrected := summary["hidden_positives_uncorrected"]) is not None:
-            yield f"Without the correction for bias, the count would be about {uncorrected:,}."
-    if cutoff:
-        yield flagged(cutoff)
-    subject = "Beyond the checked rows, this" if summary["n_checked"] else "All this"
-    yield (
-        f"{subject} assumes that {_assumed_labeling(summary)}, and not just the ones that are easy "
-        "to spot."
-    )
-
-
-def _assumed_labeling(summary: dict[str, Any]) -> str:
+        return
+    low, high = summary["hidden_positives_interval"]
+    yield f"About {count} are positive, probably {low:,} to {high:,} (a 90% interval)."
+    named = [*summary["biased_by"], *filter(None, [summary["time_column"]])]
     if summary["propensity"]:
-        return f"the known positives were picked with the chances in {summary['propensity']!r}"
-    if named := [*summary["biased_by"], *filter(None, [summary["time_column"]])]:
-        columns = listing(dict.fromkeys(named))
-        return f"the known positives are a random pick of those that are alike in {columns}"
-    return "the known positives are a random pick of all positives"
+        yield f"That takes the labels to have come with the chances in {summary['propensity']!r}."
+    elif summary["labeling"] == "random":
+        whole = (
+            f"those that are alike in {listing(dict.fromkeys(named))}" if named else "all positives"
+        )
+        yield f"That takes the known positives for a random pick of {whole}."
 
 
 def _counted(n: int, thing: str) -> str:

@@ -15,7 +15,7 @@ from halfknown.evaluation.ranking import Ranking
 from halfknown.report import charts, wording
 from halfknown.report.charts import svg
 from halfknown.report.facts import Sweep, Training, score_shares
-from halfknown.report.headline import GROUNDS, UPPER_BOUND, flagged, is_upper_bound, missing_tags
+from halfknown.report.headline import flagged, missing_tags
 from halfknown.report.labeling import LabelChances
 
 Rows = list[dict[str, Any]]
@@ -48,9 +48,24 @@ def find_page(
         if along.places is not None:
             plots[f"labeling-{j}"] = svg(charts.label_chances, along)
     more = {"top": top, "stops": stops, "start": start, "chances": chances}
-    more |= {"grounds": GROUNDS, "upper_bound": is_upper_bound(summary) and UPPER_BOUND}
+    more |= {
+        "answers": _answers_by_chance(ranking),
+        "has_bound": ranking.is_random and ranking.edge is None,
+    }
     more |= {"flagged": flagged, "kinds": _kinds_of_rows(summary, ranking)}
     return _render("find.html", summary, plots, training, top, **more)
+
+
+def _answers_by_chance(ranking: Ranking) -> list[tuple[str, int, int]]:
+    """For checked rows with a high, a middling and a low chance: their number, and the yeses."""
+    scores = ranking.scores
+    checked = ranking.searched & ~scores.listed
+    bands = np.digitize(expit(scores.log_odds[checked]), [0.5, 0.1])
+    n_rows, n_yes = (
+        np.bincount(bands, rows, 3).astype(int) for rows in (None, scores.found[checked])
+    )
+    names = "50% or more", "10% to 50%", "Under 10%"
+    return [band for band in zip(names, n_rows.tolist(), n_yes.tolist(), strict=True) if band[1]]
 
 
 def _kinds_of_rows(summary: dict[str, Any], ranking: Ranking) -> dict[str, int]:

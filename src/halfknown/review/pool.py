@@ -1,26 +1,36 @@
 """The rows under review, with what was known of them before the first answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.base import clone
 
-from halfknown._runtime.arrays import Ints, Mask
+from halfknown._runtime.arrays import Floats, Ints, Mask
 from halfknown._runtime.errors import collecting_issues
-from halfknown._runtime.settings import generator
-from halfknown.estimators.default import PUClassifier
+from halfknown._runtime.settings import generator, is_auto
+from halfknown.count import terms
+from halfknown.count.estimate import Evidence
+from halfknown.ensemble.ranker import Ranker
+from halfknown.estimators.answers import with_answers
+from halfknown.estimators.default import PUClassifier, evidence_of, fit_with_count
 from halfknown.estimators.partitioned import check_in_memory
 from halfknown.evaluation.estimate import Estimate
 from halfknown.features.schema import Features, Schema
-from halfknown.prior.checked import Reviewed
 from halfknown.pu.labels import PULabels, check_lengths
-from halfknown.pu.result import FitResult, fit_result_of
+from halfknown.pu.sampling import PopulationCounts
 from halfknown.pu.subsample import Subsample
 from halfknown.pu.targets import BinaryLabels, read_binary, split_missing
-from halfknown.review.checks import Checks, labels_with
-from halfknown.review.ranker import Ranker
+from halfknown.review.checks import Checks, labels_with, n_found
+
+_GIVEN_DOUBT = np.array([0, -0.5, 0.5])  # a 90% interval about a given prior, in log-odds
+
+
+class Counted(NamedTuple):
+    remaining: Estimate  # positives among the unchecked rows
+    log_odds: Floats  # of each row being positive, were it unchecked
 
 
 @dataclass(frozen=True)
@@ -50,20 +60,43 @@ class Pool:
         return cls(model, X, beside, target, labels, schema, features, seed)
 
     @cached_property
-    def first_fit(self) -> FitResult:
+    def evidence(self) -> Evidence:
         """Without any answer. Its warnings are about a count that the answers are to replace."""
         with collecting_issues():
-            return fit_result_of(self._fit(clone(self.model), self.labels))
+            model, y = self._set_up(self.labels)
+            return evidence_of(model, self.X, y, known_negative=self.labels.negative, **self.beside)
 
-    @property
-    def first_count(self) -> Estimate:
-        mixture = self.first_fit.mixture
-        assert mixture is not None
-        return Estimate(*(share * self.n_unlabeled for share in mixture.shares[:3]))
+    def counted(self, checks: Checks) -> Counted:
+        """As `PUClassifier.fit` counts. But here a given prior is only where the count starts."""
+        answered = self.answered(checks)
+        evidence, given = with_answers(self.evidence, answered, self.ranker), self._given_share()
+        if given is None:
+            count = evidence.count()
+        elif evidence is self.evidence:
+            count = evidence.calibrated(np.full(3, given))
+        else:
+            count = evidence.count([terms.stated(expit(logit(given) + _GIVEN_DOUBT))])
+        left = count.shares * self.labels.total(self.labels.unlabeled) - n_found(checks)
+        remaining = Estimate(*left.round(6).clip(0, self.n_unchecked(checks)).tolist())
+        return Counted(remaining, count.curve.log_odds(evidence.scores))
+
+    def _given_share(self) -> float | None:
+        if is_auto(self.model.prior):
+            return None
+        population = PopulationCounts.from_labels(self.labels, self.model.sampling)
+        return population.unlabeled_prior(float(self.model.prior))
+
+    def answered(self, checks: Checks) -> PULabels:
+        """In a sample, a checked row stands only for itself, and the others for the rest."""
+        before, after = self.labels, labels_with(checks, self.labels)
+        weights = np.where(before.unlabeled & ~after.unlabeled, 1, before.weights)
+        drawn = after.unlabeled & (weights > 1)
+        weights += drawn * (before.weights - weights).sum() / max(drawn.sum(), 1)
+        return replace(after, weights=weights)
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker.prepare(self.features, np.random.default_rng(self.seed))
+        return Ranker(self.features)
 
     @cached_property
     def n_unlabeled(self) -> int:
@@ -90,16 +123,19 @@ class Pool:
 
     def fit_model(self, checks: Checks, remaining: Estimate) -> PUClassifier:
         after = labels_with(checks, self.labels)
-        if (after.codes == self.labels.codes).all():
-            return self._fit(clone(self.model), self.labels)
         if not after.unlabeled.any():  # a fit needs one, and the count says that it is negative
             last = [check for check in checks if not check.positive][-1:]
             after = labels_with([check for check in checks if check not in last], self.labels)
-        checked = Reviewed(self.labels.unlabeled & ~after.unlabeled, remaining)
-        return self._fit(clone(self.model).set_params(prior="auto"), after, checked=checked)
+        model, y = self._set_up(after)
+        beside = {"known_negative": after.negative, **self.beside}
+        checked = self.labels.unlabeled & ~after.unlabeled
+        if not checked.any():
+            return model.fit(self.X, y, **beside)
+        model.set_params(prior="auto")
+        return fit_with_count(model, self.X, y, np.array(remaining), checked=checked, **beside)
 
-    def _fit(self, model: PUClassifier, labels: PULabels, **more: Any) -> PUClassifier:
+    def _set_up(self, labels: PULabels) -> tuple[PUClassifier, Any]:
+        """An unfitted model, and its `y`."""
         classes, positive = self.target.classes, self.target.positive
-        y = classes[np.where(labels.known, positive, 1 - positive)]
-        model.set_params(pos_label=classes.tolist()[positive])
-        return model.fit(self.X, y, known_negative=labels.negative, **self.beside, **more)
+        model = clone(self.model).set_params(pos_label=classes.tolist()[positive])
+        return model, classes[np.where(labels.known, positive, 1 - positive)]

@@ -40,8 +40,8 @@ class Review:
     known_negative, groups, labeled_at, propensity : array-like of shape (n_rows,), optional
         As for `PUClassifier.fit`.
     **settings
-        Those of `PUClassifier`, such as `biased_by` or `pos_label`. They apply to the first
-        estimate and to `fit_model`. A `prior` is only where the count starts.
+        Those of `PUClassifier`, such as `labeling`, `biased_by` or `pos_label`. They apply to the
+        first estimate and to `fit_model`. A `prior` is only where the count starts.
 
     Examples
     --------
@@ -81,7 +81,7 @@ class Review:
         self._state = ReviewState(Pool.read(model, X, y, known_negative, **beside), goal, recall)
         self._asked: dict[int, Check] = {}
         if settings or any(each is not None for each in beside.values()):
-            _ = self._state.pool.first_fit  # which checks them, before any answer is at stake
+            _ = self._state.pool.evidence  # which checks them, before any answer is at stake
 
     def ask(self, n: int = 10) -> Ints:
         """Choose the next rows to check.
@@ -138,15 +138,19 @@ class Review:
 
     @property
     def remaining(self) -> Estimate:
-        """The number of positives still unchecked, unsure rows included, with a 90% interval."""
+        """The number of positives still unchecked, unsure rows included, with a 90% interval.
+
+        It is the count of `PUClassifier.fit` with the same answers as checked rows.
+        """
         return self._state.remaining
 
     @property
     def done(self) -> bool:
         """Whether the goal is probably met, or no row is left to ask about.
 
-        With "find", the latest answers must be too often False for the recall to be missed. With
-        "count", the number of hidden positives must be known to within about 20%.
+        With "find", the latest answers must be too often False for the recall to be missed, and
+        `remaining` must agree. With "count", the number of hidden positives must be known to within
+        about 20%.
         """
         return self._state.done
 

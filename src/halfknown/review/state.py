@@ -9,16 +9,16 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats, Ints, Mask
+from halfknown._runtime.arrays import Ints
 from halfknown._runtime.errors import InputError, arg, check_choice
 from halfknown._runtime.settings import check_share
 from halfknown.evaluation import audit
 from halfknown.evaluation.estimate import Estimate
 from halfknown.review.checks import Check, Checks, Picked, labels_with, n_found
-from halfknown.review.counting import Count
-from halfknown.review.pool import Pool
+from halfknown.review.drawing import draw
+from halfknown.review.pool import Counted, Pool
 from halfknown.review.proof import Proof, risk_of, too_many_missed
-from halfknown.review.thinning import positives_left, rules_out
+from halfknown.review.stop import Stretch, ruling_out
 
 Goal = Literal["find", "count"]
 MARGIN, MIN_DRAWN = 0.2, 50  # a count is done when it is known this closely, from so many rows
@@ -81,7 +81,9 @@ class ReviewState:
             return [Check(row, "rank", depth=depth) for depth, row in top]
         answered = {check.row for check in self.checks}
         drawn = {c.row: c for c in asked if c.picked == "chance" and c.row not in answered}
-        for check in self._count.draw(self.checks, self.pool, n) if len(drawn) < n else ():
+        for check in (
+            draw(self._counted.log_odds, self.checks, self.pool, n) if len(drawn) < n else ()
+        ):
             drawn.setdefault(check.row, check)
         in_turn = enumerate([*drawn.values()][:n], len(self.checks))
         return [check._replace(depth=depth) for depth, check in in_turn]
@@ -105,33 +107,20 @@ class ReviewState:
         return rows[np.argsort(-scores[rows], kind="stable")]
 
     @cached_property
-    def _count(self) -> Count:
-        return Count.given(self.checks, self.pool)
+    def _counted(self) -> Counted:
+        with threads.working(1):
+            return self.pool.counted(self.checks)
 
     @cached_property
     def remaining(self) -> Estimate:
         if not self.n_unchecked:
             return Estimate(0.0, 0.0, 0.0)
-        depths, positive, unsure = self._by_depth(c for c in self.checks if c.picked != "chance")
-        ranked = [check.picked == "rank" for check in self.checks if check.picked != "proof"]
-        if self.goal == "count" or unsure.all() or 2 * sum(ranked) <= len(ranked):
-            estimate, low, high = self._count.remaining
-            # Drawn rows that were passed over may all have been noes, or all yeses.
-            doubt = 1 + self.n_passed_over("chance") / max(len(self.checks), 1)
-            return Estimate(estimate, low / doubt**2, min(high * doubt, float(self.n_unchecked)))
-        answers = depths[~unsure], positive[~unsure], depths[unsure]
-        positives = int(self.pool.labels.known.sum()), self.n_found
-        left = positives_left(*answers, self._read, self.n_open, *positives, self.pool.first_count)
-        if self.most_missed is None:
-            return left
-        return Estimate(*(min(part, float(self.most_missed)) for part in left))
-
-    def _by_depth(self, checks: Iterable[Check]) -> tuple[Floats, Mask, Mask]:
-        """Of those that have a depth: that, as a share of the list; which are yes; which unsure."""
-        own = [check for check in checks if check.depth is not None]
-        depths = np.array([(c.depth or 0) + 0.5 for c in own]) / self.pool.n_unlabeled
-        yes, unsure = (np.array([c.positive is a for c in own], dtype=bool) for a in (True, None))
-        return depths.clip(max=1), yes, unsure
+        estimate, low, high = self._counted.remaining
+        # Rows that were passed over may all have been noes, or all yeses.
+        n_passed_over = self.n_passed_over("chance") + self.n_passed_over("rank")
+        doubt = 1 + n_passed_over / max(len(self.checks), 1)
+        most = self.n_unchecked if self.most_missed is None else self.most_missed
+        return Estimate(*np.minimum([estimate, low / doubt**2, high * doubt], most).tolist())
 
     @cached_property
     def done(self) -> bool:
@@ -141,21 +130,41 @@ class ReviewState:
             estimate, low, high = self.remaining
             n_drawn = sum(c.chance is not None and c.positive is not None for c in self.checks)
             return n_drawn >= MIN_DRAWN and high - low <= 2 * MARGIN * (self.n_found + estimate)
-        return self.proven or (not self.waiting and self.has_thinned_out(self.n_in_doubt))
+        if self.proven or self.waiting:
+            return self.proven
+        return (
+            self.has_thinned_out(self.n_in_doubt)
+            and round(self.remaining.estimate) < self._too_many
+        )
 
     @property
     def n_in_doubt(self) -> int:
         return self.n_unsure + self.n_passed_over("rank")
 
     def has_thinned_out(self, n_in_doubt: int) -> bool:
+        return (
+            self._n_to_rule_out(n_in_doubt) > self.n_open
+            or self.clear_stretch(n_in_doubt) is not None
+        )
+
+    def _n_to_rule_out(self, n_in_doubt: int) -> int:
         """Each of so many rows counts as half a missed positive."""
-        n_missed = self._too_many - math.ceil(n_in_doubt / 2)
+        return self._too_many - math.ceil(n_in_doubt / 2)
+
+    def clear_stretch(self, n_in_doubt: int) -> Stretch | None:
+        """The latest answers that speak for a stop, if any do."""
+        n_missed = self._n_to_rule_out(n_in_doubt)
         if not 1 <= n_missed <= self.n_open:
-            return n_missed > self.n_open
+            return None
         # Rows that the user chose may be the obvious negatives.
-        in_turn = (check for check in self.checks if check.picked in ("rank", "proof"))
-        depths, yes, unsure = self._by_depth(in_turn)
-        return rules_out(n_missed, depths[~unsure], yes[~unsure], self._read, self.n_open)
+        in_turn = [
+            c
+            for c in self.checks
+            if c.picked in ("rank", "proof") and c.positive is not None and c.depth is not None
+        ]
+        depths = np.array([(check.depth or 0) + 0.5 for check in in_turn]) / self.pool.n_unlabeled
+        yes = np.array([check.positive for check in in_turn], dtype=bool)
+        return ruling_out(n_missed, depths.clip(max=1), yes, self._read, self.n_open)
 
     @property
     def _read(self) -> float:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from halfknown._runtime.settings import is_auto
 from halfknown.evaluation.estimate import in_whole_rows
 from halfknown.review.state import MARGIN, MIN_DRAWN, ReviewState
+from halfknown.review.stop import Stretch
 
 _THINNING = (
-    "That rests on the latest answers, and assumes that a row twice as far down the list is at "
-    "most half as likely to be positive. It fails if a whole kind of positive is ranked low "
-    "because none like it has come up."
+    "That assumes that the rest of the list is poorer still, by as much as your answers have "
+    "thinned out so far. It fails if a whole kind of positive is ranked low because none like it "
+    "has come up."
 )
 
 
@@ -62,6 +63,18 @@ def _of_count(state: ReviewState) -> Iterator[str]:
         yield f"You have passed over {n:,}, so it may be far off. Answer the noes too."
 
 
+def _evidence(stretch: Stretch | None) -> Iterator[str]:
+    if stretch is None:
+        yield "That holds even if every row that you have not seen is positive."
+    elif stretch.n_yes:
+        were = "was" if stretch.n_yes == 1 else "were"
+        yield f"Only {stretch.n_yes:,} of the last {stretch.n_answers:,} answers {were} yes."
+        yield _THINNING
+    else:
+        yield f"The last {stretch.n_answers:,} answers were all no."
+        yield _THINNING
+
+
 def _of_find(state: ReviewState) -> Iterator[str]:
     wanted, proven = f"{100 * state.recall:g}% of the positives", None
     if state.waiting and state.proof:
@@ -76,7 +89,8 @@ def _of_find(state: ReviewState) -> Iterator[str]:
         yield "That rests on the final random sample alone, and on the answers being right."
         return
     if state.done:
-        yield from (f"You may stop: {wanted} are probably found.", _THINNING)
+        yield f"You may stop: {wanted} are probably found."
+        yield from _evidence(state.clear_stretch(state.n_in_doubt))
     elif state.n_in_doubt and state.has_thinned_out(0):
         kinds = ["unsure"] * bool(state.n_unsure) + ["skipped"] * (
             state.n_in_doubt > state.n_unsure

@@ -20,7 +20,7 @@ from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion
 from halfknown.network.backend import ModuleWeights
 from halfknown.network.mlp import Network
-from halfknown.pu.calibration import MixtureEstimate, SigmoidCalibrator
+from halfknown.pu.calibration import Count, Curve
 from halfknown.pu.mechanism import Edge, Mechanism
 from halfknown.pu.result import OutOfFoldScores
 from halfknown.pu.sampling import PopulationCounts
@@ -64,7 +64,7 @@ _BINARY: dict[str, Kind] = _ALL | {
     "hidden_positives_": number,
     "hidden_positives_interval_": many(number, "I"),
     "hidden_proba_": floats("N"),
-    "_assessment as _mixture": or_none(a(MixtureEstimate)),
+    "_assessment as _count": or_none(a(Count)),
     "_scored as _out_of_fold": a(OutOfFoldScores),
     "cutoff_": or_none(a(Cutoff)),
     "has_signal_": or_none(a(bool)),
@@ -91,7 +91,7 @@ _SCALE: dict[str, Kind] = {
 
 _DEFAULT: dict[str, Kind] = {
     "_reads_source": a(bool),
-    "_assessment as _mixture": a(MixtureEstimate),
+    "_assessment as _count": a(Count),
     "_ensemble": a(Ensemble),
     "sample_": or_absent(ints("N")),
     "learners_": _report,
@@ -100,7 +100,7 @@ _DEFAULT: dict[str, Kind] = {
 _KERNEL: dict[str, Kind] = {
     "_design": a(Design),
     "_model": a(Expansion),
-    "_curve as _calibrator": a(SigmoidCalibrator),
+    "_curve": a(Curve),
     "alpha_": number,
     "gamma_": or_none(number),
     "trials_": _report,

@@ -44,7 +44,7 @@ from halfknown.features.words import JoinedWords
 from halfknown.kernel.kernels import Expansion, Kernel
 from halfknown.network.backend import ModuleWeights
 from halfknown.network.mlp import Network
-from halfknown.pu.calibration import Grounds, MixtureEstimate, ScoreHistogram, SigmoidCalibrator
+from halfknown.pu.calibration import Count, Curve, CurveDraws, Grounds, ScoreHistogram
 from halfknown.pu.labels import PULabels
 from halfknown.pu.mechanism import Edge, Effect, Mechanism, NamedColumn, PropensityModel, Source
 from halfknown.pu.result import OutOfFoldScores
@@ -190,8 +190,11 @@ _BINARY = {
     ),
     "spread": Record(PositiveDensity, {"density": _for_each_tag("N")}),
     "census": Record(PopulationCounts, dict.fromkeys(["known", "unlabeled", "negative"], number)),
-    "curve": Record(
-        SigmoidCalibrator, {"slope": number, "intercept": number, "ceiling": or_absent(number)}
+    "curve": Record(Curve, dict.fromkeys(["knots", "heights"], floats("N")), rules.knots_rise),
+    "curve-draws": Record(
+        CurveDraws,
+        {"log_odds": floats("N"), "chances": floats("DN")},
+        lambda draws: len(draws.log_odds) > 1,
     ),
     "histogram": Record(
         ScoreHistogram,
@@ -199,13 +202,14 @@ _BINARY = {
         | {"n_known": number, "n_unlabeled": number},
     ),
     "assessment": Record(
-        MixtureEstimate,
+        Count,
         {
             "histogram": a(ScoreHistogram),
             "share as unlabeled_prior": number,
             "interval": many(number),
             "upper_bound": number,
-            "curve as calibrator": a(SigmoidCalibrator),
+            "curve": a(Curve),
+            "draws": or_absent(or_none(a(CurveDraws))),
             "has_signal": a(bool),
             "rests_on": or_absent(among(*get_args(Grounds))),
         },
@@ -286,10 +290,11 @@ _TAGS = {
         TagModel,
         {
             "ensemble": a(TagEnsemble),
+            "curves": many(a(Curve), "K"),
             "mechanisms": many(a(Mechanism), "K"),
             "cooccurrence": a(Cooccurrence),
         }
-        | dict.fromkeys(["slopes", "intercepts", "label_log_odds", "frequencies"], floats("K")),
+        | dict.fromkeys(["label_log_odds", "frequencies"], floats("K")),
     ),
     "tag-ensemble": Record(
         TagEnsemble,

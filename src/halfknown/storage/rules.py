@@ -11,6 +11,7 @@ from halfknown.features.design import JoinedText, SparseScaler
 from halfknown.features.schema import Schema
 from halfknown.kernel.kernels import Expansion
 from halfknown.network.mlp import Network
+from halfknown.pu.calibration import Curve
 from halfknown.storage.skops_archive import SkopsArchive
 
 _DEEPEST_TREE = 10_000
@@ -37,6 +38,10 @@ def own_is_packed(model: PUClassifier) -> bool:
     """Only a user's own learner reads X itself, and a file holds that only as an archive."""
     is_packed = isinstance(model.estimator, SkopsArchive)
     return is_packed or (model.estimator is None and not model._reads_source)
+
+
+def knots_rise(curve: Curve) -> bool:
+    return len(curve.knots) > 1 and bool((np.diff(curve.knots) > 0).all())
 
 
 def lists_are_filled(index: IVFIndex) -> bool:

@@ -14,7 +14,6 @@ from halfknown.datasets.checked import places_in_sheet
 from halfknown.diagnostics.disagreement import disagreement
 from halfknown.evaluation.audit import Checks, Strata
 from halfknown.evaluation.estimate import Estimate, in_whole_rows
-from halfknown.evaluation.guarantee import CONFIDENCE
 from halfknown.workflows.result import json_bytes
 from halfknown.workflows.sheet import list_facts, read_summary
 
@@ -64,6 +63,8 @@ def assess_sample(
         )
     in_top = strata.ends <= top
     finds, hidden = checks[in_top].positives(), checks.positives()
+    most_missed = 0 if in_top.all() else checks[~in_top].positives().high
+    most_missed = min(most_missed, hidden.high - checks.positive[in_top].sum())
     testable = fair and facts["has_signal"] is not False and facts["reading_down"]
     issues = list(disagreement(_stretches(checks, in_top, top, facts))) if testable else []
     warn_of(issues)
@@ -76,7 +77,7 @@ def assess_sample(
         "precision": Estimate(*(n / top for n in finds))._asdict(),
         "hidden_positives": in_whole_rows(hidden)._asdict(),
         "prior": Estimate(*((known + n) / size for n in hidden))._asdict(),
-        "most_missed": checks[~in_top].at_most(1 - CONFIDENCE),
+        "most_missed": round(most_missed),
         "disagrees": bool(issues),
     }
 

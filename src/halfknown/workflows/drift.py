@@ -41,7 +41,7 @@ def drift(model: Any, data: Any, *, jobs: int = -1, **reading: Any) -> dict[str,
     ...     return pl.DataFrame({"size": rng.normal(3 * truth), "age": rng.random(2000)}), truth
     >>> X, truth = rows(0.2)
     >>> y = halfknown.hide_labels(truth, 0.5, random_state=0)
-    >>> model = halfknown.PUClassifier(random_state=0).fit(X, y)
+    >>> model = halfknown.PUClassifier(labeling="random", random_state=0).fit(X, y)
     >>> found = halfknown.drift(model, rows(0.3)[0])
     >>> round(found["prior"], 1), round(found["share"], 1), next(iter(found["drift"]))
     (0.2, 0.3, 'size')

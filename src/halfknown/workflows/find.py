@@ -8,7 +8,7 @@ from typing import Any
 from halfknown._runtime.errors import arg, collecting_issues, warn
 from halfknown.io.options import ScoreFormat, takes_file_options
 from halfknown.io.output import check_fits_excel
-from halfknown.pu.sampling import Sampling
+from halfknown.pu.sampling import Labeling, Sampling
 from halfknown.storage.history import HISTORY
 from halfknown.workflows.find_job import FindJob
 from halfknown.workflows.result import Result, check_results_folder, deliver
@@ -34,6 +34,7 @@ def find(
     propensity: str | None = None,
     prior: float | str = "auto",
     sampling: Sampling | None = None,
+    labeling: Labeling = "unknown",
     method: str = "auto",
     checked: Any = None,
     top: int | None = None,
@@ -53,9 +54,7 @@ def find(
 ) -> Result:
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive.
 
-    This is the command `halfknown find`, and its flags are the keywords here. Unless it is told of
-    a bias, it assumes that the known positives are a random pick of all positives (SCAR: selected
-    completely at random).
+    This is the command `halfknown find`, and its flags are the keywords here.
 
     Parameters
     ----------
@@ -94,6 +93,9 @@ def find(
     sampling : {"censoring", "case-control"}, optional
         Censoring, the default for one table: some of its positives got a label. Case-control, the
         default for two: the positives were collected separately.
+    labeling : {"unknown", "random"}, default="unknown"
+        "unknown" allows that the obvious positives were likelier to get a label. "random" says that
+        the known ones are a random pick of all positives (SCAR), but for any bias that is named.
     method : {"auto", "aapu", "nnpu", "upu", "vpu", "tedn", "sar-em"}, default="auto"
         "auto" is `PUClassifier`, and "sar-em" is `SAREMClassifier`. The others are the networks of
         `NeuralPUClassifier`.
@@ -102,7 +104,7 @@ def find(
     top : int, optional
         Flag so many rows at the top of the list.
     recall : float, optional
-        Or flag enough rows to hold this share of the positives, with 90% confidence.
+        Or flag enough rows to hold this share of the positives, nine times out of ten.
     miss_cost, false_alarm_cost : float, optional
         Or flag a row if missing it would cost more than a false alarm, on average.
     reasons : int, default=0
@@ -161,5 +163,5 @@ def find(
                     f"The review in {folder} is kept, but this list does not use its answers; to "
                     f"learn from them, run `halfknown review` on that folder with {arg('update')}.",
                 )
-            result = job.fit_and_rank(dataset, context, issues, dataset.checked)
+            result = job.fit_and_rank(dataset, context, issues)
         return deliver(result, job.tables[0], dataset.table, context, format)

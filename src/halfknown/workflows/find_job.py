@@ -13,7 +13,15 @@ import polars as pl
 from scipy.special import expit
 
 from halfknown._runtime import threads
-from halfknown._runtime.errors import InputError, Issue, arg, check_choice, warn_of
+from halfknown._runtime.arrays import Floats
+from halfknown._runtime.errors import (
+    InputError,
+    Issue,
+    arg,
+    check_choice,
+    collecting_issues,
+    warn_of,
+)
 from halfknown._runtime.settings import check_count, check_share, is_auto
 from halfknown.datasets.checked import forced_by, with_checked
 from halfknown.datasets.dataset import open_for_training
@@ -34,7 +42,7 @@ from halfknown.datasets.sample import ForcedRows
 from halfknown.datasets.sources import JobContext, job_context, paths_among
 from halfknown.diagnostics.thin_sample import thin_sample
 from halfknown.estimators.bias import check_stated
-from halfknown.estimators.default import PUClassifier
+from halfknown.estimators.default import PUClassifier, fit_with_count
 from halfknown.estimators.neural import NeuralPUClassifier
 from halfknown.estimators.sar_em import SAREMClassifier
 from halfknown.evaluation.cutoff import ThresholdRule, cut
@@ -44,8 +52,9 @@ from halfknown.features.frames import is_frame
 from halfknown.features.predictor import predictor_of
 from halfknown.io.options import FileOptions, file_options
 from halfknown.pu.result import fit_result_of
-from halfknown.pu.sampling import Sampling, check_sampling
+from halfknown.pu.sampling import Sampling, check_labeling, check_sampling
 from halfknown.report.facts import Training
+from halfknown.report.headline import N_PRINTED
 from halfknown.report.labeling import label_chances
 from halfknown.report.page import find_page
 from halfknown.risk.pu import PU_METHODS
@@ -53,6 +62,7 @@ from halfknown.workflows.deployment import MAX_EXPLAINED, check_reasons, compact
 from halfknown.workflows.examples import Examples
 from halfknown.workflows.ranked_list import rank_rows
 from halfknown.workflows.result import Result
+from halfknown.workflows.second_sample import top_rows
 from halfknown.workflows.summary import find_summary
 
 _ROLES = "label", "id", "group", "labeled_at", "propensity"
@@ -93,6 +103,8 @@ class FindJob:
         )
         seed, prior = check_count(arg("seed"), get("seed", 0), 0), get("prior", "auto")
         model = _model(method, prior, sampling, seed, get("jobs", -1), get("time_limit"))
+        model.labeling = get("labeling") or "unknown"
+        check_labeling(model.labeling)
         check_reasons(get("reasons", 0))
         ways = [get(way) for way in _WAYS_TO_CUT]
         rule = None if all(way is None for way in ways) else ThresholdRule(*ways)
@@ -149,13 +161,23 @@ class FindJob:
         list_of = self.tables[0], sources[0].header, self.given["negative_ids"]
         if negatives := listed_ids(*list_of, str(names["id"]), self.options):
             forced |= ForcedRows(negatives.loose)
-        if len(sources) == 1:
-            data = self.tables[0], sources[0]
-            dataset = read_one_table(*data, names, self.marking, context, seed, forced)
-        else:
-            dataset = read_two_tables(
+
+        def sampled(forced: ForcedRows) -> PUDataset:
+            if len(sources) == 1:
+                return read_one_table(
+                    self.tables[0], sources[0], names, self.marking, context, seed, forced
+                )
+            return read_two_tables(
                 sources, names, model.sampling, context, seed, forced, self.given["pair"]
             )
+
+        with collecting_issues() as issues:
+            dataset = sampled(forced)
+        if by_score := top_rows(dataset, seed):
+            del dataset  # so that the two samples are never held together
+            dataset = sampled(forced | by_score)
+        else:
+            warn_of(issues)
         dataset = with_checked(with_negatives(dataset, negatives), self.sheets)
         model.biased_by = feature_names("biased_by", self.given["biased_by"], dataset) or None
         if self.given.get("time_column") is not None:
@@ -177,14 +199,29 @@ class FindJob:
         return {name: values for name, values in beside.items() if values is not None}
 
     def fit_and_rank(
-        self, dataset: PUDataset, context: JobContext, issues: list[Issue], checked: Any
+        self,
+        dataset: PUDataset,
+        context: JobContext,
+        issues: list[Issue],
+        left: Floats | None = None,
     ) -> Result:
-        """`issues` is where the caller collects them, and `checked` goes to `fit`."""
+        """`issues` is where the caller collects them, and `left` is a review's count."""
         model, rule = self.model, self.rule
-        if rule and rule.recall:  # before the long work
+        if (
+            rule and rule.recall and model.labeling == "random" and dataset.checked is None
+        ):  # before the long work
             check_enough(int(dataset.known.sum()), rule.recall)
-        more = {} if checked is None else {"checked": checked}
-        model.fit(dataset.X, dataset.known, **self.beside(dataset), **more)
+        if dataset.checked is None or not dataset.checked.any():
+            model.fit(dataset.X, dataset.known, **self.beside(dataset))
+        else:
+            fit_with_count(
+                model,
+                dataset.X,
+                dataset.known,
+                left,
+                checked=dataset.checked,
+                **self.beside(dataset),
+            )
         predictor = predictor_of(model)
         table = predictor.table(dataset.parsed, dataset.embedded)
         small = compacted(model, dataset) if self.given.get("compact") else None
@@ -200,11 +237,14 @@ class FindJob:
         apart = len(dataset.summary["files"]) > 1 or model.sampling == "case-control"
         warn_of(data_issues(table, fit_result_of(model), ranking, apart=apart, copies=copies))
         warn_of(estimate_issues(fit_result_of(model), ranking))
-        warn_of(thin_sample(ranking.unlabeled_prior.estimate, len(ranking.rows), ranking.length))
+        warn_of(thin_sample(ranking.proba.sum(), len(ranking.rows), ranking.length))
         summary = find_summary(dataset, model, ranking, table.features)
         examples = Examples.from_dataset(dataset, predictor, table, top)
         summary |= examples.reasons(top) | dataset.summary | {"arguments": self.arguments}
         shown = examples.shown(top, probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))))
+        summary["top_rows"] = [
+            {key: row[key] for key in ("row", "id", "probability")} for row in shown[:N_PRINTED]
+        ]
         positives = dataset.weights * model.hidden_proba_
         chances = label_chances(ranking.mechanism.columns, table, model.propensity_, positives)
         page = partial(

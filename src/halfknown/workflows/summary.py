@@ -8,6 +8,7 @@ from halfknown._runtime import threads
 from halfknown._runtime.errors import arg, warn
 from halfknown._runtime.settings import is_auto
 from halfknown.datasets.pu_dataset import PUDataset
+from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.correction import uncorrected_share
 from halfknown.evaluation.cutoff import Cutoff
 from halfknown.evaluation.estimate import in_whole_rows, the_rest
@@ -17,13 +18,15 @@ from halfknown.evaluation.results import METRICS
 from halfknown.features.schema import Features
 from halfknown.pu.result import fit_result_of
 from halfknown.report.facts import reading_down
+from halfknown.review.drawing import narrowed
+from halfknown.review.state import MARGIN
 
 
 def find_summary(
     dataset: PUDataset, model: Any, ranking: Ranking, features: Features
 ) -> dict[str, Any]:
     result = fit_result_of(model)
-    mixture = None if result.prior_given else result.mixture
+    count = None if result.prior_given else result.count
     scores, hidden = ranking.scores, in_whole_rows(ranking.hidden)
     return {
         "n_rows": dataset.count(),
@@ -37,6 +40,7 @@ def find_summary(
         "id": dataset.roles.named.get("id"),
         "method": getattr(model, "method", "auto"),
         "sampling": model.sampling,
+        "labeling": model.labeling,
         "seed": model.random_state,
         "has_signal": model.has_signal_,
         "prior": model.prior_,
@@ -45,11 +49,12 @@ def find_summary(
         "prior_upper_bound": model.prior_upper_bound_,
         "hidden_positives": hidden.estimate,
         "hidden_positives_interval": [hidden.low, hidden.high],
+        "after_more_checks": None if result.prior_given else _after_more_checks(ranking),
         "biased_by": getattr(model, "biased_by", None) or [],
         "time_column": getattr(model, "time_column", None),
         "labeled_at": dataset.roles.named.get("labeled_at"),
         "propensity": dataset.roles.named.get("propensity"),
-        "count_rests_on": mixture.rests_on if mixture else "given prior",
+        "count_rests_on": count.rests_on if count else "given prior",
         "hidden_positives_uncorrected": _uncorrected(model, ranking, features),
         "judged_in_time_order": result.later is not None,
         "learners": getattr(model, "learners_", []),
@@ -57,15 +62,28 @@ def find_summary(
     }
 
 
+def _after_more_checks(ranking: Ranking) -> dict[str, Any] | None:
+    """None if the count is known closely enough."""
+    _, low, high = in_whole_rows(ranking.hidden)
+    if high - low <= 2 * MARGIN * ranking.hidden.estimate:
+        return None
+    n_checks, *interval = narrowed(
+        ranking.hidden, ranking.proba, ranking.scores.labels.weights[ranking.rows]
+    )
+    return {"n_checks": n_checks, "hidden_positives_interval": interval}
+
+
 def _uncorrected(model: Any, ranking: Ranking, features: Features) -> int | None:
     """It takes a fit of its own, which a time limit leaves no room for."""
     if not (ranking.mechanism.biased and model.has_signal_ and is_auto(model.prior)):
         return None
-    if getattr(model, "time_limit", None) or (ranking.searched & ~ranking.scores.listed).any():
+    if getattr(model, "time_limit", None) or ranking.any_checked:
         return None
     with threads.working(threads.count(getattr(model, "n_jobs", None))):
         labels = ranking.scores.labels
-        share = uncorrected_share(features, labels, model.sampling, model.random_state)
+        share = uncorrected_share(
+            features, labels, StatedBias(model.sampling, model.labeling), model.random_state
+        )
     return round(ranking.hidden_if(np.array(share)).item())
 
 

@@ -27,6 +27,7 @@ from halfknown.estimators.tag_targets import WrittenTags
 from halfknown.features.predictor import predictor_of
 from halfknown.io.options import ScoreFormat, file_options, takes_file_options
 from halfknown.io.output import check_fits_excel, encode_scores
+from halfknown.pu.sampling import Labeling, check_labeling
 from halfknown.report.page import tag_page
 from halfknown.workflows.deployment import compacted
 from halfknown.workflows.missing_tags import rank_pairs
@@ -53,6 +54,7 @@ def tag(
     group: str | None = None,
     biased_by: str | Sequence[str] | None = None,
     priors: Mapping[Any, float] | None = None,
+    labeling: Labeling = "unknown",
     method: str = "auto",
     min_probability: float = 0.1,
     compact: bool = False,
@@ -66,8 +68,7 @@ def tag(
 ) -> Result:
     """List the tags that are probably missing from rows that can have several.
 
-    This is the command `halfknown tag`, and its flags are the keywords here. Unless it is told of a
-    bias, it assumes that each tag was written on a random pick of the rows that have it.
+    This is the command `halfknown tag`, and its flags are the keywords here.
 
     Parameters
     ----------
@@ -95,6 +96,9 @@ def tag(
         Columns on which it depended whether a tag got written, such as a curator or a year.
     priors : dict, optional
         For any of the tags, its share of all rows, such as {"red": 0.2}. The rest are estimated.
+    labeling : {"unknown", "random"}, default="unknown"
+        "unknown" allows that a tag was likelier to be written where it is obvious. "random" says
+        that each was written on a random pick of the rows that have it, but for `biased_by`.
     method : {"auto", "nnpu", "upu"}, default="auto"
         "auto" combines several learners. The others are one network with an output for each tag.
     min_probability : float, default=0.1
@@ -145,6 +149,7 @@ def tag(
     sources = TagSources(columns, lists[0], lists[1], as_label(negative), tag_separator)
     check_results_folder(folder, format, inputs := paths_among(data, *lists), [TAG_SUMMARY])
     check_choice(arg("method"), method, METHODS)
+    check_labeling(labeling)
     least, seed = (
         check_share(arg("min_probability"), min_probability),
         check_count(arg("seed"), seed, 0),
@@ -157,6 +162,7 @@ def tag(
             model = MultilabelPUClassifier(
                 _by_tag(priors, dataset),
                 method=method,
+                labeling=labeling,
                 biased_by=feature_names("biased_by", biased_by, dataset) or None,
                 n_jobs=jobs,
                 random_state=seed,
@@ -193,6 +199,7 @@ def _fit_and_rank(
         "n_listed": sum(about["n_listed"] for about in tags.values()),
         "min_probability": least,
         "method": model.method,
+        "labeling": model.labeling,
         "biased_by": model.biased_by or [],
         "priors_given": [] if isinstance(model.priors, str) else list(model.priors),
         "seed": model.random_state,

@@ -45,6 +45,8 @@ class CompareJob:
     def from_arguments(cls, given: Mapping[str, Any]) -> Self:
         keep, prior = _kept(given), _prior(given["prior"])
         of_find = {**given, "prior": prior if isinstance(prior, float) else "auto"}
+        # The figures take the labels for a random pick, and so must the prior that they rest on.
+        of_find["labeling"] = "unknown" if given["hide_by"] else "random"
         with _naming_the_labels(keep):
             find = FindJob.from_arguments(
                 of_find | ({} if keep is None else {"label": given["truth"]})

@@ -48,6 +48,7 @@ def set_up(model: Any, template: PUClassifier, prior: float, seed: int) -> Any:
     settings = {
         "prior": prior,
         "sampling": template.sampling,
+        "labeling": template.labeling,
         "pos_label": None,
         "checkpoint": None,
     }

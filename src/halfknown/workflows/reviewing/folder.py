@@ -26,8 +26,7 @@ from halfknown.datasets.row_records import RowRecord, RowRecords
 from halfknown.datasets.sample import ForcedRows
 from halfknown.datasets.sources import JobContext
 from halfknown.io.output import check_folder
-from halfknown.prior.checked import Reviewed
-from halfknown.review.checks import Check, labels_with
+from halfknown.review.checks import Check
 from halfknown.review.pool import Pool
 from halfknown.review.state import ReviewState
 from halfknown.review.statement import statement
@@ -84,13 +83,14 @@ class ReviewFolder:
         dataset = _with_answers(self.dataset, state)
         assert dataset.checked is not None
         left = np.add(state.remaining, dataset.overlap.sum())  # which the model takes as unlabeled
-        checked = Reviewed(dataset.checked, tuple(left)) if dataset.checked.any() else None
         job = replace(self.job, model=clone(self.job.model))
-        if checked:
+        if dataset.checked.any():
             job.model.prior = "auto"
         with collecting_issues() as issues:
             issues += self.issues
-            result = job.fit_and_rank(dataset, self.context, issues, checked)
+            result = job.fit_and_rank(
+                dataset, self.context, issues, left if dataset.checked.any() else None
+            )
             about = {"goal": state.goal, "done": state.done, "statement": statement(state)}
             result.summary |= {"review": about} | issue_fields(issues)
             others = [
@@ -170,13 +170,12 @@ def _without_answers(dataset: PUDataset, ledger: Ledger) -> tuple[PUDataset, lis
 
 def _with_answers(dataset: PUDataset, state: ReviewState) -> PUDataset:
     before = state.pool.labels
-    after = labels_with(state.checks, before)
+    after = state.pool.answered(state.checks)
     checked = before.unlabeled & ~after.unlabeled
-    # In a sample, a checked row stands only for itself, and the other drawn rows for the rest.
-    weights, drawn = np.where(checked, 1, dataset.weights), after.unlabeled & (dataset.weights > 1)
-    weights += drawn * (dataset.weights - weights).sum() / max(drawn.sum(), 1)
     known = dataset.known | (checked & after.known)
-    return replace(dataset, known=known, negative=after.negative, checked=checked, weights=weights)
+    return replace(
+        dataset, known=known, negative=after.negative, checked=checked, weights=after.weights
+    )
 
 
 def _warn_of_unused(ledger: Ledger, pool: Pool) -> None:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from halfknown._runtime.errors import InputError
@@ -70,6 +70,9 @@ class Session:
                     return
                 state, upcoming = self.state, self.learnt.upcoming
             try:
+                # The next rows come first, since the count takes several times as long.
+                upcoming = state.ask(_AHEAD[state.goal], upcoming)
+                self.learnt = replace(self.learnt, upcoming=upcoming)
                 self.learnt = Learnt.from_state(state, upcoming)
             except Exception as error:  # answers are still taken, and the page says so
                 self.fault = error

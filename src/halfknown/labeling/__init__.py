@@ -1,0 +1,1 @@
+"""How the known positives came by their labels: propensities and delays."""

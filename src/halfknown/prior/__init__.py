@@ -1,1 +1,0 @@
-"""Mixture proportion estimation: the positives' share of the unlabeled rows, from scores."""
