@@ -10,7 +10,7 @@ LOWEST := build/lowest
 PYTEST := -m pytest --numprocesses auto --maxprocesses 4
 # For `make quick`: what is released, and the packages that all the others stand on.
 TESTS := tests/interface tests/storage/test_formats.py tests/storage/test_large_samples.py \
-	tests/pu tests/risk tests/features tests/io tests/ensemble tests/datasets/test_dataset.py
+	tests/core tests/risk tests/features tests/tables/formats tests/learners tests/tables/test_dataset.py
 # The tests start many processes, which would each compile the libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 BASE := .venv/base-installed

@@ -19,9 +19,9 @@ from halfknown import (
     evaluate,
     hide_labels,
 )
-from halfknown.evaluation.audit import Strata
-from halfknown.evaluation.ranking import Ranking
-from halfknown.pu.result import fit_result_of
+from halfknown.checking.audit import Strata
+from halfknown.core.result import fit_result_of
+from halfknown.judging.ranking import Ranking
 
 ROUNDS, BATCH, AUDIT = 6, 25, 100
 

@@ -14,12 +14,12 @@ from benchmarks import options
 from benchmarks.scoreboard import entrants, score, tasks
 from benchmarks.scoreboard.tasks import binary_task
 from halfknown import PUClassifier, estimate_prior, hide_labels
+from halfknown.core.mechanism import Mechanism
+from halfknown.core.result import fit_result_of
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.ensemble.catalogue import BUILT_IN
-from halfknown.ensemble.sklearn_adapter import fit_for_prior
 from halfknown.features.predictor import predictor_of
-from halfknown.pu.mechanism import Mechanism
-from halfknown.pu.result import fit_result_of
+from halfknown.learners.catalogue import BUILT_IN
+from halfknown.learners.sklearn_adapter import fit_for_prior
 
 SETTINGS = {"labeling": "random", "random_state": 0}
 measure = partial(score.measure, entrants.halfknown_told_random)

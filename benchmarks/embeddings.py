@@ -11,8 +11,8 @@ import pandas as pd
 from benchmarks import options
 from benchmarks.scoreboard import entrants, score, tasks
 from halfknown import hide_labels
-from halfknown.embeddings.pretrained import DEFAULTS, Pretrained
-from halfknown.embeddings.vectors import embed_texts
+from halfknown.tables.embeddings.pretrained import DEFAULTS, Pretrained
+from halfknown.tables.embeddings.vectors import embed_texts
 
 
 def text_tasks(seed, n_known):

@@ -8,8 +8,8 @@ from collections import Counter
 from unittest.mock import patch
 
 from halfknown import HalfknownError
-from halfknown._runtime.errors import collecting_issues
-from halfknown.io import encoding
+from halfknown.core.errors import collecting_issues
+from halfknown.tables.formats import encoding
 
 WESTERN = [
     *("München Köln Straße Bonn", "Zürich Málaga Oslo", "Größe Länge", "Müller Smith", "Köln"),

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from halfknown._runtime.errors import collecting_issues
-from halfknown.datasets.sources import job_context
-from halfknown.io.options import FileOptions
+from halfknown.core.errors import collecting_issues
+from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.sources import job_context
 
 RECORDS = {
     "RIS": "TY  - JOUR\nTI  - {0}\nAU  - Cho, D.\nAB  - {1}\nDO  - 10.5555/{2}\nER  - \n\n",

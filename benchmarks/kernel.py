@@ -14,14 +14,14 @@ from benchmarks.qp import optimum
 from benchmarks.scoreboard import tasks
 from benchmarks.scoreboard.tasks import binary_task
 from halfknown import KernelPUClassifier, hide_labels
+from halfknown.core.labels import PULabels
+from halfknown.core.sampling import PopulationCounts
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
-from halfknown.kernel.kernels import Kernel, Points
-from halfknown.kernel.objective import Objective
-from halfknown.kernel.search import alphas_to_try, kernels_to_try
-from halfknown.kernel.solver import Limits, solve
-from halfknown.pu.labels import PULabels
-from halfknown.pu.sampling import PopulationCounts
+from halfknown.learners.kernel.kernels import Kernel, Points
+from halfknown.learners.kernel.objective import Objective
+from halfknown.learners.kernel.search import alphas_to_try, kernels_to_try
+from halfknown.learners.kernel.solver import Limits, solve
 
 DEFAULT = KernelPUClassifier()
 LIMITS = Limits(DEFAULT.tol, DEFAULT.max_iter, DEFAULT.cache_size)

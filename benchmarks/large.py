@@ -146,7 +146,7 @@ def score(folder, n_rows):
         settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
         settings["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=n_workers, **settings) as cluster, Client(cluster) as client:
-            client.run(__import__, "halfknown.workflows.score", on_error="raise")
+            client.run(__import__, "halfknown.jobs.score", on_error="raise")
             before, address = client.run(time.process_time), cluster.scheduler_address
             cost = measured("score", model, data, "--scheduler", address, "--out", folder / "s.csv")
             spent = [f"{now - before[w]:.1f}" for w, now in client.run(time.process_time).items()]

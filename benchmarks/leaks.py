@@ -14,8 +14,8 @@ import pandas as pd
 import halfknown
 from benchmarks import options
 from benchmarks.scoreboard import tasks
-from halfknown.evaluation import diagnose
 from halfknown.features import parsing
+from halfknown.judging import diagnose
 
 CODES = {"label_leak", "rows_not_independent", "labels_backwards", "duplicate_rows"}
 CODES |= {"missing_codes", "may_be_missing_code", "label_lists"}

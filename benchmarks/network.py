@@ -17,9 +17,9 @@ from torch.nn.functional import softplus
 from torch.utils.data import DataLoader, TensorDataset
 
 from halfknown import NeuralPUClassifier, hide_labels
-from halfknown.network.backend import BackendConfig, NumpyBackend
-from halfknown.network.training import Run
-from halfknown.pu.sampling import Problem
+from halfknown.core.sampling import Problem
+from halfknown.learners.network.backend import BackendConfig, NumpyBackend
+from halfknown.learners.network.training import Run
 from halfknown.risk.pu import risk_named
 
 ROWS, BATCH, PRIOR, ALPHA, NOISE = 10_240, 256, 0.5, 0.005, 0.5

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from halfknown.datasets.marking import Marking
-from halfknown.datasets.pu_dataset import read_one_table
-from halfknown.datasets.sample import ForcedRows
-from halfknown.datasets.sources import job_context
-from halfknown.io.options import FileOptions
+from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.marking import Marking
+from halfknown.tables.pu_dataset import read_one_table
+from halfknown.tables.sample import ForcedRows
+from halfknown.tables.sources import job_context
 
 SIZE, ROWS_AT_ONCE, REPEATS = 10**9, 200_000, 3
 READERS = {

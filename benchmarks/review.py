@@ -50,7 +50,9 @@ def weak(seed, _):
         X, truth, y = (part[:WEAK_ROWS] for part in (problem.X, problem.truth, problem.known))
         if y.sum() < MIN_KNOWN or truth.mean() > 0.5:
             continue
-        for columns in (X.columns, rng.permutation(X.columns)[:2]):
+        for columns in (X.columns, rng.permutation(X.columns[X.nunique() > 2])[:2]):
+            if not len(columns):
+                continue
             proba = PUClassifier(random_state=0).fit(X[columns], y).hidden_proba_
             if 0.5 <= roc_auc_score(truth[~y], proba[~y]) <= 0.7:
                 yield Task(problem.family, X[columns], y.astype(int), truth, X[columns], truth)

@@ -387,14 +387,14 @@ Classes, rows and neurons count from 1 here and from 0 in the code. Layers count
 #ruled(
   (auto, 1fr, auto),
   ([Symbol], [Name], [File in `halfknown`]),
-  $n_0, dots, n_(L+1); theta$, [`Network.sizes`; `Network.theta`], [`network/mlp.py`],
+  $n_0, dots, n_(L+1); theta$, [`Network.sizes`; `Network.theta`], [`learners/network/mlp.py`],
   $W^((l)), b^((l))$, [`W, b = layers(theta)[l]`], [],
   $X, z^((l)), a^((l))$, [`X`, `z`, `a[l]` in `Network.forward`], [],
   $delta^((l+1)); lambda$, [`delta` where `layer` is $l$; `alpha`, in `Network.backward`], [],
   $nabla J$, [`gradient`, with each layer's `dW` and `db`], [],
-  $eta$, [`learning_rate` of `SGD` or `Adam`], [`network/optimizers.py`],
-  $w_i$, [`weights` in `draw_batches`], [`network/batches.py`],
-  $pi_j; U$, [`Problem.priors`; `Problem.population_mask`], [`pu/sampling.py`],
+  $eta$, [`learning_rate` of `SGD` or `Adam`], [`learners/network/optimizers.py`],
+  $w_i$, [`weights` in `draw_batches`], [`learners/network/batches.py`],
+  $pi_j; U$, [`Problem.priors`; `Problem.population_mask`], [`core/sampling.py`],
   $ell, ell'$, [the pair that `double_hinge` returns], [`risk/losses.py`],
   $on(i in P_j); on(i in U)$, [`Roles.positive`; `Roles.population`, each times $w_i$],
   [`risk/terms.py`],
@@ -409,4 +409,4 @@ Classes, rows and neurons count from 1 here and from 0 in the code. Layers count
 
 The worked numbers are read from `docs/backpropagation.toml`. A test recomputes them with this code,
 and checks the gradient against finite differences of equation 8:
-`pytest tests/network/test_derivation.py`.
+`pytest tests/learners/network/test_derivation.py`.

@@ -22,7 +22,7 @@ import safetensors.numpy
 from scipy import sparse
 
 with atheris.instrument_imports(include=["halfknown"]):
-    from halfknown._runtime.errors import HalfknownError
+    from halfknown.core.errors import HalfknownError
     from halfknown.storage.container import seal, unseal
     from halfknown.storage.model_file import load
     from halfknown.storage.versions import FORMAT

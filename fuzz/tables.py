@@ -14,15 +14,15 @@ from pathlib import Path
 import atheris
 import polars as pl
 
-with atheris.instrument_imports(include=["halfknown.io", "halfknown.features"]):
-    from halfknown._runtime.errors import HalfknownError, HalfknownWarning
+with atheris.instrument_imports(include=["halfknown.tables.formats", "halfknown.features"]):
+    from halfknown.core.errors import HalfknownError, HalfknownWarning
     from halfknown.features.parsing import Notation, parse_tables
-    from halfknown.io import (
+    from halfknown.tables.formats import (
         delimited,
         excel,  # noqa: F401 (or it would be imported too late)
     )
-    from halfknown.io.options import FileOptions, Request
-    from halfknown.io.table import read_table
+    from halfknown.tables.formats.options import FileOptions, Request
+    from halfknown.tables.formats.table import read_table
 
 PLAIN = "id,sum,day,y\n" + "".join(f"00{n},{n}.25,2024-01-1{n},{n % 2}\n" for n in range(8))
 TEXTS = [

@@ -110,7 +110,7 @@ def tiny(tmp_path_factory):
 def embedding_here(tmp_path, monkeypatch):
     """An empty cache, and a thread for a worker: each new process takes seconds to import torch."""
     monkeypatch.setenv("HALFKNOWN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("halfknown.embeddings.worker.start", lambda: ThreadPoolExecutor(1))
+    monkeypatch.setattr("halfknown.tables.embeddings.worker.start", lambda: ThreadPoolExecutor(1))
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +127,6 @@ def browser():
 def short_distillation():
     """A fifth of the rows and steps that `compact` takes, which is enough for simple tables."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("halfknown.ensemble.distillation.MAX_ROWS", 8000)
-        patch.setattr("halfknown.ensemble.distillation._STEPS", 800)
+        patch.setattr("halfknown.learners.distillation.MAX_ROWS", 8000)
+        patch.setattr("halfknown.learners.distillation._STEPS", 800)
         yield

@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.scoreboard import tasks
 from halfknown import NeuralPUClassifier, PUClassifier, estimate_prior
-from halfknown.network import trainer
+from halfknown.learners.network import trainer
 from halfknown.risk import selection
 
 from .problems import FEATURES, Sources, overlapping

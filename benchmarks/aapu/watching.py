@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfknown import NeuralPUClassifier
-from halfknown.network.training import loss_histogram
+from halfknown.learners.network.training import loss_histogram
 from halfknown.risk.losses import sigmoid
 from halfknown.risk.pu import risk_named
 from halfknown.risk.selection import counted_as_known

@@ -14,10 +14,10 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from scipy.stats import t as student
 
+from halfknown.core.calibration import score_bins
 from halfknown.count.curves import N_STEPS
 from halfknown.count.posterior import MODEL_ERROR, Posterior
 from halfknown.count.prior import OF_FREQUENCY, OF_SHAPE, OF_TILT, Assumptions, traits
-from halfknown.pu.calibration import score_bins
 
 START = {"labels": 0.7, "log frequency": 0.5, "log missed": 0.5}
 _FLATTENED, _PASSES = 0.6, 3

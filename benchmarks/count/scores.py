@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.count.problems import problems
 from halfknown import PUClassifier
+from halfknown.core.labels import PULabels
 from halfknown.count.curves import Bins
 from halfknown.estimators.default import evidence_of
-from halfknown.pu.labels import PULabels
 
 
 class Scored(NamedTuple):

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.trust.fits import fitted
-from halfknown.evaluation.audit import Strata
-from halfknown.evaluation.estimate import in_whole_rows
-from halfknown.evaluation.ranking import Ranking
-from halfknown.report.facts import reading_down
-from halfknown.workflows.audit import assess_sample
+from halfknown.checking.audit import Strata
+from halfknown.jobs.auditing.assess import assess_sample
+from halfknown.jobs.report.facts import reading_down
+from halfknown.judging.estimate import in_whole_rows
+from halfknown.judging.ranking import Ranking
 
 DRAWS, SIZE = 60, 100
 

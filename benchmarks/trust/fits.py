@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks.scoreboard import tasks
 from benchmarks.scoreboard.entrants import matrices
 from halfknown import PUClassifier
-from halfknown.pu.result import fit_result_of
+from halfknown.core.result import fit_result_of
 
 EASIER = 5
 

@@ -6,8 +6,8 @@ from scipy import stats
 
 from benchmarks.trust.fits import fitted
 from halfknown import choose_cutoff
-from halfknown.evaluation.guarantee import recall_threshold
-from halfknown.pu.labels import PULabels
+from halfknown.core.labels import PULabels
+from halfknown.judging.guarantee import recall_threshold
 
 RUNS, KNOWN, HIDDEN = 5000, 300, 1700
 SHAPES = [stats.norm(), stats.expon(), stats.cauchy(), stats.beta(0.5, 0.5)]

@@ -19,13 +19,13 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from halfknown._runtime.errors import InputError
-from halfknown.evaluation.evaluate import evaluate
-from halfknown.evaluation.explain import Explanation
-from halfknown.evaluation.ranking import Ranking
-from halfknown.evaluation.results import Curves, Evaluation
-from halfknown.report import charts, facts
-from halfknown.report.charts import new_plot
+from halfknown.core.errors import InputError
+from halfknown.jobs.report import charts, facts
+from halfknown.jobs.report.charts import new_plot
+from halfknown.judging.evaluate import evaluate
+from halfknown.judging.explain import Explanation
+from halfknown.judging.ranking import Ranking
+from halfknown.judging.results import Evaluation, MetricCurves
 
 __all__ = [
     "confidence",
@@ -305,7 +305,7 @@ def loss_histogram(model: Any, *, ax: Axes | None = None) -> Any:
     return _drawn(ax, charts.losses, _training(model))
 
 
-def _curves(evaluation: Any) -> Curves:
+def _curves(evaluation: Any) -> MetricCurves:
     return (evaluation if isinstance(evaluation, Evaluation) else evaluate(evaluation)).curves
 
 

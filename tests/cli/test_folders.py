@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from halfknown.datasets.dataset import open_for_training
-from halfknown.datasets.marking import Marking, locate_positives
-from halfknown.datasets.pu_dataset import read_one_table, read_two_tables
-from halfknown.datasets.sample import ForcedRows
-from halfknown.datasets.sources import job_context
-from halfknown.io.options import FileOptions
+from halfknown.tables.dataset import open_for_training
+from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.marking import Marking, locate_positives
+from halfknown.tables.pu_dataset import read_one_table, read_two_tables
+from halfknown.tables.sample import ForcedRows
+from halfknown.tables.sources import job_context
 
 COLOURS = {"red": (200, 40, 40), "blue": (40, 40, 200)}
 TOPICS = {"pets": ["cat", "dog", "pet", "vet"], "money": ["bank", "loan", "rate", "cash"]}

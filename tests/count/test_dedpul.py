@@ -6,9 +6,9 @@ from scipy.stats import gaussian_kde, norm
 from sklearn.linear_model import LogisticRegression
 
 from halfknown import HalfknownError, estimate_prior
+from halfknown.core.labels import PULabels
 from halfknown.count.dedpul import dedpul, density_ratio, share_from_ratio, smoothed
 from halfknown.count.from_scores import bootstrapped_rows
-from halfknown.pu.labels import PULabels
 
 
 def scores(share, n=4000, gap=5):

@@ -7,12 +7,12 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from halfknown.core.calibration import standardised
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import Mechanism
 from halfknown.count import terms
 from halfknown.count.estimate import Correction, Evidence
 from halfknown.count.sampler import importance_sample
-from halfknown.pu.calibration import standardised
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Mechanism
 
 
 class Table:

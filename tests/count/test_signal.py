@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from halfknown.core.calibration import ScoreHistogram
+from halfknown.core.labels import PULabels
 from halfknown.count.classic import CLASSIC, bootstrapped
 from halfknown.count.signal import rank_signal, upper_bound
-from halfknown.pu.calibration import ScoreHistogram
-from halfknown.pu.labels import PULabels
 
 
 def simulate(share, gap, n_known, n_unlabeled, seed):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from halfknown.embeddings.pretrained import DEFAULTS
+from halfknown.tables.embeddings.pretrained import DEFAULTS
 from tests.docs.reader import ROOT, Terminal, names_for, write_files
 
 PAGES = {

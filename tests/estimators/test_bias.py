@@ -10,8 +10,8 @@ from scipy.special import expit
 
 import halfknown
 from halfknown import HalfknownWarning, NeuralPUClassifier, PUClassifier, SAREMClassifier
+from halfknown.core.labels import PULabels
 from halfknown.estimators.sar_em import sar_em
-from halfknown.pu.labels import PULabels
 
 QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 30, "learning_rate": 0.01, "method": "nnpu"}
 
@@ -111,7 +111,7 @@ def test_with_a_given_prior_known_negatives_and_checked_rows(claims):
 
 
 def test_a_dask_frame_and_an_array(claims, monkeypatch):
-    monkeypatch.setattr("halfknown.pu.subsample.MAX_SAMPLED", (400, 100, 2000))
+    monkeypatch.setattr("halfknown.core.subsample.MAX_SAMPLED", (400, 100, 2000))
     data = claims(6000)
     y = data.labels(data.by_amount)
     frame = dd.from_pandas(data.X.assign(y=y, e=data.by_amount), npartitions=3)

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 import halfknown
 from halfknown import HalfknownWarning, MulticlassPUClassifier, MultilabelPUClassifier, PUClassifier
-from halfknown._runtime.errors import collecting_issues
+from halfknown.core.errors import collecting_issues
 from halfknown.features.predictor import predictor_of
 
 pytestmark = pytest.mark.usefixtures("short_distillation")
@@ -83,7 +83,7 @@ def test_its_file_holds_nothing_for_each_training_row(monkeypatch):
     """So its arrays are as large for many rows as for few."""
     from halfknown.storage.codec import encode
 
-    monkeypatch.setattr("halfknown.ensemble.distillation._STEPS", 5)
+    monkeypatch.setattr("halfknown.learners.distillation._STEPS", 5)
     sizes = []
     for n in (400, 1200):
         X = np.random.default_rng(0).normal(size=(n, 3))
@@ -141,7 +141,7 @@ def test_onnxruntime_gives_the_same(case, tmp_path):
 
 @pytest.mark.parametrize("columns", [["region"], ["amount"], ["opened"]])
 def test_onnx_with_one_kind_of_column(columns, tmp_path, monkeypatch):
-    monkeypatch.setattr("halfknown.ensemble.distillation._STEPS", 30)
+    monkeypatch.setattr("halfknown.learners.distillation._STEPS", 30)
     X, truth = orders(300)
     with collecting_issues():
         model = PUClassifier(random_state=0).fit(X[columns], truth.any(axis=1) & (X.index % 2 == 0))
@@ -209,7 +209,7 @@ def test_the_short_cut_for_few_rows_reads_as_the_parser_does(case, monkeypatch):
 
 @pytest.mark.parametrize("codes", [(1.0, -2.0), (False, True)])
 def test_codes_declared_as_categories_are_known_as_files_write_them(codes, tmp_path, monkeypatch):
-    monkeypatch.setattr("halfknown.ensemble.distillation._STEPS", 100)
+    monkeypatch.setattr("halfknown.learners.distillation._STEPS", 100)
     truth = np.arange(300) < 100
     X = pd.DataFrame({"k": np.array(codes)[1 * truth]})
     X.to_csv(tmp_path / "t.csv", index=False)

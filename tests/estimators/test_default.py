@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from halfknown import NeuralPUClassifier, PUClassifier, estimate_prior, hide_labels
-from halfknown._runtime.errors import HalfknownWarning, InputError
-from halfknown.ensemble import binary as training
+from halfknown.core.errors import HalfknownWarning, InputError
+from halfknown.learners import binary as training
 
 
 def fit(X, y, settings=None, **labels):

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.stats import spearmanr
 
 from halfknown import KernelPUClassifier
-from halfknown._runtime.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError
 
 FIXED = {"alpha": 1e-3, "gamma": 0.5, "random_state": 0}
 

@@ -4,8 +4,8 @@ from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import roc_auc_score
 
 from halfknown import MulticlassPUClassifier, hide_labels
-from halfknown._runtime.errors import HalfknownWarning, InputError
-from halfknown.ensemble import multiclass as training
+from halfknown.core.errors import HalfknownWarning, InputError
+from halfknown.learners import multiclass as training
 
 CENTRES = [[0, 0], [7, 0], [0, 7]]
 NAMES = np.array(["cat", "dog", "hare"])

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 import halfknown
 from halfknown import HalfknownWarning, MultilabelPUClassifier
-from halfknown._runtime.errors import collecting_issues
+from halfknown.core.errors import collecting_issues
 
 NAMES = ["red", "sweet", "rare"]
 
@@ -215,7 +215,7 @@ def test_the_shared_network_is_a_method(case, method):
 
 def test_rows_beyond_the_training_sample_are_scored_too(case, monkeypatch):
     _, X, Y, truth = case
-    monkeypatch.setattr("halfknown.ensemble.tags.MAX_ROWS", 600)
+    monkeypatch.setattr("halfknown.learners.tags.MAX_ROWS", 600)
     model, _ = fitted(X, Y)
     assert model.priors_ == pytest.approx(truth.mean(axis=0), rel=0.2)
     assert ((model.hidden_proba_ > 0.5) == truth).mean() > 0.95

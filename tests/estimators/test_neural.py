@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss, roc_auc_score
 
 from halfknown import NeuralPUClassifier, hide_labels
-from halfknown._runtime.errors import DivergenceError, HalfknownWarning, InputError
-from halfknown.pu.result import fit_result_of
+from halfknown.core.errors import DivergenceError, HalfknownWarning, InputError
+from halfknown.core.result import fit_result_of
 
 
 def fit(X, y, prior=0.3, **settings):

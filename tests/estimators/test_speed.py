@@ -7,9 +7,9 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from halfknown import MulticlassPUClassifier, PUClassifier, hide_labels
-from halfknown._runtime import threads
-from halfknown._runtime.errors import HalfknownWarning, InputError
-from halfknown.ensemble.binary import Member
+from halfknown.core import threads
+from halfknown.core.errors import HalfknownWarning, InputError
+from halfknown.learners.binary import Member
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def test_work_runs_side_by_side_and_the_libraries_start_no_threads():
 
 
 def test_the_binary_result_is_the_same_for_any_number_of_jobs(gaussians, monkeypatch, capfd):
-    monkeypatch.setattr("halfknown.ensemble.binary.BATCH_SIZE", 200)
+    monkeypatch.setattr("halfknown.learners.binary.BATCH_SIZE", 200)
     X, y, _ = gaussians().sample(600)
     one, three = (PUClassifier(n_jobs=n, random_state=0).fit(X, y) for n in (1, 3))
     np.testing.assert_array_equal(one.hidden_proba_, three.hidden_proba_)
@@ -51,13 +51,13 @@ def test_a_time_limit_leaves_a_calibrated_model_and_names_what_is_missing(
 ):
     """On a clock by which every learner takes one second."""
     now = [0]
-    monkeypatch.setattr("halfknown.ensemble.cross_fitting.monotonic", lambda: now[0])
+    monkeypatch.setattr("halfknown.learners.cross_fitting.monotonic", lambda: now[0])
 
     def finish(*parts):
         now[0] += 1
         return Member(*parts)
 
-    monkeypatch.setattr("halfknown.ensemble.binary.Member", finish)
+    monkeypatch.setattr("halfknown.learners.binary.Member", finish)
     X, y, truth = gaussians().sample(1000)
     with pytest.warns(HalfknownWarning, match=f"left out {7 - kept} of.*graph; boosting"):
         model = PUClassifier(time_limit=limit, random_state=0).fit(X, y)

@@ -7,7 +7,7 @@ import pytest
 import sklearn  # noqa: F401 (it loads BLAS and OpenMP)
 from threadpoolctl import threadpool_limits
 
-from halfknown._runtime import threads
+from halfknown.core import threads
 
 
 def counts(api):

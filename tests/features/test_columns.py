@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from halfknown._runtime.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError
 from halfknown.features.design import Design
 from halfknown.features.schema import Schema
 

@@ -4,7 +4,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from halfknown._runtime.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError
 from halfknown.features.cells import Table, with_true_numbers
 from halfknown.features.parsing import Notation, parse_tables
 

@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 import halfknown
 import halfknown.torch
 from halfknown.cli.app import app
-from halfknown.evaluation.explain import Reason
-from halfknown.evaluation.results import Curves
+from halfknown.judging.explain import Reason
+from halfknown.judging.results import MetricCurves
 
 PINNED = Path(__file__).with_name("public.txt").read_text("utf-8").splitlines()
 SOURCE = Path(halfknown.__file__).parent
@@ -59,7 +59,7 @@ def library():
                 yield from members(name, thing)
             elif not inspect.ismodule(thing):
                 yield from parameters(name, thing)
-    yield from members("halfknown.Evaluation.curves", Curves)
+    yield from members("halfknown.Evaluation.curves", MetricCurves)
     yield from members("halfknown.Explanation.reasons[row][]", Reason)
 
 
@@ -72,7 +72,7 @@ def fitted(X, y, classes):
         halfknown.MulticlassPUClassifier(random_state=0).fit(X, classes),
         halfknown.MulticlassPUClassifier(method="aapu", **network).fit(X, classes),
     ]
-    with patch("halfknown.pu.subsample.MAX_SAMPLED", (100, 100, 200)):
+    with patch("halfknown.core.subsample.MAX_SAMPLED", (100, 100, 200)):
         frame = dd.from_pandas(X.assign(y=y), npartitions=2)
         models.append(halfknown.PUClassifier(random_state=0).fit(frame[list(X)], frame["y"]))
     for model in models:

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import NamedColumn
 from halfknown.labeling.delays import Delays
 from halfknown.labeling.propensity import _Posterior, fit_propensity
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import NamedColumn
 
 
 def test_the_gradient_of_the_posterior(finite_differences):

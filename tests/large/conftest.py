@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from halfknown.cli.app import app
-from halfknown.ensemble.catalogue import BUILT_IN
+from halfknown.learners.catalogue import BUILT_IN
 
 
 class Bench:
@@ -17,10 +17,10 @@ class Bench:
         self.patch = patch
 
     def sizes(self, piece=30_000, most=(10**6,) * 3):
-        self.patch.setattr("halfknown.io.parts.LARGE", 1_000)
-        self.patch.setattr("halfknown.io.parts.PARTITION_SIZE", piece)
-        self.patch.setattr("halfknown.workflows.sorting.BUCKET_SIZE", 700)
-        self.patch.setattr("halfknown.pu.subsample.MAX_SAMPLED", most)
+        self.patch.setattr("halfknown.tables.formats.parts.LARGE", 1_000)
+        self.patch.setattr("halfknown.tables.formats.parts.PARTITION_SIZE", piece)
+        self.patch.setattr("halfknown.jobs.sorting.BUCKET_SIZE", 700)
+        self.patch.setattr("halfknown.core.subsample.MAX_SAMPLED", most)
 
     def run(self, line, status=0):
         result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
@@ -65,8 +65,8 @@ def bench(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     splines = [learner for learner in BUILT_IN if learner.name == "splines"]
     monkeypatch.setattr("halfknown.estimators.fitting.BUILT_IN", splines)
-    monkeypatch.setattr("halfknown.report.page.svg", lambda *_: "")
-    monkeypatch.setattr("halfknown.evaluation.confusion._DRAWS", 60)
+    monkeypatch.setattr("halfknown.jobs.report.page.svg", lambda *_: "")
+    monkeypatch.setattr("halfknown.judging.confusion._DRAWS", 60)
     made = Bench(monkeypatch)
     made.sizes()
     return made

@@ -16,8 +16,8 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 from halfknown import NeuralPUClassifier, PUClassifier
-from halfknown._runtime import executors as module
-from halfknown._runtime import threads
+from halfknown.core import executors as module
+from halfknown.core import threads
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -119,8 +119,8 @@ def test_the_commands_agree_with_one_process_although_a_worker_is_killed(
     def never(*_):
         raise AssertionError("The client has read a piece.")
 
-    monkeypatch.setattr("halfknown.io.partitions.FilePartition.read", never)
-    monkeypatch.setattr("halfknown.workflows.sorting.Dividers.store", never)
+    monkeypatch.setattr("halfknown.tables.formats.partitions.FilePartition.read", never)
+    monkeypatch.setattr("halfknown.jobs.sorting.Dividers.store", never)
     there = f"--scheduler {client.scheduler.address}"
     bench.run(f"{score} {there} --out there.csv")
     assert_frame_equal(pl.read_csv("there.csv"), pl.read_csv("alone.csv"))

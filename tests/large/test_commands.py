@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 from halfknown import PUClassifier, choose_cutoff, load, save
-from halfknown._runtime.executors import in_this_process
-from halfknown.workflows.sorting import Dividers, SortedList
+from halfknown.core.executors import in_this_process
+from halfknown.jobs.sorting import Dividers, SortedList
 
 SAMPLED = (100, 100, 800)
 
@@ -253,7 +253,7 @@ def test_a_failure_late_in_the_work_leaves_earlier_results_alone(bench, monkeypa
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("halfknown.workflows.score_table.write_scores", full)
+    monkeypatch.setattr("halfknown.jobs.result_table.write_scores", full)
     assert "No space left" in bench.run("find a.csv --label y --seed 1 --out out", status=1)
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
@@ -296,7 +296,7 @@ def test_a_review_of_a_large_table_holds_the_top_of_its_list(bench):
     frame, truth = bench.table()
     frame.write_parquet("a.parquet")
     bench.sizes(most=SAMPLED)
-    bench.patch.setattr("halfknown.workflows.reviewing.folder.TOP_ROWS", 300)
+    bench.patch.setattr("halfknown.jobs.reviewing.folder.TOP_ROWS", 300)
     before, _ = bench.find("a.parquet --label y --id id --ignore n")
     for number in (1, 2):
         bench.run("review out --next 100")

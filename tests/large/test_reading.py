@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 import pytest
 
-from halfknown._runtime.errors import InputError, collecting_issues
-from halfknown._runtime.executors import in_this_process
-from halfknown.datasets.sources import job_context
+from halfknown.core.errors import InputError, collecting_issues
+from halfknown.core.executors import in_this_process
 from halfknown.features.cells import text_of
 from halfknown.features.parsing import Notation, parse_partition
-from halfknown.io.file_table import TableInFiles
-from halfknown.io.options import FileOptions, Request
-from halfknown.io.partitions import cuts
-from halfknown.io.parts import parts_in
-from halfknown.workflows.score_table import Digits, number_type
-from tests.datasets.reading import opened
+from halfknown.jobs.result_table import Digits, number_type
+from halfknown.tables.formats.file_table import TableInFiles
+from halfknown.tables.formats.options import FileOptions, Request
+from halfknown.tables.formats.partitions import cuts
+from halfknown.tables.formats.parts import parts_in
+from halfknown.tables.sources import job_context
+from tests.tables.reading import opened
 
 NO_OPTIONS = FileOptions()
 
@@ -77,7 +77,7 @@ def test_no_cut_falls_inside_quotes_as_the_csv_module_reads_them():
 
 
 def test_a_late_fault_is_named_by_its_row_in_the_file(bench, monkeypatch):
-    monkeypatch.setattr("halfknown.io.partitions._TOP", 5_000)
+    monkeypatch.setattr("halfknown.tables.formats.partitions._TOP", 5_000)
     lines = bench.table()[0].drop("town").write_csv().splitlines()
     lines[1_800] += ",1"
     Path("a.csv").write_text("\n".join(lines))

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from halfknown import KernelPUClassifier, NeuralPUClassifier, evaluate, explain, plots
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from halfknown.evaluation.estimate import Estimate, written
-from halfknown.report.wording import cell, exact_percent, list_stop, shortened
+from halfknown.jobs.report.wording import cell, exact_percent, list_stop, shortened
+from halfknown.judging.estimate import Estimate, written
 
 
 @pytest.mark.parametrize(

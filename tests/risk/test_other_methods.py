@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from halfknown.pu.sampling import Problem
+from halfknown.core.sampling import Problem
 from halfknown.risk.losses import logistic
 from halfknown.risk.terms import roles_of
 from halfknown.risk.trimmed import TrimmedRisk

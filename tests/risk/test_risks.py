@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from halfknown.pu.sampling import Problem
+from halfknown.core.sampling import Problem
 from halfknown.risk.losses import TRAINING_LOSSES, double_hinge
 from halfknown.risk.pu import risk_named
 from halfknown.risk.terms import Roles, roles_of

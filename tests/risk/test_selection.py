@@ -1,6 +1,6 @@
 import numpy as np
 
-from halfknown.pu.sampling import Problem
+from halfknown.core.sampling import Problem
 from halfknown.risk.selection import FreshSelection, Selection, printed_candidates
 
 

@@ -19,7 +19,7 @@ import polars as pl
 from scipy import sparse
 
 import halfknown
-from halfknown.ensemble import distillation
+from halfknown.learners import distillation
 from halfknown.storage.estimators import ESTIMATORS
 from halfknown.storage.parts import PARTS
 from halfknown.storage.versions import FORMAT

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from halfknown import load, save
-from halfknown._runtime.errors import InputError
-from halfknown.ensemble.trees import Tree, Trees
+from halfknown.core.errors import InputError
+from halfknown.learners.trees import Tree, Trees
 from halfknown.storage import container
 from halfknown.storage.container import seal, unseal
 from halfknown.storage.rules import trees_end_in_leaves

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from halfknown import PUClassifier, load, save
-from halfknown.pu.calibration import Curve
+from halfknown.core.calibration import Curve
 from halfknown.storage import versions
 from halfknown.storage.container import unseal
 from halfknown.storage.estimators import ESTIMATORS

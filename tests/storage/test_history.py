@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from halfknown.storage.history import FORMAT, HISTORY, History, StorageError
-from halfknown.workflows.reviewing.export import export
-from halfknown.workflows.reviewing.folder import open_review
-from halfknown.workflows.reviewing.sheets import read_sheets
+from halfknown.checking.history import FORMAT, HISTORY, History, StorageError
+from halfknown.jobs.reviewing.export import export
+from halfknown.jobs.reviewing.folder import open_review
+from halfknown.jobs.reviewing.sheets import read_sheets
 
 HISTORIES = Path(__file__).parent / "histories"
 

@@ -19,8 +19,8 @@ from sklearn.tree._tree import Tree
 from typer.testing import CliRunner
 
 from halfknown import HalfknownWarning, PUClassifier, hide_labels, load, save, score
-from halfknown._runtime.errors import InputError
 from halfknown.cli.app import app
+from halfknown.core.errors import InputError
 from halfknown.storage.container import unseal
 from halfknown.storage.versions import FORMAT
 

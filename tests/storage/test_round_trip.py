@@ -18,7 +18,7 @@ from halfknown import (
     load,
     save,
 )
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 from halfknown.features.predictor import predictor_of
 from halfknown.storage.model_file import model_bytes
 

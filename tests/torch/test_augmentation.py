@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from halfknown import NeuralPUClassifier, load, save
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 from halfknown.torch.augmentation import shifted
 
 Y = np.arange(60) < 15

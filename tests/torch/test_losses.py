@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import softplus
 
-from halfknown._runtime.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError
 from halfknown.torch import MulticlassPULoss, PositiveSelector, PUBatchSampler, PULoss
 from halfknown.torch.losses import _to_device_of
 

@@ -18,9 +18,9 @@ from torch.nn.utils import parametrizations, prune
 from torch.utils.data import DataLoader, Dataset, Subset, TensorDataset
 
 from halfknown import MulticlassPUClassifier, NeuralPUClassifier, load, save
-from halfknown._runtime import progress
-from halfknown._runtime.errors import HalfknownWarning, InputError
-from halfknown.network.backend import BackendConfig, NumpyBackend
+from halfknown.core import progress
+from halfknown.core.errors import HalfknownWarning, InputError
+from halfknown.learners.network.backend import BackendConfig, NumpyBackend
 from halfknown.torch.backend import TorchBackend
 from halfknown.torch.inputs import Inputs
 from halfknown.torch.scorer import Scorer

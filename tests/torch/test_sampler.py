@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from halfknown._runtime.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError
 from halfknown.torch import PositiveSelector, PUBatchSampler, PULoss
 
 ROWS = torch.arange(1003)

@@ -3,7 +3,7 @@ import io
 import pytest
 import torch
 
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 from halfknown.torch import PositiveSelector
 
 LABELS = torch.tensor([1, 1, 0, 0, 0, 0, 0, 0, 0, 0])

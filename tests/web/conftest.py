@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from halfknown.jobs.reviewing.folder import open_review
 from halfknown.web.server import serving
-from halfknown.workflows.reviewing.folder import open_review
 
 MARKUP = "=1+1</script><img src=x onerror=alert(1)>&amp;{{7*7}}"
 

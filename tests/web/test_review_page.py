@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from halfknown.storage.history import History
+from halfknown.checking.history import History
 from tests.web.conftest import MARKUP
 
 expect.set_options(timeout=30_000)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from halfknown import HalfknownError
-from halfknown.storage.history import History
+from halfknown.checking.history import History
 from halfknown.web.server import serving
 
 

@@ -10,7 +10,6 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 import halfknown
-from halfknown._runtime.errors import listing
 from halfknown.cli import options
 from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
@@ -21,13 +20,14 @@ from halfknown.cli.find import find
 from halfknown.cli.review import review
 from halfknown.cli.score import score
 from halfknown.cli.tag import tag
+from halfknown.core.errors import listing
 
 
 def demo(seed: options.Seed = 0) -> None:
     """Hide most labels in a real data set, and find them again. Downloads nothing."""
     with working():
-        from halfknown.workflows.demo import DIGIT
-        from halfknown.workflows.demo import demo as run
+        from halfknown.jobs.demo import DIGIT
+        from halfknown.jobs.demo import demo as run
 
         summary, n_hidden, n_found = run(seed)
     low, high = summary["hidden_positives_interval"]

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from halfknown._runtime.errors import InputError
 from halfknown.cli.console import quoted, working
 from halfknown.cli.options import option
+from halfknown.core.errors import InputError
 
 _DRAWING = "Drawing the sample"
 
@@ -46,9 +46,9 @@ def audit(
 ) -> None:
     """Check the list by hand: run once to draw a sheet, and again when you have filled it in."""
     with working():
-        from halfknown.datasets.answers import RECORD
-        from halfknown.workflows.audit import audit as read
-        from halfknown.workflows.sheet import SHEETS, draw
+        from halfknown.checking.answers import RECORD
+        from halfknown.jobs.auditing.assess import audit as read
+        from halfknown.jobs.auditing.draw import SHEETS, draw
 
         sheets = checked or [folder / name for name in SHEETS if (folder / name).is_file()]
         if not sheets:

@@ -54,8 +54,8 @@ def classify(
     """Give every unlabeled row one of several classes, from a few labels of each."""
     flags = keywords(locals())
     with working():
-        from halfknown.report.headline import headline
-        from halfknown.workflows.result import REPORT, SCORES
+        from halfknown.jobs.report.headline import headline
+        from halfknown.jobs.result import REPORT, SCORES
 
         flags["priors"] = parse_priors(priors)
         summary = halfknown.classify(**flags).summary

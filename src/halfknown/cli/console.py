@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
-from halfknown._runtime.errors import HalfknownError, collecting_issues, naming_arguments
-from halfknown._runtime.progress import reporting_to
+from halfknown.core.errors import HalfknownError, collecting_issues, naming_arguments
+from halfknown.core.progress import reporting_to
 
 
 def print_any_character() -> None:

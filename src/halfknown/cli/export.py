@@ -25,9 +25,9 @@ def export(
 ) -> None:
     """Write a model as an ONNX file, which runs outside Python."""
     with working():
-        from halfknown.io.options import file_options
-        from halfknown.report.headline import agreement
-        from halfknown.workflows.deployment import export as run
+        from halfknown.jobs.deployment import export as run
+        from halfknown.jobs.report.headline import agreement
+        from halfknown.tables.formats.options import file_options
 
         small = run(model, out, data, file_options(**reading))
     typer.echo(agreement(small.agreement_))

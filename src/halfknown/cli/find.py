@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 import halfknown
-from halfknown._runtime.errors import InputError
 from halfknown.cli import options
 from halfknown.cli.console import quoted, working
 from halfknown.cli.options import keywords, option, with_file_flags
+from halfknown.core.errors import InputError
 
 _CUT = "Where to cut (choose one way)"
 _BIAS = "If the known positives are no random pick"
@@ -120,8 +120,8 @@ def find(
     """Rank the unlabeled rows, likeliest positive first, and estimate how many are positive."""
     flags = keywords(locals())
     with working():
-        from halfknown.report.headline import headline
-        from halfknown.workflows.result import REPORT, score_files
+        from halfknown.jobs.report.headline import headline
+        from halfknown.jobs.result import REPORT, score_files
 
         summary = halfknown.find(**parsed(flags)).summary
     typer.echo("\n".join(headline(summary)))

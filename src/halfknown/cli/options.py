@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, get_args
 
 import typer
 
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 from halfknown.features.formats import ColumnType, DateOrder
-from halfknown.io.options import ScoreFormat
+from halfknown.tables.formats.options import ScoreFormat
 
 DATA = (
     "A table (CSV, Excel, Parquet, Arrow, JSON Lines or svmlight; - is standard input), a file of "

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from halfknown._runtime.errors import InputError, Issue, collecting_issues, warn_of
 from halfknown.cli.console import quoted, working
 from halfknown.cli.find import find, parsed
 from halfknown.cli.options import option, with_flags
+from halfknown.core.errors import InputError, Issue, collecting_issues, warn_of
 
 if TYPE_CHECKING:
-    from halfknown.workflows.reviewing.folder import ReviewFolder
+    from halfknown.jobs.reviewing.folder import ReviewFolder
 
 _PAGE, _SHEETS = "The page", "Without a browser"
 _NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler", "reasons", "compact"
@@ -75,8 +75,8 @@ def _review(
     with_page = size is None and not (proof or update or export)
     with ExitStack() as stack:
         with working():
-            from halfknown.workflows.reviewing.folder import open_review
-            from halfknown.workflows.reviewing.sheets import read_sheets
+            from halfknown.jobs.reviewing.folder import open_review
+            from halfknown.jobs.reviewing.sheets import read_sheets
 
             if out and data:
                 raise InputError("With --out, the first argument is the data; leave out --data.")
@@ -130,9 +130,9 @@ def _without_page(
     update: bool,
     export: Path | None,
 ) -> list[str]:
-    from halfknown.review.statement import statement
-    from halfknown.workflows.reviewing.export import write_export
-    from halfknown.workflows.reviewing.sheets import write_sheet
+    from halfknown.checking.statement import statement
+    from halfknown.jobs.reviewing.export import write_export
+    from halfknown.jobs.reviewing.sheets import write_sheet
 
     lines, folder = [], quoted(review.path)
     if export:

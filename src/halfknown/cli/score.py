@@ -28,8 +28,8 @@ def score(
 ) -> None:
     """Score every row of a new table with a saved model."""
     with working():
-        from halfknown.report.headline import batch
-        from halfknown.workflows.score import ScoreJob
+        from halfknown.jobs.report.headline import batch
+        from halfknown.jobs.score import ScoreJob
 
         job = ScoreJob(model, data, id, reasons, summary, jobs, out, scheduler, whole, reading)
         found = job.run().summary

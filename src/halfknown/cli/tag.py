@@ -68,8 +68,8 @@ def tag(
     """List the tags that are probably missing from rows that can have several."""
     flags = keywords(locals())
     with working():
-        from halfknown.report.headline import headline
-        from halfknown.workflows.result import REPORT, SCORES, TAG_SUMMARY
+        from halfknown.jobs.report.headline import headline
+        from halfknown.jobs.result import REPORT, SCORES, TAG_SUMMARY
 
         flags["priors"] = parse_priors(priors)
         summary = halfknown.tag(**flags).summary

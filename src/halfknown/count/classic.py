@@ -11,7 +11,7 @@ modern approach", NeurIPS.
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from halfknown.pu.calibration import ScoreHistogram
+from halfknown.core.calibration import ScoreHistogram
 
 _RESAMPLES = 400
 

@@ -23,9 +23,9 @@ from typing import Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown.pu.calibration import ScoreHistogram, score_bins
-from halfknown.pu.labels import PULabels
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import ScoreHistogram, score_bins
+from halfknown.core.labels import PULabels
 
 N_PARAMETERS = 7
 MIN_VARIANCE = 0.01  # of a set of standardised scores

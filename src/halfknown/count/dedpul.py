@@ -18,7 +18,7 @@ Ivanov (2020), "DEDPUL: difference-of-estimated-densities-based positive-unlabel
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
-from halfknown._runtime.arrays import Floats, Mask
+from halfknown.core.arrays import Floats, Mask
 
 KNOWN_BANDWIDTH, UNLABELED_BANDWIDTH = 0.1, 0.05  # in standard deviations of each set's scores
 _WINDOW = 0.05  # of the unlabeled rows, on either side, for the rolling median

@@ -14,17 +14,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, arg
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Z_90, Count, Curve, Grounds, ScoreHistogram
+from halfknown.core.errors import InputError, arg
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import Edge, Mechanism
+from halfknown.core.sampling import Labeling
 from halfknown.count import terms
 from halfknown.count.curves import Bins
 from halfknown.count.posterior import Posterior
 from halfknown.count.prior import Assumptions, learnt_weights
 from halfknown.count.signal import MIN_SIGNAL, signal, upper_bound
-from halfknown.pu.calibration import Z_90, Count, Curve, Grounds, ScoreHistogram
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Edge, Mechanism
-from halfknown.pu.sampling import Labeling
 
 _TINY = 1e-9
 _NONE_LEFT = 1e-8  # no curve has a mean of zero

@@ -5,11 +5,11 @@ from numbers import Real
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError
+from halfknown.core.arrays import Floats
+from halfknown.core.errors import InputError
+from halfknown.core.labels import PULabels
+from halfknown.core.subsample import equally_weighted
 from halfknown.count.classic import with_interval
-from halfknown.pu.labels import PULabels
-from halfknown.pu.subsample import equally_weighted
 
 ShareEstimator = Callable[[Floats, Floats], float]
 """From the known positives' scores and the unlabeled rows', to the positives' share of those."""

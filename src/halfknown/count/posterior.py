@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from scipy.special import logit, ndtri
 
-from halfknown._runtime.arrays import Floats
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Curve, CurveDraws
 from halfknown.count import terms
 from halfknown.count.curves import N_PARAMETERS, Bins, Curves
 from halfknown.count.prior import log_prior
 from halfknown.count.sampler import N_POINTS, importance_sample
-from halfknown.pu.calibration import Curve, CurveDraws
 
 MODEL_ERROR = 0.08  # in the logarithm of the count: no real curve is exactly of the family
 _DRAWS = 200

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
+from halfknown.core.arrays import Floats
+from halfknown.core.sampling import Labeling, Sampling
 from halfknown.count import terms
 from halfknown.count.curves import MIN_VARIANCE, Curves
-from halfknown.pu.sampling import Labeling, Sampling
 
 # These have no meaning where the positives were collected separately.
 OF_FREQUENCY = "log frequency", "log missed", "hidden per known squared", "purity by labels"

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri, softmax
 from scipy.stats import qmc
 
-from halfknown._runtime.arrays import Floats
+from halfknown.core.arrays import Floats
 
 N_POINTS = 2048
 _ROUND, _MAX_ROUNDS = 512, 16  # points in each

@@ -14,7 +14,7 @@ than the other", Annals of Mathematical Statistics 18.
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtri
 
-from halfknown.pu.calibration import ScoreHistogram
+from halfknown.core.calibration import ScoreHistogram
 
 MIN_SIGNAL = 3.0  # pure noise passes it in about one fit of thirty
 _RECALLS = np.array([0.95, 0.8, 0.6, 0.4, 0.2])

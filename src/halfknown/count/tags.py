@@ -18,17 +18,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats
+from halfknown.core import threads
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Count
+from halfknown.core.mechanism import Mechanism
+from halfknown.core.sampling import Labeling, PopulationCounts
+from halfknown.core.tags import TagLabels
 from halfknown.count import terms
 from halfknown.count.curves import Curves
 from halfknown.count.estimate import Correction, Evidence
 from halfknown.count.prior import Assumptions, frequency_traits, learnt_weights
 from halfknown.count.terms import Term
-from halfknown.pu.calibration import Count
-from halfknown.pu.mechanism import Mechanism
-from halfknown.pu.sampling import Labeling, PopulationCounts
-from halfknown.pu.tags import TagLabels
 
 # These are in the natural logarithm of the hidden rows for each known one.
 _GRID = np.linspace(-7, 9, 161)

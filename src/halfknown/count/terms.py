@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import logit, stdtr
 
-from halfknown._runtime.arrays import Floats
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Z_90
 from halfknown.count.curves import Curves
-from halfknown.pu.calibration import Z_90
 
 Term: TypeAlias = Callable[[Curves], Floats]
 

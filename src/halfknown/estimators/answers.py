@@ -18,11 +18,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import rankdata
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.calibration import score_bins
+from halfknown.core.labels import PULabels
 from halfknown.count.estimate import Evidence
-from halfknown.ensemble.ranker import Ranker
-from halfknown.pu.calibration import score_bins
-from halfknown.pu.labels import PULabels
+from halfknown.learners.ranker import Ranker
 
 _BY_CHANCE = 3.0  # standard errors
 _ERROR = 0.55  # in the logarithm of the count, as the model is not the very one that picked them

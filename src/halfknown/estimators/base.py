@@ -10,15 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import collecting_issues
+from halfknown.core.arrays import Floats
+from halfknown.core.errors import collecting_issues
+from halfknown.core.labels import check_lengths
+from halfknown.core.sampling import Labeling, Sampling, check_labeling, check_sampling
 from halfknown.estimators.partitioned import check_in_memory
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features, Schema
-from halfknown.pu.labels import check_lengths
-from halfknown.pu.sampling import Labeling, Sampling, check_labeling, check_sampling
 
 if TYPE_CHECKING:
     from halfknown.estimators.compact import CompactModel

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError, arg, suggestion
-from halfknown.ensemble.cross_fitting import TimeSplit
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.errors import InputError, arg, suggestion
+from halfknown.core.labels import PULabels, read_propensities
+from halfknown.core.mechanism import NamedColumn
+from halfknown.core.sampling import Labeling, Sampling
 from halfknown.features.label_dates import read_label_dates
 from halfknown.features.predictor import ColumnFeatures, blanked, features_by_column
 from halfknown.features.schema import Features, Schema
-from halfknown.pu.labels import PULabels, read_propensities
-from halfknown.pu.mechanism import NamedColumn
-from halfknown.pu.sampling import Labeling, Sampling
+from halfknown.learners.cross_fitting import TimeSplit
 
 _LATER = 0.3  # of the known positives are judged by
 MIN_EACH_SIDE = 10  # known positives, for a split in time

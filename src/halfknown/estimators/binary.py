@@ -11,34 +11,34 @@ from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError, warn_of
-from halfknown._runtime.settings import generator, is_auto
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.calibration import Count
+from halfknown.core.errors import InputError, warn_of
+from halfknown.core.labels import POSITIVE, PULabels, check_lengths
+from halfknown.core.mechanism import Edge, Mechanism
+from halfknown.core.result import FitResult, OutOfFoldScores
+from halfknown.core.sampling import PopulationCounts, population_mask
+from halfknown.core.settings import generator, is_auto
+from halfknown.core.subsample import equally_weighted
+from halfknown.core.targets import UNLABELED, read_binary, rows_equal_to, split_missing
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.diagnostics.backwards import backwards
-from halfknown.diagnostics.few_positives import few_positives
-from halfknown.diagnostics.hard_edge import hard_edge
-from halfknown.diagnostics.high_prior import high_prior, low_propensities
-from halfknown.diagnostics.no_signal import no_signal
-from halfknown.ensemble.binary import cross_fit, prepare
-from halfknown.ensemble.catalogue import BUILT_IN, suitable
-from halfknown.ensemble.cross_fitting import Learner
-from halfknown.ensemble.edges import find_edge
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.partitioned import check_in_memory, for_each_partition, is_partitioned
-from halfknown.evaluation.ranking import mechanism_of_new_rows
 from halfknown.features.duplicates import group_duplicates
 from halfknown.features.predictor import features_by_column
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
-from halfknown.pu.calibration import Count
-from halfknown.pu.labels import POSITIVE, PULabels, check_lengths
-from halfknown.pu.mechanism import Edge, Mechanism
-from halfknown.pu.result import FitResult, OutOfFoldScores
-from halfknown.pu.sampling import PopulationCounts, population_mask
-from halfknown.pu.subsample import equally_weighted
-from halfknown.pu.targets import UNLABELED, read_binary, rows_equal_to, split_missing
+from halfknown.judging.diagnostics.backwards import backwards
+from halfknown.judging.diagnostics.few_positives import few_positives
+from halfknown.judging.diagnostics.hard_edge import hard_edge
+from halfknown.judging.diagnostics.high_prior import high_prior, low_propensities
+from halfknown.judging.diagnostics.no_signal import no_signal
+from halfknown.judging.ranking import mechanism_of_new_rows
+from halfknown.learners.binary import cross_fit, prepare
+from halfknown.learners.catalogue import BUILT_IN, suitable
+from halfknown.learners.cross_fitting import Learner
+from halfknown.learners.edges import find_edge
 
 
 class BinaryClassifier(Classifier):

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit, softmax
 
-from halfknown._runtime import progress, threads
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, warn_of
-from halfknown.diagnostics.poor_copy import agreement, poor_copy
-from halfknown.ensemble.distillation import BATCH_SIZE, MAX_ROWS, Student
+from halfknown.core import progress, threads
+from halfknown.core.arrays import Floats
+from halfknown.core.errors import InputError, warn_of
 from halfknown.estimators.base import Classifier
-from halfknown.evaluation.explain import margins
-from halfknown.evaluation.new_share import ScoreMoments, score_moments_of
 from halfknown.features.predictor import FeatureTable, Predictor, predictor_of
 from halfknown.features.schema import Features
+from halfknown.judging.diagnostics.poor_copy import agreement, poor_copy
+from halfknown.judging.explain import margins
+from halfknown.judging.new_share import ScoreMoments, score_moments_of
+from halfknown.learners.distillation import BATCH_SIZE, MAX_ROWS, Student
 
 MIN_ROWS = 100
 _HELD_OUT, MAX_HELD_OUT = 0.15, 3000

@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, arg, collecting_issues, listing, warn
+from halfknown.core import threads
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Z_90, ScoreHistogram
+from halfknown.core.errors import InputError, arg, collecting_issues, listing, warn
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import Mechanism
+from halfknown.core.tags import TagLabels
 from halfknown.count.estimate import Correction, Evidence
 from halfknown.count.signal import upper_bound
-from halfknown.ensemble.binary import cross_fit, prepare
-from halfknown.ensemble.catalogue import QUICK, suitable
-from halfknown.ensemble.cross_fitting import Deadline
-from halfknown.ensemble.tags import QUICK_FOR_TAGS, cross_fit_tags, prepare_tags
 from halfknown.estimators.bias import StatedBias, named
 from halfknown.features.label_dates import for_delays
 from halfknown.features.predictor import blanked
 from halfknown.features.schema import Features
 from halfknown.labeling.delays import Delays
 from halfknown.labeling.propensity import fit_propensity
-from halfknown.pu.calibration import Z_90, ScoreHistogram
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Mechanism
-from halfknown.pu.tags import TagLabels
+from halfknown.learners.binary import cross_fit, prepare
+from halfknown.learners.catalogue import QUICK, suitable
+from halfknown.learners.cross_fitting import Deadline
+from halfknown.learners.tags import QUICK_FOR_TAGS, cross_fit_tags, prepare_tags
 
 _WEAK = 0.65  # an AUC of the known positives against the unlabeled rows
 _FAR = 1.5

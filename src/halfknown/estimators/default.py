@@ -8,17 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import generator
+from halfknown.core import threads
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Count
+from halfknown.core.errors import InputError
+from halfknown.core.sampling import Labeling, Sampling
+from halfknown.core.settings import generator
+from halfknown.core.subsample import Subsample
 from halfknown.count.estimate import Evidence
-from halfknown.ensemble.binary import BinaryFit
-from halfknown.ensemble.cross_fitting import Deadline, Learner
-from halfknown.ensemble.sklearn_adapter import (
-    sklearn_learner,
-    without_built_in_transforms,
-)
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.correction import find_correction
 from halfknown.estimators.fitting import Fitting, Training
@@ -26,9 +23,12 @@ from halfknown.estimators.partitioned import draw_sample, is_partitioned
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.schema import Features
-from halfknown.pu.calibration import Count
-from halfknown.pu.sampling import Labeling, Sampling
-from halfknown.pu.subsample import Subsample
+from halfknown.learners.binary import BinaryFit
+from halfknown.learners.cross_fitting import Deadline, Learner
+from halfknown.learners.sklearn_adapter import (
+    sklearn_learner,
+    without_built_in_transforms,
+)
 
 
 class PUClassifier(BinaryClassifier):

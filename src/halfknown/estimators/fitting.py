@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats, Mask
-from halfknown._runtime.errors import arg, warn, warn_of
+from halfknown.core import threads
+from halfknown.core.arrays import Floats, Mask
+from halfknown.core.calibration import Count
+from halfknown.core.errors import arg, warn, warn_of
+from halfknown.core.labels import PULabels
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.diagnostics.disagreement import overruled
-from halfknown.ensemble.binary import BinaryFit, cross_fit, prepare
-from halfknown.ensemble.catalogue import BUILT_IN, suitable
-from halfknown.ensemble.cross_fitting import Deadline, Learner, PreparedData
-from halfknown.ensemble.ranker import Ranker
-from halfknown.ensemble.sklearn_adapter import fit_for_prior
 from halfknown.estimators.answers import with_answers
 from halfknown.estimators.bias import StatedBias
 from halfknown.features.schema import Features
-from halfknown.pu.calibration import Count
-from halfknown.pu.labels import PULabels
+from halfknown.judging.diagnostics.disagreement import overruled
+from halfknown.learners.binary import BinaryFit, cross_fit, prepare
+from halfknown.learners.catalogue import BUILT_IN, suitable
+from halfknown.learners.cross_fitting import Deadline, Learner, PreparedData
+from halfknown.learners.ranker import Ranker
+from halfknown.learners.sklearn_adapter import fit_for_prior
 
 # What the checked rows weigh together, as a share of the others of their side, and each at most.
 _FOUND, _REFUTED = (0.8, 8.0), (0.2, 25.0)

@@ -6,21 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import check_choice, warn
-from halfknown._runtime.settings import check_amount, check_count, generator, is_auto
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import Curve
+from halfknown.core.errors import check_choice, warn
+from halfknown.core.mechanism import Mechanism
+from halfknown.core.sampling import Labeling, Sampling
+from halfknown.core.settings import check_amount, check_count, generator, is_auto
 from halfknown.count.estimate import Correction
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
-from halfknown.kernel.kernels import KERNELS, Kernel, Points
-from halfknown.kernel.objective import Objective
-from halfknown.kernel.search import GridSearch, alphas_to_try, kernels_to_try
-from halfknown.kernel.solver import Limits, Solution, solve
-from halfknown.pu.calibration import Curve
-from halfknown.pu.mechanism import Mechanism
-from halfknown.pu.sampling import Labeling, Sampling
+from halfknown.learners.kernel.kernels import KERNELS, Kernel, Points
+from halfknown.learners.kernel.objective import Objective
+from halfknown.learners.kernel.search import GridSearch, alphas_to_try, kernels_to_try
+from halfknown.learners.kernel.solver import Limits, Solution, solve
 
 MIN_GAIN = 1e-6  # over a constant f; with less, the differences in f are the solver's noise
 

@@ -7,27 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats, Mask
-from halfknown._runtime.errors import InputError, arg, check_choice, warn
-from halfknown._runtime.settings import generator, is_auto
-from halfknown.ensemble.multiclass import calibrate_classes, cross_fit_classes, prepare_classes
-from halfknown.estimators.network import NetworkClassifier
-from halfknown.estimators.watching import Watch
-from halfknown.features.duplicates import group_labeled_duplicates
-from halfknown.features.formats import ColumnType
-from halfknown.features.profile import TrainingProfile
-from halfknown.features.schema import Features
-from halfknown.pu.labels import check_lengths
-from halfknown.pu.sampling import Labeling, Problem, Sampling, population_mask, read_class_priors
-from halfknown.pu.subsample import Subsample, equally_weighted
-from halfknown.pu.targets import (
+from halfknown.core import threads
+from halfknown.core.arrays import Floats, Mask
+from halfknown.core.errors import InputError, arg, check_choice, warn
+from halfknown.core.labels import check_lengths
+from halfknown.core.sampling import Labeling, Problem, Sampling, population_mask, read_class_priors
+from halfknown.core.settings import generator, is_auto
+from halfknown.core.subsample import Subsample, equally_weighted
+from halfknown.core.targets import (
     is_missing,
     read_classes,
     rows_equal_to,
     split_unlabeled,
     with_other,
 )
+from halfknown.estimators.network import NetworkClassifier
+from halfknown.estimators.watching import Watch
+from halfknown.features.duplicates import group_labeled_duplicates
+from halfknown.features.formats import ColumnType
+from halfknown.features.profile import TrainingProfile
+from halfknown.features.schema import Features
+from halfknown.learners.multiclass import calibrate_classes, cross_fit_classes, prepare_classes
 from halfknown.risk.pu import UNBIASED_METHODS, risk_named
 
 

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.utils import Tags
 
-from halfknown._runtime import threads
-from halfknown._runtime.arrays import Floats, Mask
-from halfknown._runtime.errors import InputError, check_choice, warn_of
-from halfknown._runtime.settings import generator
+from halfknown.core import threads
+from halfknown.core.arrays import Floats, Mask
+from halfknown.core.errors import InputError, check_choice, warn_of
+from halfknown.core.labels import check_lengths, read_groups, read_weights
+from halfknown.core.sampling import Labeling
+from halfknown.core.settings import generator
+from halfknown.core.subsample import Subsample, equally_weighted
+from halfknown.core.tags import TagLabels, tag_sets
+from halfknown.core.targets import rows_equal_to, split_missing
 from halfknown.count.tags import calibrate_tags
-from halfknown.diagnostics.weak_tags import count_is_rough, every_row_tagged, weak_tags
-from halfknown.ensemble.tag_model import TagModel
-from halfknown.ensemble.tags import TAG_LEARNERS, cross_fit_tags, prepare_tags
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.correction import find_tag_corrections
@@ -27,11 +29,9 @@ from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
-from halfknown.pu.labels import check_lengths, read_groups, read_weights
-from halfknown.pu.sampling import Labeling
-from halfknown.pu.subsample import Subsample, equally_weighted
-from halfknown.pu.tags import TagLabels, tag_sets
-from halfknown.pu.targets import rows_equal_to, split_missing
+from halfknown.judging.diagnostics.weak_tags import count_is_rough, every_row_tagged, weak_tags
+from halfknown.learners.tag_model import TagModel
+from halfknown.learners.tags import TAG_LEARNERS, cross_fit_tags, prepare_tags
 from halfknown.risk.pu import risk_named
 
 _LOSSES = {"nnpu": "logistic", "upu": "double-hinge"}

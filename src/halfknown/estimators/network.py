@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError, warn
-from halfknown._runtime.settings import check_count_or_auto, generator, is_auto
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError, warn
+from halfknown.core.labels import check_lengths
+from halfknown.core.sampling import Problem, check_sampling
+from halfknown.core.settings import check_count_or_auto, generator, is_auto
 from halfknown.estimators.base import Classifier
 from halfknown.estimators.watching import Watch
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
-from halfknown.network.backend import Builder, NumpyBackend
-from halfknown.network.checkpoint import Checkpoint, ReplayLog, described, digest
-from halfknown.network.noise import MAX_POSITIVES, usual_noise
-from halfknown.network.settings import penalty, with_usual
-from halfknown.network.trainer import Trained, Trainer, tuned_for_classes
-from halfknown.pu.labels import check_lengths
-from halfknown.pu.sampling import Problem, check_sampling
+from halfknown.learners.network.backend import Builder, NumpyBackend
+from halfknown.learners.network.checkpoint import Checkpoint, ReplayLog, described, digest
+from halfknown.learners.network.noise import MAX_POSITIVES, usual_noise
+from halfknown.learners.network.settings import penalty, with_usual
+from halfknown.learners.network.trainer import Trained, Trainer, tuned_for_classes
 from halfknown.risk.terms import Risk
 
 BATCH_SIZE = 256  # that a module scores, unless `batch_size` says what fits in memory

@@ -7,22 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import check_choice
-from halfknown._runtime.settings import generator, is_auto
-from halfknown.ensemble.catalogue import BESIDE_TORCH, BUILT_IN
-from halfknown.ensemble.cross_fitting import Deadline
+from halfknown.core.arrays import Floats
+from halfknown.core.calibration import shift_to_mean
+from halfknown.core.errors import check_choice
+from halfknown.core.labels import PULabels
+from halfknown.core.sampling import Labeling, Problem, Sampling
+from halfknown.core.settings import generator, is_auto
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.correction import find_correction
 from halfknown.estimators.network import NetworkClassifier
 from halfknown.estimators.watching import Watch
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
-from halfknown.network.methods import TEDn
-from halfknown.network.settings import calibrates
-from halfknown.pu.calibration import shift_to_mean
-from halfknown.pu.labels import PULabels
-from halfknown.pu.sampling import Labeling, Problem, Sampling
+from halfknown.learners.catalogue import BESIDE_TORCH, BUILT_IN
+from halfknown.learners.cross_fitting import Deadline
+from halfknown.learners.network.methods import TEDn
+from halfknown.learners.network.settings import calibrates
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.own import OwnRisk
 from halfknown.risk.pu import (

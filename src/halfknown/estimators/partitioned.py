@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from halfknown._runtime.arrays import Ints
-from halfknown._runtime.errors import InputError, collecting_issues
-from halfknown.pu.labels import read_negatives
-from halfknown.pu.subsample import (
+from halfknown.core.arrays import Ints
+from halfknown.core.errors import InputError, collecting_issues
+from halfknown.core.labels import read_negatives
+from halfknown.core.subsample import (
     STRATA,
     PartitionDraw,
     Subsample,
@@ -19,7 +19,7 @@ from halfknown.pu.subsample import (
     sample_limits,
     sample_weights,
 )
-from halfknown.pu.targets import read_binary, rows_equal_to, split_missing
+from halfknown.core.targets import read_binary, rows_equal_to, split_missing
 
 _ENOUGH_LABELS = 10  # to show that there are too many
 _SHUFFLE = re.compile("Shuffle|P2P")  # among the names of the steps of a Dask query

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from halfknown._runtime.errors import check_choice
-from halfknown._runtime.settings import generator
+from halfknown.core.errors import check_choice
+from halfknown.core.result import PriorEstimate
+from halfknown.core.sampling import Labeling, Sampling
+from halfknown.core.settings import generator
 from halfknown.count.classic import CLASSIC, bootstrapped
 from halfknown.count.dedpul import dedpul
 from halfknown.count.from_scores import ShareEstimator, bootstrapped_rows
 from halfknown.estimators.default import PUClassifier
 from halfknown.features.formats import ColumnType
-from halfknown.pu.result import PriorEstimate
-from halfknown.pu.sampling import Labeling, Sampling
 
 PRIOR_METHODS = ("auto", *CLASSIC, "dedpul")
 

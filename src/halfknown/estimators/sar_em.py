@@ -7,21 +7,21 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from halfknown._runtime.arrays import Floats, Ints, Matrix
-from halfknown._runtime.errors import InputError, arg
-from halfknown._runtime.settings import check_count, generator
+from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.calibration import Curve, moments
+from halfknown.core.errors import InputError, arg
+from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.sampling import Labeling
+from halfknown.core.settings import check_count, generator
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.ensemble.cross_fitting import N_FOLDS, FoldTargets
-from halfknown.ensemble.linear import Linear, regress
 from halfknown.estimators.bias import named
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.labeling.propensity import BENDS, Basis, design_of, propensity_model, with_floor
-from halfknown.pu.calibration import Curve, moments
-from halfknown.pu.labels import PULabels, stratified_group_folds
-from halfknown.pu.sampling import Labeling
+from halfknown.learners.cross_fitting import N_FOLDS, FoldTargets
+from halfknown.learners.linear import Linear, regress
 
 _PENALTY = 1.0  # of both logistic regressions
 _SETTLED = 1e-4  # the mean change in a row's chance, from one round to the next

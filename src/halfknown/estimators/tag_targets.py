@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError, listing, suggestion, warn_of
-from halfknown._runtime.settings import check_share, is_auto
-from halfknown.diagnostics.weak_tags import tags_left_out
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.errors import InputError, listing, suggestion, warn_of
+from halfknown.core.sampling import PopulationCounts
+from halfknown.core.settings import check_share, is_auto
+from halfknown.core.tags import MIN_KNOWN, TagLabels, read_indicators
+from halfknown.core.targets import read_binary, split_missing
 from halfknown.features.frames import is_frame
-from halfknown.pu.sampling import PopulationCounts
-from halfknown.pu.tags import MIN_KNOWN, TagLabels, read_indicators
-from halfknown.pu.targets import read_binary, split_missing
+from halfknown.judging.diagnostics.weak_tags import tags_left_out
 
 
 @dataclass(frozen=True)

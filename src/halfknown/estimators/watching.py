@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError, listing
-from halfknown.network.backend import Backend
-from halfknown.network.trainer import Watcher
-from halfknown.network.training import Epoch
-from halfknown.pu.labels import check_lengths
-from halfknown.pu.targets import split_missing
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError, listing
+from halfknown.core.labels import check_lengths
+from halfknown.core.targets import split_missing
+from halfknown.learners.network.backend import Backend
+from halfknown.learners.network.trainer import Watcher
+from halfknown.learners.network.training import Epoch
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from halfknown._runtime.errors import arg, warn
+from halfknown.core.errors import arg, warn
 from halfknown.features.cells import MISSING_IN_TEXT, Table, text_of
 from halfknown.features.formats import ColumnFormat
 from halfknown.features.names import folded

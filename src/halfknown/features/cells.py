@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.arrays import Ints, Mask, Matrix
+from halfknown.core.arrays import Ints, Mask, Matrix
 from halfknown.features.formats import Formats
 
 _ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#WERT!"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.errors import arg, listing, warn
+from halfknown.core.errors import arg, listing, warn
 from halfknown.features.cells import Table, text_of
 from halfknown.features.columns import TextColumn
 from halfknown.features.formats import ColumnFormat, ColumnType, Formats

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from halfknown._runtime.arrays import Floats, Ints, Matrix
-from halfknown._runtime.errors import InputError, warn
+from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.errors import InputError, warn
 from halfknown.features.formats import ColumnType
 
 MAX_TERMS = 50_000  # of each kind

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from halfknown._runtime.arrays import Floats, Ints, Mask, Matrix
-from halfknown._runtime.errors import InputError
+from halfknown.core.arrays import Floats, Ints, Mask, Matrix
+from halfknown.core.errors import InputError
 from halfknown.features.schema import Features
 from halfknown.features.words import JoinedWords
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from halfknown._runtime.arrays import Ints, Mask
+from halfknown.core.arrays import Ints, Mask
+from halfknown.core.targets import UNLABELED
 from halfknown.features.schema import Features
-from halfknown.pu.targets import UNLABELED
 
 MAX_MIXED = 0.3
 MAX_COPIES = 5  # unless there are many known positives

@@ -11,11 +11,11 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.arrays import Floats, Ints
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.targets import is_missing
 from halfknown.features.columns import UNUSED, CategoryColumn, Column, DateColumn, NumberColumn
 from halfknown.features.formats import ColumnFormat, Formats
 from halfknown.features.missing_codes import may_be_code
-from halfknown.pu.targets import is_missing
 
 MAX_ROWS = 16
 _EPOCH = datetime(1970, 1, 1)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.errors import InputError, Issue, arg, warn, warn_of
+from halfknown.core.errors import InputError, Issue, arg, warn, warn_of
 from halfknown.features.cells import Table
 from halfknown.features.inference import MIN_READ_SHARE, InferredType
 from halfknown.features.numbers import unit_examples

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict, get_args
 
-from halfknown._runtime.errors import InputError, listing
+from halfknown.core.errors import InputError, listing
 
 ColumnType = Literal["number", "date", "category", "text"]
 DateOrder = Literal["dmy", "mdy", "ymd"]

@@ -14,10 +14,10 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from halfknown._runtime.errors import InputError, listing
+from halfknown.core.errors import InputError, listing
+from halfknown.core.targets import is_missing
 from halfknown.features.cells import text_of
 from halfknown.features.nested import plain_columns
-from halfknown.pu.targets import is_missing
 
 
 def is_frame(X: Any) -> bool:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown._runtime.errors import InputError, arg, warn
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.errors import InputError, arg, warn
+from halfknown.core.labels import check_lengths
 from halfknown.features.cells import Table
 from halfknown.features.columns import DateColumn, NumberColumn
 from halfknown.features.formats import ColumnFormat
 from halfknown.features.frames import one_column
 from halfknown.features.parsing import Notation, parse_tables
 from halfknown.features.predictor import ColumnFeatures
-from halfknown.pu.labels import check_lengths
 
 MIN_DATED = 10
 # Long records have a few slips, which can be told from a fault of the whole column.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.errors import arg, listing, warn
+from halfknown.core.errors import arg, listing, warn
 from halfknown.features.cells import Table, text_of
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]

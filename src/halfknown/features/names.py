@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from halfknown._runtime.errors import InputError, listing, suggestion
+from halfknown.core.errors import InputError, listing, suggestion
 
 
 def tidy(name: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from halfknown._runtime.errors import InputError, arg, collecting_issues, warn
+from halfknown.core.errors import InputError, arg, collecting_issues, warn
 from halfknown.features.categories import learn_spelling, respell
 from halfknown.features.cells import Table, text_of
 from halfknown.features.dates import may_count_days

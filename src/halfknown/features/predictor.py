@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from halfknown._runtime.arrays import Floats
-from halfknown._runtime.errors import InputError, collecting_issues
+from halfknown.core.arrays import Floats
+from halfknown.core.errors import InputError, collecting_issues
 from halfknown.features.columns import CategoryColumn, DateColumn, TextColumn
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features, Schema

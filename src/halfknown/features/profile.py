@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
+from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.features.schema import Features
 
 MAX_ROWS = 5000

@@ -11,8 +11,8 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils import check_array
 
-from halfknown._runtime.arrays import Floats, Ints, Matrix
-from halfknown._runtime.errors import (
+from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.errors import (
     InputError,
     estimator_keyword,
     listing,

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from halfknown._runtime.arrays import Ints, Matrix
+from halfknown.core.arrays import Ints, Matrix
 
 
 @dataclass(frozen=True)

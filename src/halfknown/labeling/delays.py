@@ -18,8 +18,8 @@ from typing import Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats
-from halfknown.pu.mechanism import Effect, NamedColumn
+from halfknown.core.arrays import Floats
+from halfknown.core.mechanism import Effect, NamedColumn
 
 _RESOLUTION = 1e-3  # of T. It is added to every time, so that a delay may be zero
 _LEVELS = (

@@ -21,10 +21,10 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import expit, logit
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Effect, Mechanism, NamedColumn, PropensityModel
-from halfknown.pu.sampling import Sampling
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import Effect, Mechanism, NamedColumn, PropensityModel
+from halfknown.core.sampling import Sampling
 
 _KNOTS, _QUANTILES = 6, 65
 MAX_LEVELS = 60  # of a category. The others share one effect

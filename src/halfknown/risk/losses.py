@@ -13,7 +13,7 @@ Sansone (2017), "Learning neural networks with few labels", course notes.
 
 from collections.abc import Callable
 
-from halfknown._runtime.arrays import Array, array_namespace
+from halfknown.core.arrays import Array, array_namespace
 
 Loss = Callable[[Array], tuple[Array, Array]]
 

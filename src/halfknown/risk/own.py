@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from halfknown._runtime.arrays import Array
-from halfknown._runtime.errors import InputError
+from halfknown.core.arrays import Array
+from halfknown.core.errors import InputError
 from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit
 
 

@@ -29,10 +29,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from halfknown._runtime.arrays import Array, array_namespace
-from halfknown._runtime.errors import check_choice
-from halfknown._runtime.settings import check_amount
-from halfknown.pu.labels import PULabels
+from halfknown.core.arrays import Array, array_namespace
+from halfknown.core.errors import check_choice
+from halfknown.core.labels import PULabels
+from halfknown.core.settings import check_amount
 from halfknown.risk.losses import TRAINING_LOSSES, Loss
 from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 

@@ -15,8 +15,8 @@ from typing import Self
 
 import numpy as np
 
-from halfknown._runtime.arrays import Floats, Ints, Mask
-from halfknown.pu.sampling import Problem
+from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.sampling import Problem
 from halfknown.risk.terms import Roles
 
 _PAPER_GRID = (40, 80, 160, 320)

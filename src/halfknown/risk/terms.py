@@ -13,9 +13,9 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from halfknown._runtime.arrays import Array, Floats, Ints, array_namespace
-from halfknown.pu.sampling import Problem
-from halfknown.pu.targets import UNLABELED
+from halfknown.core.arrays import Array, Floats, Ints, array_namespace
+from halfknown.core.sampling import Problem
+from halfknown.core.targets import UNLABELED
 
 
 class Roles(NamedTuple):

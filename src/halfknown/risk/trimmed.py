@@ -12,7 +12,7 @@ modern approach", NeurIPS.
 
 from dataclasses import dataclass
 
-from halfknown._runtime.arrays import Array, array_namespace
+from halfknown.core.arrays import Array, array_namespace
 from halfknown.risk.losses import Loss
 from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 

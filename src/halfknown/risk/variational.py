@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfknown._runtime.arrays import Array, Floats, array_namespace
+from halfknown.core.arrays import Array, Floats, array_namespace
 from halfknown.risk.losses import logistic
 from halfknown.risk.terms import OfScores, Risk, RiskValue, Roles, Sums, local_sums, per_unit, total
 

@@ -1,1 +1,1 @@
-"""What is stored: the model file, which runs no code unless trusted, and a review's history."""
+"""The model file, which runs no code unless trusted, its migrations, and ONNX."""

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import generator
-from halfknown.ensemble.trees import SklearnTrees
+from halfknown.core.errors import InputError
+from halfknown.core.settings import generator
+from halfknown.learners.trees import SklearnTrees
 from halfknown.storage.container import MAX_JSON_BYTES, Malformed
 from halfknown.storage.estimators import ESTIMATORS
 from halfknown.storage.parts import PARTS

@@ -5,7 +5,7 @@ import struct
 import zlib
 from pathlib import Path
 
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 
 MAX_BYTES = 2**31  # unpacked
 MAX_JSON_BYTES = 2**27  # parsed, it takes many times as much memory

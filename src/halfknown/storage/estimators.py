@@ -1,10 +1,9 @@
 """What is stored of each estimator. A change to a tag or a field takes a new format."""
 
-from halfknown.ensemble.binary import Ensemble
-from halfknown.ensemble.distillation import Student
-from halfknown.ensemble.linear import Linear
-from halfknown.ensemble.multiclass import MulticlassEnsemble
-from halfknown.ensemble.tag_model import TagModel
+from halfknown.core.calibration import Count, Curve
+from halfknown.core.mechanism import Edge, Mechanism
+from halfknown.core.result import OutOfFoldScores
+from halfknown.core.sampling import PopulationCounts
 from halfknown.estimators.compact import CompactModel
 from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.kernel import KernelPUClassifier
@@ -12,18 +11,19 @@ from halfknown.estimators.multiclass import MulticlassPUClassifier
 from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.estimators.neural import NeuralPUClassifier
 from halfknown.estimators.sar_em import SAREMClassifier
-from halfknown.evaluation.cutoff import Cutoff
-from halfknown.evaluation.new_share import ScoreMoments
 from halfknown.features.design import Design
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Schema
-from halfknown.kernel.kernels import Expansion
-from halfknown.network.backend import ModuleWeights
-from halfknown.network.mlp import Network
-from halfknown.pu.calibration import Count, Curve
-from halfknown.pu.mechanism import Edge, Mechanism
-from halfknown.pu.result import OutOfFoldScores
-from halfknown.pu.sampling import PopulationCounts
+from halfknown.judging.cutoff import Cutoff
+from halfknown.judging.new_share import ScoreMoments
+from halfknown.learners.binary import Ensemble
+from halfknown.learners.distillation import Student
+from halfknown.learners.kernel.kernels import Expansion
+from halfknown.learners.linear import Linear
+from halfknown.learners.multiclass import MulticlassEnsemble
+from halfknown.learners.network.backend import ModuleWeights
+from halfknown.learners.network.mlp import Network
+from halfknown.learners.tag_model import TagModel
 from halfknown.storage import rules
 from halfknown.storage.record import (
     EstimatorRecord,

@@ -9,8 +9,8 @@ from typing import Any
 
 import safetensors.numpy
 
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.writing import write_files
+from halfknown.core.errors import InputError
+from halfknown.core.writing import write_files
 from halfknown.features.formats import well_formed
 from halfknown.storage.codec import decode, encode
 from halfknown.storage.container import Malformed, seal, unseal

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from halfknown._runtime.errors import InputError, listing
+from halfknown.core.errors import InputError, listing
 from halfknown.estimators.compact import CompactModel
 from halfknown.features.columns import TextColumn
 from halfknown.features.predictor import predictor_of

@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 from onnx import TensorProto, helper, numpy_helper
 
-from halfknown._runtime.errors import collecting_issues
-from halfknown.ensemble.distillation import Student
+from halfknown.core.errors import collecting_issues
 from halfknown.features.cells import MISSING_IN_TEXT, Table
 from halfknown.features.columns import UNUSED, CategoryColumn, DateColumn
 from halfknown.features.formats import ColumnFormat
 from halfknown.features.missing_codes import CODES, HUGE
 from halfknown.features.parsing import Notation, parse_tables
 from halfknown.features.schema import Features, Schema
+from halfknown.learners.distillation import Student
 
 ML = "ai.onnx.ml"
 _DOUBLE, _FLOAT = TensorProto.DOUBLE, TensorProto.FLOAT

@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from halfknown._runtime.errors import InputError, warn
-from halfknown.ensemble.binary import Ensemble
-from halfknown.ensemble.sklearn_adapter import SklearnModel
+from halfknown.core.errors import InputError, warn
 from halfknown.estimators.default import PUClassifier
+from halfknown.learners.binary import Ensemble
+from halfknown.learners.sklearn_adapter import SklearnModel
 from halfknown.storage.skops_archive import (
     SkopsArchive,
     installed_versions,

@@ -8,47 +8,47 @@ from typing import get_args
 
 import numpy as np
 
-from halfknown.ensemble.binary import Ensemble, Member
-from halfknown.ensemble.boosting import Boosted
-from halfknown.ensemble.cooccurrence import Cooccurrence
-from halfknown.ensemble.cross_fitting import Prediction
-from halfknown.ensemble.distillation import Student
-from halfknown.ensemble.feature_sets import (
+from halfknown.core.calibration import Count, Curve, CurveDraws, Grounds, ScoreHistogram
+from halfknown.core.labels import PULabels
+from halfknown.core.mechanism import Edge, Effect, Mechanism, NamedColumn, PropensityModel, Source
+from halfknown.core.result import OutOfFoldScores
+from halfknown.core.sampling import PopulationCounts, Sampling
+from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn, TextColumn
+from halfknown.features.design import DenseScaler, Design, JoinedText, SparseScaler
+from halfknown.features.profile import TrainingProfile
+from halfknown.features.schema import Schema
+from halfknown.features.words import JoinedWords
+from halfknown.judging.cutoff import Cutoff
+from halfknown.judging.estimate import Estimate
+from halfknown.judging.new_share import ScoreMoments
+from halfknown.learners.binary import Ensemble, Member
+from halfknown.learners.boosting import Boosted
+from halfknown.learners.cooccurrence import Cooccurrence
+from halfknown.learners.cross_fitting import Prediction
+from halfknown.learners.distillation import Student
+from halfknown.learners.feature_sets import (
     FittedTransforms,
     KNNGraph,
     LinearSplineBasis,
     NystroemBasis,
     Projection,
 )
-from halfknown.ensemble.forest import ClassForest, Forest
-from halfknown.ensemble.linear import Linear
-from halfknown.ensemble.mixture import GaussianMixture
-from halfknown.ensemble.multiclass import ClassMember, MulticlassEnsemble
-from halfknown.ensemble.neighbours import IVFIndex
-from halfknown.ensemble.novelty import Novelty
-from halfknown.ensemble.sklearn_adapter import SklearnModel
-from halfknown.ensemble.spreading import LabelSpreading, NeighbourSpace, PositiveDensity
-from halfknown.ensemble.tag_learners import TagForest
-from halfknown.ensemble.tag_model import TagModel
-from halfknown.ensemble.tag_network import TagNetwork
-from halfknown.ensemble.tags import TagEnsemble
-from halfknown.ensemble.trees import Trees
-from halfknown.evaluation.cutoff import Cutoff
-from halfknown.evaluation.estimate import Estimate
-from halfknown.evaluation.new_share import ScoreMoments
-from halfknown.features.columns import CategoryColumn, DateColumn, NumberColumn, TextColumn
-from halfknown.features.design import DenseScaler, Design, JoinedText, SparseScaler
-from halfknown.features.profile import TrainingProfile
-from halfknown.features.schema import Schema
-from halfknown.features.words import JoinedWords
-from halfknown.kernel.kernels import Expansion, Kernel
-from halfknown.network.backend import ModuleWeights
-from halfknown.network.mlp import Network
-from halfknown.pu.calibration import Count, Curve, CurveDraws, Grounds, ScoreHistogram
-from halfknown.pu.labels import PULabels
-from halfknown.pu.mechanism import Edge, Effect, Mechanism, NamedColumn, PropensityModel, Source
-from halfknown.pu.result import OutOfFoldScores
-from halfknown.pu.sampling import PopulationCounts, Sampling
+from halfknown.learners.forest import ClassForest, Forest
+from halfknown.learners.kernel.kernels import Expansion, Kernel
+from halfknown.learners.linear import Linear
+from halfknown.learners.mixture import GaussianMixture
+from halfknown.learners.multiclass import ClassMember, MulticlassEnsemble
+from halfknown.learners.neighbours import IVFIndex
+from halfknown.learners.network.backend import ModuleWeights
+from halfknown.learners.network.mlp import Network
+from halfknown.learners.novelty import Novelty
+from halfknown.learners.sklearn_adapter import SklearnModel
+from halfknown.learners.spreading import LabelSpreading, NeighbourSpace, PositiveDensity
+from halfknown.learners.tag_learners import TagForest
+from halfknown.learners.tag_model import TagModel
+from halfknown.learners.tag_network import TagNetwork
+from halfknown.learners.tags import TagEnsemble
+from halfknown.learners.trees import Trees
 from halfknown.storage import rules
 from halfknown.storage.record import (
     Kind,

@@ -4,14 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from halfknown.ensemble.neighbours import IVFIndex
-from halfknown.ensemble.trees import Trees
+from halfknown.core.calibration import Curve
 from halfknown.estimators.default import PUClassifier
 from halfknown.features.design import JoinedText, SparseScaler
 from halfknown.features.schema import Schema
-from halfknown.kernel.kernels import Expansion
-from halfknown.network.mlp import Network
-from halfknown.pu.calibration import Curve
+from halfknown.learners.kernel.kernels import Expansion
+from halfknown.learners.neighbours import IVFIndex
+from halfknown.learners.network.mlp import Network
+from halfknown.learners.trees import Trees
 from halfknown.storage.skops_archive import SkopsArchive
 
 _DEEPEST_TREE = 10_000

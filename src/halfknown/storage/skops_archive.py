@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from halfknown._runtime.errors import InputError
+from halfknown.core.errors import InputError
 
 # skops keeps their arrays in formats that do not change between versions.
 _STABLE = {"numpy", "scipy"}

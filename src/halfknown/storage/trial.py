@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from halfknown._runtime import progress
+from halfknown.core import progress
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features, Schema
 from halfknown.features.words import JoinedWords
-from halfknown.network.backend import ModuleWeights
+from halfknown.learners.network.backend import ModuleWeights
 from halfknown.storage.container import Malformed
 from halfknown.storage.skops_archive import SkopsArchive
 

@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError, warn
-from halfknown._runtime.settings import check_share
-from halfknown.pu.sampling import ROUNDING
-from halfknown.pu.targets import UNLABELED
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError, warn
+from halfknown.core.sampling import ROUNDING
+from halfknown.core.settings import check_share
+from halfknown.core.targets import UNLABELED
 from halfknown.risk.terms import Roles
 from halfknown.torch.devices import to_numpy
 

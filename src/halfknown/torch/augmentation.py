@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from halfknown._runtime.arrays import Ints
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import is_auto
-from halfknown.network.noise import MAX_POSITIVES, usual_noise
+from halfknown.core.arrays import Ints
+from halfknown.core.errors import InputError
+from halfknown.core.settings import is_auto
+from halfknown.learners.network.noise import MAX_POSITIVES, usual_noise
 from halfknown.torch.devices import CPU, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes
 

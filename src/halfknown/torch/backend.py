@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError
-from halfknown.network.backend import Arrays, BackendConfig, Mixes, ScoreGradient
-from halfknown.network.optimizers import NEGLIGIBLE, averaging_rate
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError
+from halfknown.learners.network.backend import Arrays, BackendConfig, Mixes, ScoreGradient
+from halfknown.learners.network.optimizers import NEGLIGIBLE, averaging_rate
 from halfknown.torch.arguments import check_raw
 from halfknown.torch.augmentation import Augmentation
 from halfknown.torch.devices import seeded, to_numpy

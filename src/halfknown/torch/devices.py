@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import distributed as dist
 
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import is_auto
+from halfknown.core.errors import InputError
+from halfknown.core.settings import is_auto
 from halfknown.risk.terms import local_sums
 
 CPU = torch.device("cpu")

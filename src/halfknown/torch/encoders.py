@@ -9,7 +9,7 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from halfknown._runtime.arrays import Floats
+from halfknown.core.arrays import Floats
 from halfknown.torch.devices import CPU, device_named
 
 _NO_CODE: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}

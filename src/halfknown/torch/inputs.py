@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError, warn
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError, warn
 from halfknown.features.frames import is_frame
 from halfknown.features.schema import Features
-from halfknown.network.checkpoint import digest
+from halfknown.learners.network.checkpoint import digest
 from halfknown.torch.devices import CPU, seeded, to_numpy
 
 # Keyword arguments, or the module's only argument under the key None.

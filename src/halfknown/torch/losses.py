@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from halfknown._runtime.errors import InputError, check_choice
-from halfknown.pu.sampling import Sampling, check_sampling
-from halfknown.pu.targets import UNLABELED
+from halfknown.core.errors import InputError, check_choice
+from halfknown.core.sampling import Sampling, check_sampling
+from halfknown.core.targets import UNLABELED
 from halfknown.risk.pu import UNBIASED_METHODS, risk_named
 from halfknown.risk.selection import counted_as_known
 from halfknown.risk.terms import Risk, Roles

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from halfknown._runtime.errors import InputError, check_choice
-from halfknown.network.methods import best_bin_prior
-from halfknown.pu.sampling import Problem, Sampling
+from halfknown.core.errors import InputError, check_choice
+from halfknown.core.sampling import Problem, Sampling
+from halfknown.learners.network.methods import best_bin_prior
 from halfknown.risk.losses import TRAINING_LOSSES
 from halfknown.risk.trimmed import TrimmedRisk
 from halfknown.risk.variational import MIXUP_SHAPE, MIXUP_WEIGHT, VariationalRisk

@@ -8,11 +8,11 @@ import numpy as np
 from torch import Tensor
 from torch.utils.data import Sampler
 
-from halfknown._runtime.arrays import Ints
-from halfknown._runtime.errors import InputError, warn
-from halfknown._runtime.settings import check_count
-from halfknown.network.batches import shuffled_repeats
-from halfknown.pu.targets import UNLABELED
+from halfknown.core.arrays import Ints
+from halfknown.core.errors import InputError, warn
+from halfknown.core.settings import check_count
+from halfknown.core.targets import UNLABELED
+from halfknown.learners.network.batches import shuffled_repeats
 from halfknown.torch.arguments import RowTable, read_codes
 from halfknown.torch.devices import Processes
 from halfknown.torch.selector import PositiveSelector

@@ -11,10 +11,10 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError, warn
-from halfknown.network.backend import Arrays, ModuleWeights
-from halfknown.network.checkpoint import digest
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError, warn
+from halfknown.learners.network.backend import Arrays, ModuleWeights
+from halfknown.learners.network.checkpoint import digest
 from halfknown.torch.arguments import as_columns
 from halfknown.torch.devices import device_named, seeded, to_numpy
 from halfknown.torch.inputs import Batch, Inputs, is_codes

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from halfknown._runtime.arrays import Floats, Ints
-from halfknown._runtime.errors import InputError
-from halfknown._runtime.settings import check_count
-from halfknown.pu.sampling import Problem, Sampling, check_sampling
-from halfknown.pu.targets import UNLABELED
+from halfknown.core.arrays import Floats, Ints
+from halfknown.core.errors import InputError
+from halfknown.core.sampling import Problem, Sampling, check_sampling
+from halfknown.core.settings import check_count
+from halfknown.core.targets import UNLABELED
 from halfknown.risk.selection import Selection
 from halfknown.torch.arguments import RowTable, as_columns, read_codes, read_prior, read_priors
 from halfknown.torch.devices import Processes, to_numpy

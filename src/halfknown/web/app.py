@@ -8,18 +8,18 @@ from urllib.parse import urlsplit
 from flask import Blueprint, Flask, Response, abort, request, send_file, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from halfknown._runtime.errors import (
+from halfknown.checking.history import StorageError
+from halfknown.core.errors import (
     HalfknownError,
     InputError,
     Issue,
     current_naming,
     naming_arguments,
 )
-from halfknown.storage.history import StorageError
+from halfknown.jobs.result import REPORT
+from halfknown.jobs.reviewing.export import export
+from halfknown.jobs.reviewing.session import OutOfDateError, Session
 from halfknown.web import views
-from halfknown.workflows.result import REPORT
-from halfknown.workflows.reviewing.export import export
-from halfknown.workflows.reviewing.session import OutOfDateError, Session
 
 MAX_NOTE = 10_000  # characters
 _HEADERS = {

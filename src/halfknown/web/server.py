@@ -9,10 +9,10 @@ from typing import Any
 
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
-from halfknown._runtime.errors import InputError, Issue, arg
+from halfknown.core.errors import InputError, Issue, arg
+from halfknown.jobs.reviewing.folder import ReviewFolder
+from halfknown.jobs.reviewing.session import Session
 from halfknown.web.app import make_app
-from halfknown.workflows.reviewing.folder import ReviewFolder
-from halfknown.workflows.reviewing.session import Session
 
 HOST = "127.0.0.1"
 

@@ -5,17 +5,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from halfknown._runtime.errors import Issue
-from halfknown._runtime.settings import is_auto
-from halfknown.datasets.row_records import CHECKSUM, RowRecord
-from halfknown.evaluation.estimate import in_whole_rows
-from halfknown.report.wording import shortened
-from halfknown.review.statement import tally
-from halfknown.workflows.result import REPORT
-from halfknown.workflows.reviewing.export import WORDS, kinds_of_export
-from halfknown.workflows.reviewing.folder import ReviewFolder
-from halfknown.workflows.reviewing.ledger import Decision
-from halfknown.workflows.reviewing.session import Session
+from halfknown.checking.row_records import CHECKSUM, RowRecord
+from halfknown.checking.statement import tally
+from halfknown.core.errors import Issue
+from halfknown.core.settings import is_auto
+from halfknown.jobs.report.wording import shortened
+from halfknown.jobs.result import REPORT
+from halfknown.jobs.reviewing.export import WORDS, kinds_of_export
+from halfknown.jobs.reviewing.folder import ReviewFolder
+from halfknown.jobs.reviewing.ledger import Decision
+from halfknown.jobs.reviewing.session import Session
+from halfknown.judging.estimate import in_whole_rows
 
 _FOR_BROWSERS = re.compile(r"\.(jpe?g|png|webp|avif|gif|bmp)$", re.IGNORECASE)
 _LONG = 100  # characters. A longer cell is laid out for reading, whatever its column's type

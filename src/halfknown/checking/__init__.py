@@ -1,0 +1,1 @@
+"""Checking rows by hand: which to ask about, the answers, what they show, and when to stop."""

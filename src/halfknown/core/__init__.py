@@ -1,0 +1,1 @@
+"""What every package needs: labels and sampling schemes, errors and issues, threads and files."""

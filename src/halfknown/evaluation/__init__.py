@@ -1,1 +1,0 @@
-"""Judging scores without negatives: metrics, cut-offs, audits and reasons."""

@@ -1,0 +1,1 @@
+"""An audit of a results folder: drawing its sheet, and reading that back."""

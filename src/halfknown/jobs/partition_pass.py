@@ -1,0 +1,148 @@
+"""The pass over every partition that `find`, `classify`, `tag` and `score` all end with.
+
+The rows held in memory have their scores already. If they are only a sample, each partition is
+parsed as the sample was, and its other rows are scored where it is read.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, softmax
+
+from halfknown.core.arrays import Floats, Mask
+from halfknown.core.errors import collecting_issues
+from halfknown.features.cells import Table, text_of
+from halfknown.features.findings import Findings
+from halfknown.features.formats import Formats
+from halfknown.features.predictor import predictor_of
+from halfknown.features.schema import ParsedTable
+from halfknown.jobs.result_table import Digits, ScoreTable, number_type, store_chunk
+from halfknown.tables.columns import read_partition, text_columns
+from halfknown.tables.dataset import Dataset
+from halfknown.tables.formats.options import Request
+from halfknown.tables.formats.partitioned import Partition, as_type
+from halfknown.tables.sample import LabelRule
+from halfknown.tables.sources import JobContext
+
+Outputs = dict[str, Any]  # columns of the scores: arrays or series, with one value for each row
+Predict = Callable[[ParsedTable, Table], Outputs]  # from some rows' features, and their cells
+Store = Callable[[pl.DataFrame, Path | None], Any]  # puts a chunk into the scratch folder
+
+
+@dataclass(frozen=True)
+class _Job:
+    request: Request
+    id_column: str | None
+    kept_types: dict[str, pl.DataType]
+    formats: Formats
+    guessed: set[str]
+    rule: LabelRule
+    held: pl.DataFrame  # `row` and the outputs of the rows held in memory
+    listed: Mask
+    predict: Predict | None
+    store: Store
+    scratch: Path | None
+
+
+def score_partitions(
+    dataset: Dataset,
+    context: JobContext,
+    outputs: Outputs,
+    listed: Mask,
+    predict: Predict,
+    store: Store = store_chunk,
+    *,
+    training: bool = True,
+) -> ScoreTable:
+    """The scores of the `listed` rows of the dataset, and of all unlabeled rows outside it.
+
+    `outputs` are those of the dataset's rows. The result has one chunk for each partition, which is
+    whatever `store` returned.
+    """
+    table, roles = dataset.table, dataset.roles
+    job = _Job(
+        request=table.request.with_text_of(text_columns(dataset.formats)),
+        id_column=roles.named.get("id"),
+        kept_types={name: table.header.columns[name].dtype for name in roles.keep},
+        formats=dataset.formats,
+        guessed=set(dataset.formats) - set(roles.types) if training else set(),
+        rule=dataset.strata,
+        held=pl.DataFrame({"row": dataset.row_indices, **outputs}),
+        listed=listed,
+        predict=predict if dataset.sampled else None,
+        store=store,
+        scratch=context.scratch if table.large else None,
+    )
+    scored = table.executor("Scoring", partial(_score, job), table.partitions)
+    chunks, findings, digits = zip(*scored, strict=True)
+    for name in findings[0]:
+        total = sum((each[name] for each in findings), Findings())
+        total.report(table.header, name, training=training)
+        dataset.summary["columns"].get(name, {})["n_missing"] = total.n_missing
+    copied = {
+        name: None if name in roles.types else number_type([each[name] for each in digits])
+        for name in digits[0]
+    }
+    return ScoreTable(list(chunks), copied, job.id_column)
+
+
+def model_outputs(model: Any, scores: Floats) -> Outputs:
+    """From a binary model's log-odds, or from the scores for several classes or tags."""
+    if predictor_of(model).of_tags:
+        return _tag_outputs(model, scores[:, np.isfinite(model.priors_)])
+    if scores.ndim == 2:
+        proba = softmax(scores, axis=1)
+        predicted = model.classes_[proba.argmax(axis=1)].astype(str)
+        return {"probability": proba.max(axis=1), "predicted": predicted}
+    flagged = {} if model.cutoff_ is None else {"flagged": scores >= model.cutoff_.log_odds}
+    return {"probability": expit(scores), **flagged}
+
+
+def _tag_outputs(model: Any, log_odds: Floats) -> Outputs:
+    """The tags that are likelier than not, as one list, and then each tag's probability."""
+    names = [str(each["name"]) for each in model.tags_]
+    passed = pl.DataFrame(log_odds > 0, orient="row")
+    listed = (
+        pl.when(column).then(pl.lit(name))
+        for column, name in zip(passed.columns, names, strict=True)
+    )
+    predicted = passed.select(pl.concat_str(listed, separator="; ", ignore_nulls=True)).to_series()
+    each = zip(names, expit(log_odds.T), strict=True)
+    return {"predicted": predicted.replace("", None)} | {
+        f"probability_{name}": p for name, p in each
+    }
+
+
+def predict_outputs(model: Any, rows: ParsedTable, _: Table) -> Outputs:
+    predictor = predictor_of(model)
+    return model_outputs(model, predictor.scores(predictor.read(rows), None))
+
+
+def _score(job: _Job, partition: Partition) -> tuple[Any, dict[str, Findings], dict[str, Digits]]:
+    table, first = partition.read(job.request), partition.first
+    start, end = job.held["row"].to_numpy().searchsorted([first, first + partition.n_rows]).tolist()
+    scores = job.held[start:end].filter(job.listed[start:end])
+    findings: dict[str, Findings] = {}
+    if job.predict is not None:
+        features, findings = read_partition(table, job.formats, job.request.options, job.guessed)
+        others = job.rule(table) == job.rule.unlabeled
+        others[job.held["row"].to_numpy()[start:end] - first] = False
+        if others.any():
+            rows = ParsedTable(features.filter(others), job.formats)
+            with collecting_issues():  # one partition may look odd where the table does not
+                outputs = job.predict(rows, table.filter(others))
+            more = pl.DataFrame({"row": table.row_numbers[others], **outputs})
+            scores = pl.concat([scores, more], how="vertical_relaxed").sort("row")
+    copied = {job.id_column: text_of(table.columns[job.id_column])} if job.id_column else {}
+    for name, dtype in job.kept_types.items():
+        cells = as_type(table.columns[name], dtype)
+        copied[name] = text_of(cells) if dtype == pl.String else cells
+    at = scores["row"] - first
+    gathered = [cells.gather(at).alias(str(j)) for j, cells in enumerate(copied.values())]
+    digits = {name: Digits.from_cells(cells) for name, cells in copied.items()}
+    return job.store(scores.hstack(gathered), job.scratch), findings, digits

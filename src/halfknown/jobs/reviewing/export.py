@@ -1,0 +1,111 @@
+"""All of a review's decisions, as a table or as references."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from halfknown.checking.answers import ANSWER, NOTE, ROW
+from halfknown.checking.row_records import CHECKSUM, RowRecord
+from halfknown.core.errors import InputError, arg
+from halfknown.core.writing import write_files
+from halfknown.features.names import Names
+from halfknown.jobs.reviewing.folder import ReviewFolder
+from halfknown.tables.formats.output import encode_sheet
+
+WORDS = {True: "yes", False: "no", None: "unsure"}
+# The tags of RIS, and what databases and reference managers call each in a table.
+_TAGS = {
+    "TI": ("title", "article title", "document title", "primary title", "TI", "T1"),
+    "AU": ("authors", "author", "author full names", "AU", "A1"),
+    "AB": ("abstract", "abstract note", "AB", "N2"),
+    "PY": ("year", "publication year", "PY"),
+    "JO": ("journal", "source title", "publication title", "journal/book", "JO", "T2", "SO"),
+    "VL": ("volume", "VL"),
+    "IS": ("issue", "IS"),
+    "DO": ("doi", "DO", "DI"),
+    "UR": ("url", "link", "UR"),
+    "KW": ("keywords", "author keywords", "KW"),
+}
+
+
+def kinds_of_export(review: ReviewFolder) -> list[str]:
+    names = Names(review.ledger.rows.columns)
+    return ["csv", "xlsx"] + ["ris"] * any(map(names.get, _TAGS["TI"]))
+
+
+def export(review: ReviewFolder, kind: str) -> bytes:
+    """The latest answer for each row. One that matches no row now has its cells of then."""
+    if kind not in kinds_of_export(review):
+        cure = "name its column of titles 'title', or " * (kind == "ris")
+        raise InputError(f"This table cannot be exported as {kind!r}; {cure}use .csv or .xlsx.")
+    rows, id_column = review.ledger.rows, review.dataset.roles.named.get("id")
+    latest = review.ledger.latest()
+    records: list[Any] = []
+    lines: list[tuple[str, str | None, str, str | None]] = []
+    for check in (check for check in review.start.checks if check.row not in latest):
+        records.append(rows.record(check.row))
+        lines.append((WORDS[check.positive], None, check.picked, None))
+    for each in latest.values():
+        at, (_, time, _, said) = each.position, each.event
+        records.append(each.record | {"row": None} if at is None else rows.record(at))
+        lines.append((WORDS[each.positive], each.note or None, said["picked"], time))
+    if kind == "ris":
+        each_one = zip(records, lines, strict=True)
+        entries = (_reference(record, id_column, *line[:2]) for record, line in each_one)
+        return "".join(line for entry in entries for line in entry).encode(errors="replace")
+    names = ANSWER, NOTE, "picked", "answered_at"
+    own = {name: [line[j] for line in lines] for j, name in enumerate(names)}
+    return encode_sheet(as_frame(records, id_column, own), f"decisions.{kind}")
+
+
+def write_export(review: ReviewFolder, path: Path) -> None:
+    own = [
+        *review.path.glob("review-*"),
+        *review.path.glob("scores.*"),
+        *review.path.glob("audit.*"),
+    ]
+    if path.resolve() in [each.resolve() for each in own + review.job.inputs]:
+        raise InputError(
+            f"The decisions would overwrite {path}; give {arg('export')} another name."
+        )
+    write_files(path.parent, {path.name: export(review, path.suffix.lower().removeprefix("."))})
+
+
+def as_frame(records: list[RowRecord], id_column: str | None, own: dict[str, Any]) -> pl.DataFrame:
+    """The row, its id, the review's `own` columns, and then the cells."""
+    taken = Names([ROW, *own])
+
+    def column(name: str, cells: Any) -> pl.Series:
+        while taken.get(name) or name in used:
+            name = f"source_{name}"
+        used.add(name)
+        return pl.Series(name, cells, dtype=pl.String)
+
+    used: set[str] = set()
+    names = dict.fromkeys(name for record in records for name in record["cells"])
+    return pl.DataFrame(
+        [
+            pl.Series(ROW, [record["row"] for record in records], dtype=pl.Int64),
+            *([column(id_column, [record["id"] for record in records])] if id_column else []),
+            *(pl.Series(name, cells, dtype=pl.String) for name, cells in own.items()),
+            *(column(n, [r["cells"].get(n) for r in records]) for n in names if n != CHECKSUM),
+        ]
+    )
+
+
+def _reference(
+    record: RowRecord, id_column: str | None, answer: str, note: str | None
+) -> Iterator[str]:
+    """Each value is on one line, so that no text can pass for a tag."""
+    cells = record["cells"] | ({id_column: record["id"]} if id_column else {})
+    names, fields = Names(cells), [("TY", "JOUR"), ("ID", record["id"] or "")]
+    for tag, spellings in _TAGS.items():
+        text = next((cells[name] or "" for each in spellings if (name := names.get(each))), "")
+        parts = re.split(r";|\n", text) if tag in ("AU", "KW") else [text]
+        fields += [(tag, part) for part in parts]
+    fields += [("KW", f"halfknown: {answer}"), ("N1", note or "")]
+    yield from (f"{tag}  - {' '.join(text.split())}\r\n" for tag, text in fields if text.strip())
+    yield "ER  - \r\n\r\n"

@@ -1,0 +1,1 @@
+"""Judging scores without negatives: metrics, cut-offs, reasons and diagnostics."""
