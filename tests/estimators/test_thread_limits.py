@@ -53,3 +53,16 @@ def test_a_limit_of_the_user_s_own_comes_back():
             assert counts("blas") == counts("openmp") == {1}
             assert list(threads.each(counts, ["blas", "openmp"])) == [{1}, {1}]
         assert counts("blas") == counts("openmp") == {2}
+
+
+def test_threads_that_outlive_their_work_leave_no_limit_behind(three_for_blas):
+    assert list(threads.each(counts, ["blas", "openmp"], n_threads=2)) == [{1}, {1}]
+    assert counts("blas") == {3}
+
+
+def test_work_that_shares_out_work_does_not_wait_for_its_own_pool():
+    def inner(n):
+        with threads.working(2):
+            return sum(threads.each(abs, range(n)))
+
+    assert list(threads.each(inner, [3, 4, 5], n_threads=2)) == [3, 6, 10]

@@ -42,13 +42,14 @@ def in_this_process(
 ) -> Iterator[Result]:
     """With a few threads, each takes a partition of its own. More work together on one."""
     n_threads = threads.count(n_jobs)
-    is_apart = 1 < n_threads <= min(len(items), MAX_AT_ONCE)
+    if n_threads > min(len(items), MAX_AT_ONCE):
+        n_threads = 1
 
     def quietly(item: Item) -> Result:
         with progress.reporting_to(lambda *_: None):
             return task(item)
 
-    results = threads.each_alone(quietly, items, n_threads) if is_apart else map(quietly, items)
+    results = threads.each(quietly, items, n_threads)
     for done in range(len(items)):
         progress.report(stage, done, len(items))
         yield next(results)

@@ -1,9 +1,10 @@
 """Sharing work among threads, with the same result for any number of them."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from numbers import Integral
@@ -20,9 +21,7 @@ from halfknown.core.errors import InputError, arg
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# A worker starts with an empty context, so work that it shares out in turn stays with it.
-_pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
-_pools: ContextVar[dict[int, ThreadPoolExecutor] | None] = ContextVar("pools", default=None)
+_n_threads = ContextVar("n_threads", default=1)
 _alone = ContextVar("alone", default=False)
 
 
@@ -44,72 +43,55 @@ def working(n_jobs: Any) -> Iterator[None]:
 
     Theirs would compete with ours, and would make the rounding depend on their number.
     """
-    n_threads = 1 if _alone.get() else count(n_jobs)
-    with _shared_limit.held(), _limit_this_thread(), reusing() as pools:
-        pool = _pool_of(pools, n_threads) if n_threads > 1 else None
-        with set_within(_pool, pool):
-            yield
-
-
-@contextmanager
-def reusing() -> Iterator[dict[int, ThreadPoolExecutor]]:
-    """Within this, `working` keeps its threads for the next time, in a pool for each number.
-
-    The C allocator holds on to memory for each thread that has run, so new threads for every
-    partition of a large table would nearly double the peak.
-    """
-    if (pools := _pools.get()) is not None:
-        yield pools
-        return
-    with set_within(_pools, pools := dict[int, ThreadPoolExecutor]()):
-        try:
-            yield pools
-        finally:
-            for pool in pools.values():
-                pool.shutdown(cancel_futures=True)
+    with _shared_limit.held(), _limit_this_thread(), set_within(_n_threads, count(n_jobs)):
+        yield
 
 
 def alone() -> AbstractContextManager[bool]:
-    """Within this, `working` starts no threads: a cluster has already shared out the cores."""
+    """Within this, `each` uses no other threads: the cores have been shared out already."""
     return set_within(_alone, True)
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in order. `work` must not draw from a generator that the items share."""
-    pool, items = _pool.get(), list(items)
-    return pool.map(work, items) if pool and len(items) > 1 else map(work, items)
-
-
-def each_alone(
-    work: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], n_threads: int | None = None
 ) -> Iterator[Result]:
-    """As `each`, for long work that would use threads itself, and here has only its own.
+    """The results in order. `work` must not draw from a generator that the items share.
 
-    The work sees the caller's context, such as how arguments are named.
+    The number of threads is that of `working`, unless it is given. The work sees the caller's
+    context, such as where issues are collected.
     """
+    items, n_threads = list(items), n_threads or _n_threads.get()
+    if _alone.get() or n_threads == 1 or len(items) < 2:
+        return map(work, items)
+    return _in_order(_pool(n_threads, os.getpid()), work, items)
 
+
+@cache
+def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """One for the life of each process, since a forked one has none of its parent's threads.
+
+    The C allocator holds on to memory for each thread that has run, so new threads for every
+    partition of a large table would nearly double the peak. joblib starts new ones for each call,
+    and polls them, which costs 20 ms.
+    """
+    return ThreadPoolExecutor(n_threads, "halfknown")
+
+
+def _in_order(
+    pool: ThreadPoolExecutor, work: Callable[[Item], Result], items: list[Item]
+) -> Iterator[Result]:
     def run(item: Item) -> Result:
-        with alone(), set_within(_pool, None):
+        quietly = progress.reporting_to(lambda *_: None)
+        with alone(), quietly, _shared_limit.held(), _limit_this_thread():
             return work(item)
 
-    pools = _pools.get()
-    with (
-        nullcontext(_pool_of(pools, n_threads))
-        if pools is not None
-        else _pool_of({}, n_threads) as pool
-    ):
-        futures = deque(pool.submit(copy_context().run, run, item) for item in items)
-        try:
-            while futures:
-                yield futures.popleft().result()
-        finally:  # nothing may go on writing once the caller has left
-            wait([future for future in futures if not future.cancel()])
-
-
-def _pool_of(pools: dict[int, ThreadPoolExecutor], n_threads: int) -> ThreadPoolExecutor:
-    if n_threads not in pools:
-        pools[n_threads] = ThreadPoolExecutor(n_threads, initializer=_limit_this_thread)
-    return pools[n_threads]
+    futures = deque(pool.submit(copy_context().run, run, item) for item in items)
+    try:
+        while futures:
+            yield futures[0].result()
+            futures.popleft()
+    finally:  # nothing may go on writing once the caller has left
+        wait([future for future in futures if not future.cancel()])
 
 
 def in_batches(

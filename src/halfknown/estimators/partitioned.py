@@ -1,6 +1,5 @@
 """Dask frames, of which only counts and a sample ever reach this process."""
 
-import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +21,6 @@ from halfknown.core.subsample import (
 from halfknown.core.targets import read_binary, rows_equal_to, split_missing
 
 _ENOUGH_LABELS = 10  # to show that there are too many
-_SHUFFLE = re.compile("Shuffle|P2P")  # among the names of the steps of a Dask query
 # As columns beside X's.
 _BESIDE = _Y, _NEGATIVE, *_ = " y", " known_negative", " groups", " labeled_at", " propensity"
 
@@ -86,7 +84,7 @@ def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:
     import dask
     import dask.array
 
-    if any(_SHUFFLE.search(type(step).__name__) for step in X.optimize(fuse=False).expr.walk()):
+    if _is_shuffled(X):
         raise InputError(
             "This Dask frame is shuffled, as by merge, set_index or sort_values, so its rows come "
             "in another order each time, and could not be matched with their scores; call "
@@ -96,6 +94,14 @@ def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:
     shape = (np.nan, *like.shape[1:])
     blocks = [dask.delayed(_apply)(held, part, like) for part in X.to_delayed()]
     return dask.array.concatenate([dask.array.from_delayed(b, shape, meta=like) for b in blocks])
+
+
+def _is_shuffled(X: Any) -> bool:
+    from dask.dataframe.dask_expr._merge import HashJoinP2P
+    from dask.dataframe.dask_expr._shuffle import ShuffleBase
+
+    shuffles = X.optimize(fuse=False).expr.find_operations((ShuffleBase, HashJoinP2P))
+    return next(shuffles, None) is not None
 
 
 def _apply(method: Callable[[Any], Any], part: Any, like: Any) -> Any:

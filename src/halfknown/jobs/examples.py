@@ -1,7 +1,7 @@
 """The few rows that a summary and a report show, with their reasons."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,9 @@ from halfknown.core.arrays import Ints
 from halfknown.core.subsample import equally_weighted
 from halfknown.features.cells import text_of
 from halfknown.features.predictor import FeatureTable, Predictor
-from halfknown.features.schema import ParsedTable
-from halfknown.judging.explain import explain_table
+from halfknown.features.schema import Features, ParsedTable
+from halfknown.judging.importance import importances
+from halfknown.judging.row_reasons import N_SHOWN, RowReasons
 from halfknown.tables.columns import read_partition
 from halfknown.tables.dataset import Dataset
 
@@ -29,39 +30,39 @@ class Examples:
     row_indices: Ints  # rising
     ids: pl.Series | None
     preview: Callable[[int], bytes | str] | None
+    population: Features  # rows that stand for all, without weights
 
     @classmethod
     def from_dataset(
         cls, dataset: Dataset, predictor: Predictor, table: FeatureTable, wanted: Ints
     ) -> Self:
-        """`table` is the dataset's. The `wanted` rows that a sample lacks are read again."""
-        indices, ids = dataset.row_indices, dataset.ids
-        if dataset.sampled:
-            assert isinstance(dataset.features, pl.DataFrame)
-            cells, options = dataset.table.rows(wanted), dataset.table.request.options
-            others = equally_weighted(dataset.weights, np.ones(len(dataset), dtype=bool))
-            others &= ~np.isin(indices, wanted)
-            indices = np.append(indices[others], cells.row_numbers)
-            order = np.argsort(indices)
-            more, _ = read_partition(cells, dataset.formats, options)
-            features = pl.concat([dataset.features.filter(others), more])
-            table = predictor.table(ParsedTable(features[order], dataset.formats))
-            if ids is not None:
-                ids = pl.concat([ids.filter(others), text_of(cells.columns[ids.name])])[order]
-            indices = indices[order]
-        return cls(predictor, table, indices, ids, dataset.preview)
+        """`table` is the dataset's. A sample may lack the `wanted` rows, so they are read again."""
+        if not dataset.sampled:
+            rows = dataset.row_indices
+            return cls(predictor, table, rows, dataset.ids, dataset.preview, table.features)
+        even = equally_weighted(dataset.weights, np.ones(len(dataset), dtype=bool))
+        population = table.features[np.flatnonzero(even)]
+        cells = dataset.table.rows(wanted)
+        features, _ = read_partition(cells, dataset.formats, dataset.table.request.options)
+        table = predictor.table(ParsedTable(features, dataset.formats))
+        ids = None if dataset.ids is None else text_of(cells.columns[dataset.ids.name])
+        return cls(predictor, table, cells.row_numbers, ids, None, population)
 
-    def reasons(self, rows: Ints) -> dict[str, Any]:
-        """Under the keys of summary.json."""
+    def reasons(self, rows: Ints, of_file: RowReasons | None = None) -> dict[str, Any]:
+        """Under the keys of summary.json. `of_file` is what gave the reasons beside the scores."""
         if [column.kind for column in self.table.columns] == ["bundle"]:  # no column to point to
             return {"important_columns": [], "reasons": []}
         progress.report("Finding reasons", 0, 1)
-        why = explain_table(self.predictor, self.table, self.row_indices.searchsorted(rows))
-        columns = [{"name": name, "share": share} for name, share in why.important_columns.items()]
+        ranked = importances(self.predictor, self.population, self.table.columns)
+        columns = [{"name": unit.name, "share": share} for unit, share in ranked]
+        if not len(rows):
+            return {"important_columns": columns, "reasons": []}
+        why = replace(of_file or RowReasons.prepare(self.predictor, self.table), n_reasons=N_SHOWN)
+        found = why.listed(self.table, self.row_indices.searchsorted(rows), either_way=True)
         reasons = [
-            {"row": int(self.row_indices[at]), "column": name, "value": _plain(cell), "effect": by}
-            for at, own in why.reasons.items()
-            for name, cell, by in own
+            {"row": row, "column": name, "value": _plain(cell), "effect": effect}
+            for row, own in zip(rows.tolist(), found, strict=True)
+            for name, cell, effect in own
         ]
         return {"important_columns": columns, "reasons": reasons}
 
@@ -71,16 +72,12 @@ class Examples:
         shown = []
         for j, row in enumerate(rows.tolist()):
             at = int(self.row_indices.searchsorted(row))
-            picture = self.preview(row) if self.preview and not texts else None
-            shown.append(
-                {"row": row, "id": None if self.ids is None else self.ids[at]}
-                | {
-                    "preview": " | ".join(filter(None, (t[at] for t in texts)))
-                    if texts
-                    else picture
-                }
-                | {name: values[j] for name, values in columns.items()}
-            )
+            about = {"row": row, "id": None if self.ids is None else self.ids[at], "preview": None}
+            if texts:
+                about["preview"] = " | ".join(filter(None, (cells[at] for cells in texts)))
+            elif self.preview:
+                about["preview"] = self.preview(row)
+            shown.append(about | {name: values[j] for name, values in columns.items()})
         return shown
 
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import polars as pl
 
-from halfknown.core import threads
 from halfknown.core.errors import InputError, arg, warn
 from halfknown.core.executors import executor_at
 from halfknown.core.writing import scratch_in
@@ -107,7 +106,7 @@ def job_context(
         raise InputError(
             f"{arg('whole')} keeps the table from the workers; leave out it or {arg('scheduler')}."
         )
-    with ExitStack() as cleanup, ExitStack() as connections, threads.reusing():
+    with ExitStack() as cleanup, ExitStack() as connections:
         yield JobContext(options, out, whole, scheduler, cleanup, connections, n_jobs)
 
 

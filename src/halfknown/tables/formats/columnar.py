@@ -13,8 +13,6 @@ from halfknown.features.nested import flattened
 from halfknown.tables.formats.source import check_shape
 
 PARQUET, ARROW, ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
-# Or polars panics at a fixed offset, such as +05:30. `flattened` deals with those.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def is_columnar(data: bytes) -> bool:
@@ -37,6 +35,10 @@ def read_columnar(data: bytes, source: str) -> Table:
 
 @contextmanager
 def decoding(source: str, kind: str) -> Iterator[None]:
+    """Around any reading of these formats."""
+    # polars has no other switch against its panic at a fixed offset, such as +05:30, which
+    # `flattened` deals with. It is not put back, since other threads may be reading too.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):

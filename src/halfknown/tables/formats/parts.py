@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from halfknown.core.errors import InputError
-from halfknown.tables.formats.columnar import PARQUET, is_columnar
+from halfknown.tables.formats.columnar import PARQUET, decoding, is_columnar
 from halfknown.tables.formats.delimited import top_rows
 from halfknown.tables.formats.folder import Folder, is_of, unreadable
 from halfknown.tables.formats.options import Request
@@ -115,8 +115,8 @@ def is_large(path: Path, request: Request) -> bool:
     """Whether it is a file that can be cut into partitions, and should be."""
     if (kind := format_of(path, request)) is None:
         return False
-    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        if kind == "parquet":
+    if kind == "parquet":
+        with decoding(request.source, kind):
             lazy = scan_parquet(path)
             if 8 * len(lazy.collect_schema()) * lazy.select(pl.len()).collect().item() > LARGE:
                 return True
