@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit
 
-from halfknown.checking.audit import Checks, Strata
+from halfknown.checking.audit import Strata, StratumCounts
 
 
 @pytest.mark.parametrize("positive", [0, 3, 25, 40])
@@ -14,14 +14,14 @@ def test_one_stratum_gives_the_mid_p_interval(positive):
 
         return optimize.brentq(excess, 0, 1) if excess(0) * excess(1) < 0 else positive / 40
 
-    found = Checks(*np.array([[10**7], [40], [positive]])).positives()
+    found = StratumCounts(*np.array([[10**7], [40], [positive]])).positives()
     assert np.divide(found, 10**7) == pytest.approx(
         [positive / 40, limit(0.95), limit(0.05)], abs=0.01
     )
 
 
 def test_a_list_that_was_checked_whole_leaves_no_doubt():
-    assert Checks(*np.array([[10, 20], [10, 20], [7, 1]])).positives() == (8, 8, 8)
+    assert StratumCounts(*np.array([[10, 20], [10, 20], [7, 1]])).positives() == (8, 8, 8)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_intervals_cover_whatever_the_model_thinks(answered, floor):
     found = []
     for _ in range(120):
         strata = Strata.draw(proba, 1000, 100, rng)
-        found.append(Checks.from_answers(strata, done, truth[strata.places]).positives())
+        found.append(StratumCounts.from_answers(strata, done, truth[strata.places]).positives())
     estimates, lows, highs = np.transpose(found)
     assert np.mean((lows <= truth.sum()) & (truth.sum() <= highs)) >= 0.85
     assert estimates.mean() == pytest.approx(truth.sum(), rel=0.06)
@@ -61,6 +61,6 @@ def test_intervals_cover_whatever_the_model_thinks(answered, floor):
 def test_the_exact_bound_holds_as_often_as_it_says(positives):
     rng, sizes, checked = np.random.default_rng(0), np.array([100, 400]), np.array([20, 30])
     finds = rng.hypergeometric(positives, sizes - positives, checked, (200, 2))
-    bounds = [Checks(sizes, checked, each).at_most(0.1) for each in finds]
+    bounds = [StratumCounts(sizes, checked, each).at_most(0.1) for each in finds]
     assert np.mean(np.array(bounds) >= sum(positives)) >= 0.9
-    assert Checks(sizes, sizes, np.array(positives)).at_most(0.1) == sum(positives)
+    assert StratumCounts(sizes, sizes, np.array(positives)).at_most(0.1) == sum(positives)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from halfknown.checking.audit import Checks
+from halfknown.checking.audit import StratumCounts
 from halfknown.checking.checks import Check
 from halfknown.checking.proof import Proof, risk_of, too_many_missed
 
@@ -26,7 +26,7 @@ def test_any_number_of_samples_share_a_risk_of_one_in_ten():
 def test_the_sample_is_the_smallest_that_would_do(positives, rows, size):
     """The table in docs/review.md."""
     missed = too_many_missed(positives, 0.95)
-    assert Checks.size_to_rule_out(missed, rows, risk_of(0)) == size
+    assert StratumCounts.size_to_rule_out(missed, rows, risk_of(0)) == size
     assert hypergeom.pmf(0, rows, missed, size) <= 0.08 < hypergeom.pmf(0, rows, missed, size - 1)
 
 

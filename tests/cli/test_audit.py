@@ -79,7 +79,9 @@ def test_a_spreadsheet_may_sort_it_and_save_it_its_own_way(shell, sheet):
     assert read_back(shell, blank, "--checked back.xlsx") == expected
     Path("out/audit.csv").unlink()
     with chdir("out"):
-        assert "lacks" not in shell.run("audit .").output  # which draws the same sheet again
+        assert "lacks" in shell.run("audit .").output  # as no other folder is searched for the data
+        Path("audit.csv").unlink()
+        assert "lacks" not in shell.run("audit . --data ../data.csv").output  # the same rows again
     assert json.loads(Path("out/audit.json").read_text()) == expected
 
 
@@ -104,8 +106,8 @@ def test_positives_that_the_model_cannot_see_raise_a_warning(shell, sheet):
     assert record["prior"]["low"] < summary["prior"] < record["prior"]["high"]
     assert summary["prior"] < summary["prior_upper_bound"]
     assert summary["count_rests_on"] == "checked rows"
-    assert "now rest on the answers" not in output
-    assert "now rest on the answers" in shell.results(f"{FIND} {advice} --labeling random")[2]
+    assert "than a random pick" not in output
+    assert "than a random pick" in shell.results(f"{FIND} {advice} --labeling random")[2]
 
 
 def test_reading_down_the_list_is_no_leak_and_counts_towards_the_recall(shell, hidden):
@@ -113,7 +115,7 @@ def test_reading_down_the_list_is_no_leak_and_counts_towards_the_recall(shell, h
     read.assign(positive=hidden[read.row]).to_csv("read.csv", index=False)
     _, summary, output = shell.results(f"{FIND} --checked read.csv --recall 0.8")
     assert "give the label away" not in output
-    assert "rest on the answers" not in output
+    assert "than a random pick" not in output
     assert f"counts the {summary['n_confirmed']} positives that you have checked" in output
 
 
@@ -134,7 +136,7 @@ def test_a_spoilt_sheet_is_refused(shell, sheet):
         "one column alone is sorted": sheet.assign(row=sorted(sheet.row)),
         "was not drawn": sheet.assign(row=sheet.row + 5000),
         "no column 'positive'": sheet.drop(columns="positive"),
-        "both yes and no": pd.concat([sheet, sheet.assign(positive="no")]),
+        "two different answers": pd.concat([sheet, sheet.assign(positive="no")]),
     }
     for cause, table in spoilt.items():
         table.to_csv("out/audit.csv", index=False)
@@ -168,6 +170,16 @@ def test_checked_rows_go_into_the_next_fit_by_their_ids(shell, sheet):
     assert summary["n_confirmed"] == (sheet.positive == "yes").sum()
     assert before["prior_interval"][0] < summary["prior"] < before["prior_interval"][1]
     assert "earlier list" in read_back(shell)["warnings"][0]
+
+
+def test_checked_rows_that_contradict_a_sheet_or_a_label_are_refused(shell, sheet):
+    sheet.to_csv("a.csv", index=False)
+    sheet.assign(positive="no").to_csv("b.csv", index=False)
+    line = f"{FIND} --out out --checked b.csv"
+    assert "two different answers in b.csv and a.csv" in refusal(shell, f"{line} --checked a.csv")
+    data = pd.read_csv("data.csv", sep=";", dtype=str)
+    data[data.label == "1"][["id"]].assign(positive="no").to_csv("b.csv", index=False)
+    assert "contradicts its label" in refusal(shell, line)
 
 
 def test_the_suggested_command_works_with_a_blank_sheet_beside_the_filled_one(shell, sheet):

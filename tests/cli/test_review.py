@@ -129,6 +129,19 @@ def test_a_second_sheet_does_not_overwrite_the_first_unseen(shell, table):
     assert (set(export["positive"]), export["note"].count()) == ({"yes"}, 3)
 
 
+def test_a_line_that_the_user_adds_must_surely_name_one_row(shell, table, answered):
+    others = table[(table["label"] == 0) & ~table["id"].isin(answered["id"])]
+
+    def add(**line):
+        added = pd.DataFrame([{**line, "positive": "no"}])
+        pd.concat([answered, added]).to_csv("out/review-1.csv", index=False)
+
+    add(row=others.index[0], id="mistyped")
+    assert "is not surely one row" in says(shell, "review out --next 0", code=1)
+    add(id=others["id"].iloc[0])
+    assert [*exported(shell).iloc[-1][["row", "picked"]]] == [others.index[0], "hand"]
+
+
 def test_a_sheet_under_another_name_is_named(shell, answered):
     shutil.copy("out/review-1.csv", "out/review-1 (1).csv")
     assert "'review-1 (1).csv' in out was not read" in says(shell, "review out --next 0")

@@ -26,6 +26,7 @@ def test_a_history_of_any_format_opens_whole(version, tmp_path):
         kinds = {event.kind for event in review.ledger.events}
         assert kinds == {"settings", "answer", "undo", "sheet", "proof"}
         assert read_sheets(review) == {}
+        assert {answer.author for answer in review.ledger.answers.values()} == {None}
         assert export(review, "csv").splitlines() == (then / "all.csv").read_bytes().splitlines()
         assert review.settings.recall == 0.6 <= review.state().proven_recall
 

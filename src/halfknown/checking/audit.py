@@ -1,8 +1,8 @@
 """An audit: which rows of a ranked list to check by hand, and what the answers say.
 
 The list is cut into strata, and a random sample is drawn from each (`Strata`). The answers then
-give the number of positives in any of the strata (`Checks`). That estimate rests on no model, label
-or prior: the model's probabilities only decide where the sample is densest.
+give the number of positives in any of the strata (`StratumCounts`). That estimate rests on no
+model, label or prior: the model's probabilities only decide where the sample is densest.
 
 References
 ----------
@@ -21,6 +21,7 @@ from scipy.stats import hypergeom
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.judging.estimate import LEVELS, Estimate
 
+RECORD = "audit.json"  # beside a sheet, it says how the rows were drawn
 _FOR_THE_TOP = 0.64  # of the sample
 MAX_STRATA = 3  # in the top, and again below it
 MIN_ROWS = 10  # to check in a stratum, if there are to be several
@@ -83,7 +84,7 @@ def _split(spread: Floats, size: int, offset: int) -> list[tuple[int, int, int]]
 
 
 @dataclass(frozen=True)
-class Checks:
+class StratumCounts:
     """For each stratum: its rows, how many were checked, and how many of those are positive."""
 
     sizes: Ints

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from halfknown.core.labels import NEGATIVE, POSITIVE, PULabels
 
 # "rank": as one of the likeliest. "chance": by a draw for the count. "proof": by the final sample.
-# "hand": nobody asked for it.
-Picked = Literal["rank", "chance", "proof", "hand"]
+# "audit": by an audit's sample. "hand": nobody asked for it.
+Picked = Literal["rank", "chance", "proof", "audit", "hand"]
 
 
 class Check(NamedTuple):
@@ -17,9 +17,6 @@ class Check(NamedTuple):
     chance: float | None = None  # of a row that was drawn: its chance in that one draw
     depth: int | None = None  # how many rows were answered or stood before it, when it came up
     positive: bool | None = None  # None while it is only asked, and for "unsure"
-
-
-Checks = tuple[Check, ...]  # the answered rows, once each, in the order of their first answers
 
 
 def labels_with(checks: Sequence[Check], labels: PULabels) -> PULabels:

@@ -6,11 +6,12 @@ Zrnic and Candès (2024), "Active statistical inference", ICML.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import expit
 
-from halfknown.checking.checks import Check, Checks
+from halfknown.checking.checks import Check
 from halfknown.checking.pool import Pool
 from halfknown.core.arrays import Floats
 from halfknown.core.calibration import Z_90
@@ -23,14 +24,15 @@ _SIZES = (50, 100, 200)  # of a sample to suggest
 _INEFFICIENCY = 2.0  # of the draws, against those that knew the true curve
 
 
-def draw(log_odds: Floats, checks: Checks, pool: Pool, n: int) -> list[Check]:
+def draw(log_odds: Floats, checks: Sequence[Check], pool: Pool, n: int) -> list[Check]:
     """One row from each of n stretches of the scores that hold equal chances, shuffled."""
     rows, rng = pool.open_rows(checks), pool.rng(checks)
     rows = rows[np.argsort(log_odds[rows], kind="stable")]
     proba, weights = expit(_CAUTION * log_odds[rows]), pool.labels.weights[rows]
     spread = weights * np.sqrt(proba * (1 - proba) + 1e-12)
     wanted = (1 - _UNIFORM) * spread / spread.sum() + _UNIFORM * weights / weights.sum()
-    included = _inclusion(wanted, n := min(n, len(rows)))
+    n = min(n, len(rows))
+    included = _inclusion(wanted, n)
     places = included.cumsum().searchsorted(np.arange(n) + rng.uniform(1e-6, 1 - 1e-6))
     return [
         Check(int(rows[j]), "chance", float(included[j] / n / weights[j]))

@@ -1,7 +1,8 @@
 """A review's history: an SQLite file of events, to which events are only ever added.
 
-Each event has a number, a time, a kind and a JSON object. docs/review.md lists the kinds. To change
-what is stored, raise `FORMAT`, and bring older events up to date in `after`.
+Each event has a number, a time, a kind and a JSON object. `Log` says what they mean. A key that
+may be absent can be added freely. For any other change, raise `FORMAT`, and bring older events up
+to date in `after`.
 """
 
 import json
@@ -33,6 +34,10 @@ class Event(NamedTuple):
     content: dict[str, Any]
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 class History:
     """The file is made by the first write. Threads must take turns; processes need not."""
 
@@ -50,10 +55,9 @@ class History:
             return [Event(n, time, kind, json.loads(content)) for n, time, kind, content in rows]
 
     def add(self, kind: str, content: dict[str, Any]) -> None:
-        time = datetime.now(UTC).isoformat(timespec="seconds")
         with self.writing() as file:
             file.execute(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?)", [time, kind, json.dumps(content)]
+                "INSERT INTO events VALUES (NULL, ?, ?, ?)", [now(), kind, json.dumps(content)]
             )
 
     @contextmanager
@@ -86,7 +90,8 @@ class History:
         try:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            yield (file := sqlite3.connect(self.path, timeout=20, isolation_level=None))
+            file = sqlite3.connect(self.path, timeout=20, isolation_level=None)
+            yield file
         except (sqlite3.OperationalError, OSError) as error:
             raise StorageError(
                 f"Cannot use {self.path} ({error}), so nothing was saved; free some space, or "

@@ -1,5 +1,6 @@
 """The rows under review, with what was known of them before the first answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.base import clone
 
-from halfknown.checking.checks import Checks, labels_with, n_found
+from halfknown.checking.checks import Check, labels_with, n_found
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.errors import collecting_issues
 from halfknown.core.labels import PULabels, check_lengths
@@ -66,7 +67,7 @@ class Pool:
             model, y = self._set_up(self.labels)
             return evidence_of(model, self.X, y, known_negative=self.labels.negative, **self.beside)
 
-    def counted(self, checks: Checks) -> Counted:
+    def counted(self, checks: Sequence[Check]) -> Counted:
         """As `PUClassifier.fit` counts. But here a given prior is only where the count starts."""
         answered = self.answered(checks)
         evidence, given = with_answers(self.evidence, answered, self.ranker), self._given_share()
@@ -86,7 +87,7 @@ class Pool:
         population = PopulationCounts.from_labels(self.labels, self.model.sampling)
         return population.unlabeled_prior(float(self.model.prior))
 
-    def answered(self, checks: Checks) -> PULabels:
+    def answered(self, checks: Sequence[Check]) -> PULabels:
         """In a sample, a checked row stands only for itself, and the others for the rest."""
         before, after = self.labels, labels_with(checks, self.labels)
         weights = np.where(before.unlabeled & ~after.unlabeled, 1, before.weights)
@@ -105,23 +106,25 @@ class Pool:
     @cached_property
     def n_known(self) -> int:
         """The known positives that count towards a recall. A separate sample of them does not."""
-        return round(self.labels.total(self.labels.known)) * (self.model.sampling == "censoring")
+        if self.model.sampling != "censoring":
+            return 0
+        return round(self.labels.total(self.labels.known))
 
-    def n_unchecked(self, checks: Checks) -> int:
+    def n_unchecked(self, checks: Sequence[Check]) -> int:
         """An unsure row is still unchecked, and a checked one stands only for itself."""
         return self.n_unlabeled - sum(check.positive is not None for check in checks)
 
-    def open_rows(self, checks: Checks) -> Ints:
+    def open_rows(self, checks: Sequence[Check]) -> Ints:
         """Those that may be asked about: unlabeled, and without even an unsure answer."""
         rows: Mask = self.labels.unlabeled
         rows[[check.row for check in checks]] = False
         return np.flatnonzero(rows)
 
-    def rng(self, checks: Checks) -> np.random.Generator:
+    def rng(self, checks: Sequence[Check]) -> np.random.Generator:
         """The same answers give the same draws, whatever was asked in between."""
         return np.random.default_rng([self.seed, len(checks)])
 
-    def fit_model(self, checks: Checks, remaining: Estimate) -> PUClassifier:
+    def fit_model(self, checks: Sequence[Check], remaining: Estimate) -> PUClassifier:
         after = labels_with(checks, self.labels)
         if not after.unlabeled.any():  # a fit needs one, and the count says that it is negative
             last = [check for check in checks if not check.positive][-1:]

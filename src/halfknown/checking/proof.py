@@ -4,12 +4,13 @@ It is an audit with one stratum. Showing that fewer than m positives are left in
 2.5 N / m rows, if none of them proves positive.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from halfknown.checking import audit
-from halfknown.checking.checks import Checks
+from halfknown.checking.audit import Strata, StratumCounts
+from halfknown.checking.checks import Check
 from halfknown.core.arrays import Ints
 from halfknown.judging.guarantee import CONFIDENCE
 
@@ -33,19 +34,19 @@ class Proof(NamedTuple):
 
     @classmethod
     def draw(cls, rows: Ints, size: int, attempt: int, rng: np.random.Generator) -> Self:
-        places = audit.Strata.simple(len(rows), size, rng).places
+        places = Strata.simple(len(rows), size, rng).places
         return cls(tuple(rows[places].tolist()), len(rows), attempt)
 
-    def waiting(self, checks: Checks) -> list[int]:
+    def waiting(self, checks: Sequence[Check]) -> list[int]:
         answered = {check.row for check in checks}
         return [row for row in self.rows if row not in answered]
 
-    def most_missed(self, checks: Checks, n_open: int) -> int:
+    def most_missed(self, checks: Sequence[Check], n_open: int) -> int:
         """Once all its rows are answered. Every unsure row is taken for a missed positive."""
         answer_of = {check.row: check.positive for check in checks}
         answers = [answer_of[row] for row in self.rows]
         hits = len(answers) - answers.count(False)
-        counts = audit.Checks(*np.array([[self.n_rows], [len(answers)], [hits]]))
+        counts = StratumCounts(*np.array([[self.n_rows], [len(answers)], [hits]]))
         taken_back = max(n_open + len(answers) - self.n_rows, 0)  # since the draw
         unseen = min(counts.at_most(risk_of(self.attempt)) - hits + taken_back, n_open)
         return unseen + [*answer_of.values()].count(None)

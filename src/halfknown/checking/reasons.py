@@ -3,12 +3,13 @@
 Unlike `explain`, it asks no model, and so takes about a millisecond a row.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from halfknown.checking.checks import Checks, labels_with
+from halfknown.checking.checks import Check, labels_with
 from halfknown.checking.pool import Pool
 from halfknown.core.arrays import Floats, Ints
 from halfknown.features.predictor import ColumnFeatures, features_by_column
@@ -37,7 +38,7 @@ class Contrast:
     word_shares: Floats  # (2, n_words): of the positives and of all rows, how many have each
 
     @classmethod
-    def given(cls, checks: Checks, pool: Pool) -> Self:
+    def given(cls, checks: Sequence[Check], pool: Pool) -> Self:
         features, labels = pool.features, labels_with(checks, pool.labels)
         rng, shares = pool.rng(checks), labels.weights / labels.weights.sum()
         sets = (
@@ -68,9 +69,12 @@ class Contrast:
         sets = own, self.positives, self.everyone
         if column.codes:
             [code], *coded = (each.codes[:, column.codes[0]] for each in sets)
-            return [float(np.mean(codes == code)) * (code < len(column.words)) for codes in coded]
+            if code >= len(column.words):
+                return [0.0, 0.0]
+            return [float(np.mean(codes == code)) for codes in coded]
         [value], *others = (each.numbers[:, column.numbers[0]] for each in sets)
-        if np.isnan(value) or not len(usual := np.sort(others[1][~np.isnan(others[1])])):
+        usual = np.sort(others[1][~np.isnan(others[1])])
+        if np.isnan(value) or not len(usual):
             return [float(np.isnan(values).mean()) for values in others]
         place = (usual.searchsorted(value) + usual.searchsorted(value, "right")) / 2
         ends = (place + np.array([-_NEAR, _NEAR]) * len(usual)).astype(int).clip(0, len(usual) - 1)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from halfknown.checking.checks import Check
+from halfknown.checking.log import Log
 from halfknown.checking.pool import Pool
+from halfknown.checking.rows import Rows
 from halfknown.checking.state import Goal, ReviewState, check_goal
 from halfknown.checking.statement import statement
 from halfknown.core.arrays import Ints
@@ -74,11 +76,13 @@ class Review:
         **settings: Any,
     ) -> None:
         check_goal(goal, recall)
-        for name in settings.keys() - (names := PUClassifier().get_params()).keys():
+        names = PUClassifier().get_params()
+        for name in settings.keys() - names.keys():
             raise TypeError(f"Review() has no argument {name!r}; {suggestion(name, names)}")
         model = PUClassifier(random_state=random_state, **settings)
         beside = {"groups": groups, "labeled_at": labeled_at, "propensity": propensity}
         self._state = ReviewState(Pool.read(model, X, y, known_negative, **beside), goal, recall)
+        self._log = Log(Rows(np.arange(len(self._state.pool.labels))))
         self._asked: dict[int, Check] = {}
         if settings or any(each is not None for each in beside.values()):
             _ = self._state.pool.evidence  # which checks them, before any answer is at stake
@@ -127,8 +131,9 @@ class Review:
                 )
         came_up = {check.row: check for check in self._state.checks} | self._asked
         came_up |= {c.row: c for c in self._state.placed([r for r in told if r not in came_up])}
-        new = [came_up[row]._replace(positive=positive) for row, positive in told.items()]
-        self._state = self._state.with_answers(new)
+        for row, positive in told.items():
+            self._log.add_answer(came_up[row]._replace(positive=positive))
+        self._state = self._state.with_answers(self._log.checks())
         self._asked = {row: check for row, check in self._asked.items() if row not in told}
 
     @property

@@ -8,8 +8,8 @@ from typing import Literal, Self, get_args
 
 import numpy as np
 
-from halfknown.checking import audit
-from halfknown.checking.checks import Check, Checks, Picked, labels_with, n_found
+from halfknown.checking.audit import StratumCounts
+from halfknown.checking.checks import Check, Picked, labels_with, n_found
 from halfknown.checking.drawing import draw
 from halfknown.checking.pool import Counted, Pool
 from halfknown.checking.proof import Proof, risk_of, too_many_missed
@@ -36,7 +36,7 @@ class ReviewState:
     pool: Pool
     goal: Goal
     recall: float
-    checks: Checks = ()
+    checks: tuple[Check, ...] = ()  # the answered rows, in the order of their first answers
     proof: Proof | None = None
     n_samples: int = 0  # final ones so far, also those that a change of the table has voided
 
@@ -200,7 +200,7 @@ class ReviewState:
     @cached_property
     def proof_size(self) -> int:
         n_missed = max(self._too_many - self.n_unsure, 1)
-        return audit.Checks.size_to_rule_out(n_missed, self.n_open, risk_of(self.n_samples))
+        return StratumCounts.size_to_rule_out(n_missed, self.n_open, risk_of(self.n_samples))
 
     @property
     def too_unsure(self) -> bool:

@@ -46,7 +46,7 @@ def audit(
 ) -> None:
     """Check the list by hand: run once to draw a sheet, and again when you have filled it in."""
     with working():
-        from halfknown.checking.answers import RECORD
+        from halfknown.checking.audit import RECORD
         from halfknown.jobs.auditing.assess import audit as read
         from halfknown.jobs.auditing.draw import SHEETS, draw
 

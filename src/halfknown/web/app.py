@@ -109,7 +109,8 @@ def _pages(session: Session) -> Blueprint:
     @pages.get("/rows/<int:number>/pictures/<int:which>")
     def picture(number: int, which: int) -> Response:
         position = _position(session, number)
-        if which >= len(paths := views.pictures(review, position)):
+        paths = views.pictures(review, position)
+        if which >= len(paths):
             abort(404)
         if review.dataset.preview and not views.is_for_browsers(paths[which]):
             return Response(review.dataset.preview(number), mimetype="image/jpeg")

@@ -5,15 +5,16 @@ import re
 from pathlib import Path
 from typing import Any
 
-from halfknown.checking.row_records import CHECKSUM, RowRecord
+from halfknown.checking.log import Answer
+from halfknown.checking.rows import CHECKSUM, RowRecord
+from halfknown.checking.sheet import WORDS
 from halfknown.checking.statement import tally
 from halfknown.core.errors import Issue
 from halfknown.core.settings import is_auto
 from halfknown.jobs.report.wording import shortened
 from halfknown.jobs.result import REPORT
-from halfknown.jobs.reviewing.export import WORDS, kinds_of_export
+from halfknown.jobs.reviewing.export import kinds_of_export
 from halfknown.jobs.reviewing.folder import ReviewFolder
-from halfknown.jobs.reviewing.ledger import Decision
 from halfknown.jobs.reviewing.session import Session
 from halfknown.judging.estimate import in_whole_rows
 
@@ -44,8 +45,8 @@ def state(session: Session, position: int | None = None) -> dict[str, Any]:
 
 def progress(session: Session) -> dict[str, Any]:
     with session.lock:
-        now, learnt, decisions = session.state, session.learnt, session.review.ledger.decisions
-        last = decisions[next(reversed(decisions))] if decisions else None
+        now, learnt, answers = session.state, session.learnt, session.review.ledger.answers
+        last = answers[next(reversed(answers))] if answers else None
         then = learnt.state
         return {
             "tally": tally(now),
@@ -66,7 +67,7 @@ def progress(session: Session) -> dict[str, Any]:
 
 def row(session: Session, position: int) -> dict[str, Any]:
     with session.lock:
-        review, decision = session.review, session.review.ledger.latest().get(position)
+        review, answer = session.review, session.review.ledger.latest().get(position)
     record, uses = review.ledger.rows.record(position), review.dataset.summary["columns"]
     words, columns = session.learnt.contrast.reasons(position)
     cells = [
@@ -85,43 +86,43 @@ def row(session: Session, position: int) -> dict[str, Any]:
         "cells": cells,
         "words": words,
         "n_pictures": len(pictures(review, position)),
-        "answer": decision and _line(review, decision),
+        "answer": answer and _line(review, answer),
     }
 
 
-def history(session: Session, answer: str | None, text: str, most: int) -> dict[str, Any]:
-    """The newest first, of those that have this answer, and this text in a cell or the note."""
+def history(session: Session, word: str | None, text: str, most: int) -> dict[str, Any]:
+    """The newest first, of the answers that say this word, with this text in a cell or the note."""
     with session.lock:
-        decisions = list(reversed(session.review.ledger.latest().values()))
+        answers = list(reversed(session.review.ledger.latest().values()))
 
-    def has_text(decision: Decision) -> bool:
-        record = decision.record
-        parts = decision.note, record["id"], str(record["row"]), *record["cells"].values()
+    def has_text(answer: Answer) -> bool:
+        record = answer.record
+        parts = answer.note, record["id"], str(record["row"]), *record["cells"].values()
         return any(text.casefold() in (part or "").casefold() for part in parts)
 
-    wanted = [d for d in decisions if answer in (None, "", WORDS[d.positive]) and has_text(d)]
+    wanted = [a for a in answers if word in (None, "", WORDS[a.positive]) and has_text(a)]
     return {"total": len(wanted), "lines": _lines(session.review, wanted[:most])}
 
 
-def _lines(review: ReviewFolder, decisions: list[Decision]) -> list[dict[str, Any]]:
+def _lines(review: ReviewFolder, answers: list[Answer]) -> list[dict[str, Any]]:
     """Each with a preview of its row, which tells it from the others."""
     uses = review.dataset.summary["columns"]
-    texts = [_as_text(decision.record, uses) for decision in decisions]
+    texts = [_as_text(answer.record, uses) for answer in answers]
     short = shortened(texts, _PREVIEW)
-    each = zip(decisions, texts, strict=True)
-    return [_line(review, decision) | {"preview": short[text]} for decision, text in each]
+    each = zip(answers, texts, strict=True)
+    return [_line(review, answer) | {"preview": short[text]} for answer, text in each]
 
 
-def _line(review: ReviewFolder, decision: Decision) -> dict[str, Any]:
-    at = decision.position
+def _line(review: ReviewFolder, answer: Answer) -> dict[str, Any]:
+    at, record = answer.position, answer.record
     usable = at is not None and review.start.pool.labels.unlabeled[at]
+    number = record["row"] if at is None else int(review.ledger.rows.numbers[at])
     return {
-        "event": decision.event.number,
-        "row": int(review.ledger.rows.numbers[at]) if usable else None,
-        "name": decision.record["id"]
-        or f"Row {decision.record['row'] if at is None else review.ledger.rows.numbers[at]}",
-        "answer": WORDS[decision.positive],
-        "note": decision.note,
+        "event": answer.number,
+        "row": number if usable else None,
+        "name": record["id"] or f"Row {number}",
+        "answer": WORDS[answer.positive],
+        "note": answer.note,
     }
 
 
@@ -136,7 +137,8 @@ def pictures(review: ReviewFolder, position: int) -> list[Path]:
     """A folder's own file, or the images that a row's cells name, if they lie beside the table."""
     source, record = review.job.tables[0], review.ledger.rows.record(position)
     if CHECKSUM in record["cells"]:
-        return [source / str(record["id"])] * (len(record["cells"]) == 1)  # a text has a cell too
+        is_image = len(record["cells"]) == 1  # a text has a cell too
+        return [source / str(record["id"])] if is_image else []
     home = Path(os.path.abspath(source)).parent  # noqa: PTH100 (`resolve` would touch the path)
     names = [
         n

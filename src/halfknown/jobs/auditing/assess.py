@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from halfknown.checking.answers import ANSWER, RECORD, read_answers, read_json
-from halfknown.checking.audit import Checks, Strata
-from halfknown.checking.checked import places_in_sheet
+from halfknown.checking.answers import read_json
+from halfknown.checking.audit import RECORD, Strata, StratumCounts
+from halfknown.checking.checks import Check
+from halfknown.checking.log import Log
+from halfknown.checking.rows import Rows
+from halfknown.checking.sheet import ANSWER, read_sheet, without_unsure
 from halfknown.core.arrays import Mask
 from halfknown.core.errors import InputError, collecting_issues, issue_fields, warn, warn_of
 from halfknown.core.writing import write_files
@@ -28,7 +31,7 @@ def audit(folder: Path, sheets: Sequence[Path]) -> dict[str, Any]:
             f"the sheet away and draw a new one with `halfknown audit {folder}`."
         )
     record = read_json(folder / RECORD)
-    strata = _strata(record, folder / RECORD)
+    strata, rows = _sample(record, folder / RECORD)
     with collecting_issues() as issues:
         if list_facts(read_summary(folder)) != record["list"]:
             warn(
@@ -36,7 +39,8 @@ def audit(folder: Path, sheets: Sequence[Path]) -> dict[str, Any]:
                 "The sample was drawn from an earlier list, and these figures are for that one; to "
                 f"audit the present list, move the sheet and {RECORD} away.",
             )
-        answered, positive = _answers(sheets, record["sample"])
+        positive, negative = _answers(sheets, rows, record["sample"]["id"]).masks()
+        answered = positive | negative
         fair = _check_gaps(answered, positive)
         findings = assess_sample(strata, answered, positive, record["top"], record["list"], fair)
     drawn = {key: record[key] for key in ("top", "sample", "list")}
@@ -55,18 +59,18 @@ def assess_sample(
     fair: bool = True,
 ) -> dict[str, Any]:
     """The model is put to the test only by answers that are a `fair` part of the sample."""
-    checks = Checks.from_answers(strata, answered, positive)
-    if not checks.checked.all():
+    counts = StratumCounts.from_answers(strata, answered, positive)
+    if not counts.checked.all():
         raise InputError(
             f"With {answered.sum():,} of the {len(answered):,} rows answered, a part of the list "
             f"has no answer yet; write yes or no in the column {ANSWER!r}, from the top down."
         )
     in_top = strata.ends <= top
-    finds, hidden = checks[in_top].positives(), checks.positives()
-    most_missed = 0 if in_top.all() else checks[~in_top].positives().high
-    most_missed = min(most_missed, hidden.high - checks.positive[in_top].sum())
+    finds, hidden = counts[in_top].positives(), counts.positives()
+    most_missed = 0 if in_top.all() else counts[~in_top].positives().high
+    most_missed = min(most_missed, hidden.high - counts.positive[in_top].sum())
     testable = fair and facts["has_signal"] is not False and facts["reading_down"]
-    issues = list(disagreement(_stretches(checks, in_top, top, facts))) if testable else []
+    issues = list(disagreement(_stretches(counts, in_top, top, facts))) if testable else []
     warn_of(issues)
     size, known = facts["n_rows"], facts["n_confirmed"] + facts["n_labeled"]
     if facts["sampling"] == "case-control":
@@ -82,24 +86,26 @@ def assess_sample(
     }
 
 
-def _stretches(checks: Checks, in_top: Mask, top: int, facts: dict[str, Any]) -> dict[str, Any]:
+def _stretches(
+    counts: StratumCounts, in_top: Mask, top: int, facts: dict[str, Any]
+) -> dict[str, Any]:
     curve = facts["reading_down"]
     above = np.array([np.interp(top, curve["rows"], curve[part]) for part in Estimate._fields])
     whole = np.array([facts["hidden_positives"], *facts["hidden_positives_interval"]])
     stretches: dict[str, Any] = {
-        "in the list": (whole, checks.draws()),
-        f"in the top {top:,} rows": (above, checks[in_top].draws()),
+        "in the list": (whole, counts.draws()),
+        f"in the top {top:,} rows": (above, counts[in_top].draws()),
     }
     if not in_top.all():
         # What the prior's doubt adds to the whole, and not to the top, it adds below.
         below = max(whole[0] - above[0], 0)
         low, high = (whole - above)[1:]
         rest = below, min(max(low, 0), 0.75 * below), max(high, 1.25 * below)
-        stretches[f"below the top {top:,} rows"] = rest, checks[~in_top].draws()
+        stretches[f"below the top {top:,} rows"] = rest, counts[~in_top].draws()
     return stretches
 
 
-def _strata(record: dict[str, Any], path: Path) -> Strata:
+def _sample(record: dict[str, Any], path: Path) -> tuple[Strata, Rows]:
     try:
         sample = record["sample"]
         strata = Strata(np.array(sample["ends"], dtype=int), np.array(sample["places"], dtype=int))
@@ -110,31 +116,25 @@ def _strata(record: dict[str, Any], path: Path) -> Strata:
             and (np.bincount(strata.of_places) <= strata.sizes).all()
             and sample["id"] != ""
         ):
-            return strata
+            return strata, Rows.from_lists(sample["rows"], sample["ids"] or None)
     except (KeyError, TypeError, ValueError):
         pass
     raise InputError(f"{path} is damaged; restore it, or delete it and draw a new sample.")
 
 
-def _answers(sheets: Sequence[Path], sample: dict[str, Any]) -> tuple[Mask, Mask]:
-    yes, no = np.zeros((2, len(sample["rows"])), dtype=bool)
-    for sheet in sheets:
-        answers = read_answers(sheet, sample["id"])
-        places = places_in_sheet(answers, sample["rows"], sample["ids"], sheet)
-        for answer, place in zip(answers, places, strict=True):
-            if place is None:
-                name = answer.id if answer.row is None else answer.row
+def _answers(sheets: Sequence[Path], rows: Rows, id_column: str | None) -> Log:
+    log, lines = Log(rows), []
+    for path in sheets:
+        answered = without_unsure(read_sheet(path, id_column))
+        for line, position in rows.match(answered, unchanged=True):
+            if position is None:
                 raise InputError(
-                    f"{sheet} has an answer for row {name}, which was not drawn; remove it, since "
-                    "only a random sample gives fair figures."
+                    f"{path} has an answer for row {line.id if line.row is None else line.row}, "
+                    "which was not drawn; remove it, since only a random sample gives fair figures."
                 )
-            (yes if answer.positive else no)[place] = True
-    if (yes & no).any():
-        raise InputError(
-            f"Row {sample['rows'][(yes & no).argmax()]} is answered both yes and no in "
-            f"{' and '.join(map(str, sheets))}; correct one of the two."
-        )
-    return yes | no, yes
+            lines.append((line, log.question(Check(position, "audit"))))
+    log.add_lines(lines)
+    return log
 
 
 def _check_gaps(answered: Mask, positive: Mask) -> bool:

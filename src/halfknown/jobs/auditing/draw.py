@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from halfknown.checking.answers import ANSWER, RECORD, ROW, read_json
-from halfknown.checking.audit import Strata
+from halfknown.checking.answers import read_json
+from halfknown.checking.audit import RECORD, Strata
+from halfknown.checking.sheet import ANSWER, FORMATS, ROW, sheet_bytes
 from halfknown.core.arrays import Ints
 from halfknown.core.errors import InputError, arg, collecting_issues
 from halfknown.core.settings import check_count, generator
@@ -19,10 +20,10 @@ from halfknown.jobs.result import SCORES, SUMMARY, json_bytes, why_incomplete
 from halfknown.judging.row_reasons import reason_columns
 from halfknown.tables.formats.file_table import table_checksum
 from halfknown.tables.formats.options import FileOptions
-from halfknown.tables.formats.output import disarmed, encode_sheet, restored
+from halfknown.tables.formats.output import disarmed, restored
 from halfknown.tables.sources import job_context
 
-SHEETS = ("audit.csv", "audit.xlsx")
+SHEETS = [f"audit.{kind}" for kind in FORMATS]
 MIN_SIZE = 10
 _PLACE = " place"  # no column has a name that begins with a space
 
@@ -72,13 +73,14 @@ def draw(
     # An earlier record may hold findings. A new one goes first, as no sheet can be read without it.
     contents = {} if (folder / RECORD).exists() else {RECORD: json_bytes(record)}
     name = f"audit.{kind}"
-    contents[name] = encode_sheet(_with_blanks(sheet, more, ids), name)
+    contents[name] = _blank_sheet(name, sheet, ids is not None, more)
     write_files(folder, contents)
     return folder / name, len(sheet), bool(more) or (sample["crc32"] is None and ids is not None)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    if fault := why_incomplete(folder):
+    fault = why_incomplete(folder)
+    if fault:
         raise InputError(f"{fault}; run `find` again.")
     summary = read_json(folder / SUMMARY)
     if not summary.keys() >= {"reading_down", "cutoff", "id", *_FACTS}:
@@ -128,14 +130,13 @@ def _columns_of(
 ) -> dict[str, pl.Series]:
     """These rows as the ranked file has them. None if it is not at hand, or has changed."""
     about, uses = summary["files"][0], summary["columns"]
-    paths = [data] if data else where_it_may_be(about["name"], folder)
-    unchanged = (path for path in paths if table_checksum(path) == about["crc32"])
-    path = None if about["crc32"] is None else next(unchanged, None)
+    path = data or Path(about["name"])
+    unchanged = about["crc32"] is not None and table_checksum(path) == about["crc32"]
     known = {key: about[key] for key in ("sheet", "separator", "encoding") if key in about}
     given = {key: value for key, value in about.get("options", {}).items() if value is not None}
     guessed = FileOptions(**given | known)
     fixed = replace(guessed, header_row=about.get("header_row") or 0, footer_rows=0)
-    for options in (guessed, fixed) if path is not None else ():
+    for options in (guessed, fixed) if unchanged else ():
         reading = job_context(options, folder, whole="n_pieces" not in about)
         with collecting_issues(), suppress(InputError), reading as context:
             table, _ = context.open(path, {}, uses, uses).counted()
@@ -169,11 +170,12 @@ def _as_in_the_data(cells: pl.Series, originals: dict[str, pl.Series]) -> pl.Ser
     return text.alias(name)
 
 
-def _with_blanks(sheet: pl.DataFrame, more: list[pl.Series], ids: Any) -> pl.DataFrame:
-    others = [*sheet][1:] + [c for c in more if c.name == ROW or c.name not in sheet.columns]
-    taken = [
-        c.alias(f"source_{c.name}") if c.name.casefold() in (ROW, ANSWER) else c for c in others
-    ]
-    columns = [sheet[ROW], *{cells.name: cells for cells in taken}.values()]
-    columns.insert(1 if ids is None else 2, pl.Series(ANSWER, [None] * len(sheet), pl.String))
-    return pl.DataFrame(columns)
+def _blank_sheet(name: str, listed: pl.DataFrame, has_ids: bool, more: list[pl.Series]) -> bytes:
+    """With the columns that the list has, and those of `more` that it lacks."""
+    numbers, *shown = listed
+    ids = shown.pop(0) if has_ids else None
+    for cells in more:
+        as_listed = f"source_{ROW}" if cells.name == ROW else cells.name
+        if as_listed not in listed.columns:
+            shown.append(cells)
+    return sheet_bytes(name, numbers.to_list(), ids, {ANSWER: [None] * len(listed)}, shown)

@@ -7,15 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from halfknown.checking.answers import ANSWER, NOTE, ROW
-from halfknown.checking.row_records import CHECKSUM, RowRecord
+from halfknown.checking.rows import CHECKSUM, RowRecord
+from halfknown.checking.sheet import ANSWER, FORMATS, NOTE, WORDS, sheet_bytes
 from halfknown.core.errors import InputError, arg
 from halfknown.core.writing import write_files
 from halfknown.features.names import Names
 from halfknown.jobs.reviewing.folder import ReviewFolder
-from halfknown.tables.formats.output import encode_sheet
 
-WORDS = {True: "yes", False: "no", None: "unsure"}
 # The tags of RIS, and what databases and reference managers call each in a table.
 _TAGS = {
     "TI": ("title", "article title", "document title", "primary title", "TI", "T1"),
@@ -33,13 +31,13 @@ _TAGS = {
 
 def kinds_of_export(review: ReviewFolder) -> list[str]:
     names = Names(review.ledger.rows.columns)
-    return ["csv", "xlsx"] + ["ris"] * any(map(names.get, _TAGS["TI"]))
+    return [*FORMATS, "ris"] if any(map(names.get, _TAGS["TI"])) else [*FORMATS]
 
 
 def export(review: ReviewFolder, kind: str) -> bytes:
     """The latest answer for each row. One that matches no row now has its cells of then."""
     if kind not in kinds_of_export(review):
-        cure = "name its column of titles 'title', or " * (kind == "ris")
+        cure = "name its column of titles 'title', or " if kind == "ris" else ""
         raise InputError(f"This table cannot be exported as {kind!r}; {cure}use .csv or .xlsx.")
     rows, id_column = review.ledger.rows, review.dataset.roles.named.get("id")
     latest = review.ledger.latest()
@@ -48,17 +46,17 @@ def export(review: ReviewFolder, kind: str) -> bytes:
     for check in (check for check in review.start.checks if check.row not in latest):
         records.append(rows.record(check.row))
         lines.append((WORDS[check.positive], None, check.picked, None))
-    for each in latest.values():
-        at, (_, time, _, said) = each.position, each.event
-        records.append(each.record | {"row": None} if at is None else rows.record(at))
-        lines.append((WORDS[each.positive], each.note or None, said["picked"], time))
+    for answer in latest.values():
+        at, picked = answer.position, answer.question.picked
+        records.append(answer.record | {"row": None} if at is None else rows.record(at))
+        lines.append((WORDS[answer.positive], answer.note or None, picked, answer.time))
     if kind == "ris":
         each_one = zip(records, lines, strict=True)
         entries = (_reference(record, id_column, *line[:2]) for record, line in each_one)
         return "".join(line for entry in entries for line in entry).encode(errors="replace")
     names = ANSWER, NOTE, "picked", "answered_at"
     own = {name: [line[j] for line in lines] for j, name in enumerate(names)}
-    return encode_sheet(as_frame(records, id_column, own), f"decisions.{kind}")
+    return sheet_of(f"decisions.{kind}", records, id_column, own)
 
 
 def write_export(review: ReviewFolder, path: Path) -> None:
@@ -74,26 +72,15 @@ def write_export(review: ReviewFolder, path: Path) -> None:
     write_files(path.parent, {path.name: export(review, path.suffix.lower().removeprefix("."))})
 
 
-def as_frame(records: list[RowRecord], id_column: str | None, own: dict[str, Any]) -> pl.DataFrame:
-    """The row, its id, the review's `own` columns, and then the cells."""
-    taken = Names([ROW, *own])
-
-    def column(name: str, cells: Any) -> pl.Series:
-        while taken.get(name) or name in used:
-            name = f"source_{name}"
-        used.add(name)
-        return pl.Series(name, cells, dtype=pl.String)
-
-    used: set[str] = set()
+def sheet_of(
+    file_name: str, records: list[RowRecord], id_column: str | None, own: dict[str, Any]
+) -> bytes:
+    """Records from before a change of the table may have other columns than the rest."""
     names = dict.fromkeys(name for record in records for name in record["cells"])
-    return pl.DataFrame(
-        [
-            pl.Series(ROW, [record["row"] for record in records], dtype=pl.Int64),
-            *([column(id_column, [record["id"] for record in records])] if id_column else []),
-            *(pl.Series(name, cells, dtype=pl.String) for name, cells in own.items()),
-            *(column(n, [r["cells"].get(n) for r in records]) for n in names if n != CHECKSUM),
-        ]
-    )
+    names.pop(CHECKSUM, None)
+    cells = [pl.Series(name, [r["cells"].get(name) for r in records], pl.String) for name in names]
+    ids = pl.Series(id_column, [r["id"] for r in records], pl.String) if id_column else None
+    return sheet_bytes(file_name, [record["row"] for record in records], ids, own, cells)
 
 
 def _reference(

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from halfknown.checking.checks import Check
+from halfknown.checking.log import Answer
 from halfknown.checking.reasons import Contrast
+from halfknown.checking.sheet import WORDS
 from halfknown.checking.state import ReviewState
 from halfknown.checking.statement import Outlook, outlook
 from halfknown.core.errors import InputError
 from halfknown.jobs.result import Result
-from halfknown.jobs.reviewing.export import WORDS
 from halfknown.jobs.reviewing.folder import ReviewFolder
-from halfknown.jobs.reviewing.ledger import Decision
 
 _AHEAD = {"find": 200, "count": 10}  # rows to have ready. Drawn ones must all be shown in turn
 
@@ -101,7 +101,14 @@ class Session:
                 self._shown = {check.row: check for check in (ready or state.ask(1))[:1]}
             return next(reversed(self._shown), None)
 
-    def answer(self, row: int, positive: bool | None, note: str, seen: int | None) -> None:
+    def answer(
+        self,
+        row: int,
+        positive: bool | None,
+        note: str,
+        seen: int | None,
+        author: str | None = None,
+    ) -> None:
         """`seen` is the event of the row's answer as the page knew it. A repeat changes nothing."""
         ledger = self.review.ledger
         with self.lock:
@@ -109,9 +116,9 @@ class Session:
                 before = ledger.latest().get(row)
                 if before and (before.positive, before.note) == (positive, note):
                     return
-                if (before and before.event.number) != seen:
+                if (before and before.number) != seen:
                     raise OutOfDateError(_changed_meanwhile(before))
-                ledger.add_answer(self._came_up(row)._replace(positive=positive), note)
+                ledger.add_answer(self._came_up(row)._replace(positive=positive), note, author)
             self.refresh()
 
     def _came_up(self, row: int) -> Check:
@@ -121,20 +128,20 @@ class Session:
         in_turn = check.picked == "rank" and row in self._shown
         return check._replace(depth=len(self.state.checks)) if in_turn else check
 
-    def undo(self, event: int) -> Decision:
+    def undo(self, event: int) -> Answer:
         """Take back the latest answer, which the page knows as this event. Its row comes again."""
         ledger = self.review.ledger
         with self.lock:
             with ledger.writing():
-                if event != next(reversed(ledger.decisions), None):
+                if event != next(reversed(ledger.answers), None):
                     raise OutOfDateError(
                         "That is no longer the latest answer, so it was not undone."
                     )
-                decision = ledger.decisions[event]
-                ledger.history.add("undo", {"event": event})
-            self._shown |= {c.row: c for c in self.state.checks if c.row == decision.position}
+                answer = ledger.answers[event]
+                ledger.add("undo", {"event": event})
+            self._shown |= {c.row: c for c in self.state.checks if c.row == answer.position}
             self.refresh()
-            return decision
+            return answer
 
     def draw_proof(self) -> None:
         with self.lock:
@@ -150,6 +157,6 @@ class Session:
             return result
 
 
-def _changed_meanwhile(decision: Decision | None) -> str:
-    what = f"was answered {WORDS[decision.positive]}" if decision else "had its answer undone"
+def _changed_meanwhile(answer: Answer | None) -> str:
+    what = f"was answered {WORDS[answer.positive]}" if answer else "had its answer undone"
     return f"That row {what} meanwhile, perhaps in another tab, so your answer was not saved."

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from halfknown import HalfknownError
-from halfknown.checking.answers import read_sheet
-from halfknown.checking.checked import places_in_sheet
+from halfknown.checking.rows import Rows
+from halfknown.checking.sheet import read_sheet, sheet_bytes
 from halfknown.core.errors import collecting_issues
 from halfknown.jobs.find_job import FindJob
 
@@ -52,5 +53,14 @@ def test_long_ids_that_lost_their_ends(tmp_path, saved):
     job = FindJob.from_arguments({"data": table, "label": "y", "id": "id", "checked": path})
     with collecting_issues(), job.context(None) as context:
         assert np.flatnonzero(job.read(context).checked).tolist() == ROWS
-    places = places_in_sheet(read_sheet(path, "id"), [*range(60)], IDS, path)
-    assert list(places) == ROWS
+    matches = Rows.from_lists([*range(60)], IDS).match(read_sheet(path, "id"), unchanged=True)
+    assert [position for _, position in matches] == ROWS
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_no_column_of_the_data_passes_for_one_of_the_sheet(tmp_path, name):
+    cells = pl.DataFrame({"Positive": ["no", "no"], "source_Positive": ["a", "b"], "row": [0, 1]})
+    own = {"positive": ["yes", None], "note": ["sure", None]}
+    path = tmp_path / name
+    path.write_bytes(sheet_bytes(name, [7, 3], pl.Series("note", ["007", "003"]), own, cells))
+    assert read_sheet(path, "note") == [(path, 7, "007", True, "sure")]
