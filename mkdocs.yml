@@ -5,6 +5,7 @@ strict: true
 use_directory_urls: false  # so that the built pages open from the disk
 exclude_docs: |
   *.py
+  __pycache__/
   *.toml
   *.typ
 validation:
@@ -21,6 +22,8 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
+
+hooks: [docs/flags.py]
 
 plugins:
   - search
@@ -44,39 +47,40 @@ plugins:
 
 nav:
   - Start:
-      - Getting started: index.md
-      - Is my problem PU?: sampling.md
-      - bias.md
+      - index.md
+      - concepts.md
+      - glossary.md
       - examples.md
-      - species.md
-      - production.md
-      - pulearn.md
-      - warnings.md
-  - The command:
-      - commands.md
-      - tags.md
-      - review.md
+  - Everyday jobs:
+      - find.md
+      - bias.md
       - audit.md
-      - compare.md
-      - files.md
+      - review.md
+      - trust.md
+      - production.md
+  - Other data:
+      - classes.md
+      - tags.md
       - embeddings.md
       - large-data.md
-  - The library:
+  - For programmers:
       - python.md
-      - Estimators: library.md
-      - Judging a model: trust.md
-      - classes.md
       - pytorch.md
-      - model-files.md
-      - reference.md
+      - compare.md
+      - pulearn.md
   - Methods:
       - methods.md
       - default.md
       - count.md
       - networks.md
       - kernel.md
-  - Measurements:
       - benchmarks.md
       - speed.md
-      - aapu.md
+  - Reference:
+      - commands.md
+      - reference.md
+      - files.md
+      - outputs.md
+      - warnings.md
+      - model-files.md
   - architecture.md

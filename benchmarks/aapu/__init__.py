@@ -1,1 +1,1 @@
-"""The experiments of the aaPU slides, for docs/aapu.md."""
+"""The experiments of the aaPU slides, for the README beside this file."""

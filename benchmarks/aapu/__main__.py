@@ -1,4 +1,4 @@
-"""Measures aaPU, repeats the experiments of its slides, and prints the tables of docs/aapu.md.
+"""Measures aaPU, repeats the experiments of its slides, and prints the tables of its README.
 
 Each fit is saved as it ends, so the same command goes on where it was stopped. After a change to
 the library or to a setting, delete the experiment's folder under RESULTS.

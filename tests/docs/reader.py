@@ -24,6 +24,11 @@ from halfknown import hide_labels
 from halfknown.cli.app import app
 
 ROOT = Path(__file__).parents[2]
+PAGES = sorted(
+    page.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "docs/*.md", "benchmarks/*/*.md")
+    for page in ROOT.glob(pattern)
+)
 WORDS = {True: "cat dog pet vet the and", False: "bank loan rate cash the and"}
 
 
@@ -48,9 +53,9 @@ def wines():
 def names_for(page):
     """What the Python blocks of a page take for granted."""
     X, y, truth = people(400)
-    if page == "classes.md":
+    if page == "docs/classes.md":
         X, y = wines()
-    if page == "pytorch.md":
+    if page == "docs/pytorch.md":
         import torch
 
         images = torch.tensor(X.to_numpy()).float()[:, :, None, None].expand(-1, 3, 8, 8)
@@ -62,6 +67,7 @@ def write_files():
     X, y, truth = people(400)
     customers = X.assign(customer=[f"c{row}" for row in X.index], bought=y)
     customers.to_csv("customers.csv", index=False)
+    customers.to_excel("customers.xlsx", index=False)
     X.assign(churned=truth).to_csv("checked.csv", index=False)
     customers[:30].to_excel("new_customers.xlsx", index=False)
     Path("exported_parts").mkdir()
@@ -120,7 +126,7 @@ class Terminal(ExitStack):
         sys.stdout.write(result.output)
 
     def dask(self, role, *arguments):
-        one = ["--nworkers", "1", "--no-nanny"] * (role == "worker")
+        one = ["--nworkers", "1", "--no-nanny"] if role == "worker" else []
         private = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", "dask", role, *arguments, *one, *private]
         self.callback(self.enter_context(subprocess.Popen(command)).kill)
