@@ -1,6 +1,5 @@
 """`find`, `classify` and `score` as functions."""
 
-import inspect
 import json
 import pickle
 from html import unescape
@@ -10,7 +9,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from typer.main import get_command
 from typer.testing import CliRunner
 
 import halfknown
@@ -18,17 +16,6 @@ from halfknown.cli.app import app
 from halfknown.core.errors import HalfknownWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::halfknown.HalfknownWarning")
-
-
-@pytest.mark.parametrize("name", ["find", "classify", "score"])
-def test_the_flags_are_the_keywords(name):
-    flags = {
-        p.opts[0].lstrip("-").replace("-", "_"): p for p in get_command(app).commands[name].params
-    }
-    keywords = inspect.signature(getattr(halfknown, name)).parameters
-    assert flags.keys() == keywords.keys()
-    for flag, option in flags.items():
-        assert option.required or option.default == keywords[flag].default
 
 
 def test_save_writes_what_the_command_writes(customers):

@@ -1,29 +1,29 @@
 """The `halfknown` command, with `halfknown demo`.
 
-Each command imports its workflow when it runs, so that `--help` does not wait for scikit-learn.
+Each command imports its job when it runs, so that `--help` does not wait for scikit-learn.
 """
 
 from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 import halfknown
-from halfknown.cli import options
 from halfknown.cli.audit import audit
 from halfknown.cli.classify import classify
 from halfknown.cli.compare import compare
 from halfknown.cli.console import print_any_character, working
 from halfknown.cli.export import export
 from halfknown.cli.find import find
+from halfknown.cli.options import option
 from halfknown.cli.review import review
 from halfknown.cli.score import score
 from halfknown.cli.tag import tag
 from halfknown.core.errors import listing
 
 
-def demo(seed: options.Seed = 0) -> None:
+def demo(seed: Annotated[int, option("N", "The same seed gives the same result.")] = 0) -> None:
     """Hide most labels in a real data set, and find them again. Downloads nothing."""
     with working():
         from halfknown.jobs.demo import DIGIT
@@ -43,7 +43,26 @@ def demo(seed: options.Seed = 0) -> None:
     )
 
 
+def _tidied(parameters: list[Any]) -> list[Any]:
+    """Typer would show <bool> beside a flag that takes no value, and --help at the very top."""
+    options = [each for each in parameters if isinstance(each, TyperOption)]
+    for each in options:
+        if each.is_flag:
+            each.metavar = ""
+        if each.name == "help" and all(other.rich_help_panel for other in options[:-1]):
+            each.rich_help_panel = "Help"
+    return parameters
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _tidied(super().get_params(ctx))
+
+
 class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _tidied(super().get_params(ctx))
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Of a flag that takes one value and is given several, the parser keeps the last."""
         flags = [
@@ -63,7 +82,7 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=_Group, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (find, classify, tag, score, export, review, audit, compare, demo):
     app.command(cls=_Command)(command)
 
@@ -78,13 +97,7 @@ def _show_version(asked: bool) -> None:
 def _main(
     version: Annotated[
         bool,
-        typer.Option(
-            "--version",
-            metavar=" ",
-            callback=_show_version,
-            is_eager=True,
-            help="Show the version.",
-        ),
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Learn from a few labelled rows and a mass of rows that nobody checked."""

@@ -31,8 +31,18 @@ def quoted(value: object) -> str:
 
 
 @contextmanager
+def refusing() -> Iterator[None]:
+    """End the command with one line if the user must mend something."""
+    try:
+        yield
+    except HalfknownError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+
+
+@contextmanager
 def working() -> Iterator[None]:
-    """Show progress and then the warnings, or one line if the user must mend something."""
+    """Show progress, and then the warnings or the error."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -44,11 +54,7 @@ def working() -> Iterator[None]:
     def show(stage: str, done: int, total: int) -> None:
         bar.update(task, description=stage, completed=done, total=total)
 
-    try:
-        with bar, reporting_to(show), naming_arguments(flag), collecting_issues() as issues:
-            yield
-    except HalfknownError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+    with refusing(), bar, reporting_to(show), naming_arguments(flag), collecting_issues() as issues:
+        yield
     for issue in issues:
         typer.echo(f"Warning: {issue}", err=True)

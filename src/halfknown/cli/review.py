@@ -2,24 +2,27 @@
 
 import webbrowser
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from halfknown.cli import flags
 from halfknown.cli.console import quoted, working
-from halfknown.cli.find import find, parsed
-from halfknown.cli.options import option, with_flags
+from halfknown.cli.options import from_options, option
 from halfknown.core.errors import InputError, Issue, collecting_issues, warn_of
+from halfknown.jobs.options.binary import ReviewOptions
 
 if TYPE_CHECKING:
     from halfknown.jobs.reviewing.folder import ReviewFolder
 
 _PAGE, _SHEETS = "The page", "Without a browser"
-_NOT_OF_FIND = "method", "top", "miss_cost", "false_alarm_cost", "scheduler", "reasons", "compact"
 
 
-def _review(
+@from_options(ReviewOptions, flags.SHARED)
+def review(
+    options: ReviewOptions,
     context: typer.Context,
     place: Annotated[
         Path,
@@ -43,7 +46,7 @@ def _review(
         int, option("N", "Any free one if left out.", _PAGE, min=0, max=65535, show_default=False)
     ] = 0,
     no_browser: Annotated[
-        bool, option(" ", "Only print the page's address.", _PAGE, "--no-browser")
+        bool, option(None, "Only print the page's address.", _PAGE, "--no-browser")
     ] = False,
     size: Annotated[
         int | None,
@@ -60,38 +63,39 @@ def _review(
         option(None, "The new sheet's. As the last one's, or csv.", _SHEETS),
     ] = None,
     proof: Annotated[
-        bool, option(" ", "Write a final random sample, to prove the recall.", _SHEETS, "--proof")
+        bool, option(None, "Write a final random sample, to prove the recall.", _SHEETS, "--proof")
     ] = False,
     update: Annotated[
         bool,
-        option(" ", "Bring the list, summary, model and report up to date.", _SHEETS, "--update"),
+        option(None, "Bring the list, summary, model and report up to date.", _SHEETS, "--update"),
     ] = False,
     export: Annotated[
         Path | None, option("FILE", "Write all decisions, as .csv, .xlsx or .ris.", _SHEETS)
     ] = None,
-    **flags: Any,
 ) -> None:
     """Check rows by hand, while a model picks them, counts what is left and says when to stop."""
     with_page = size is None and not (proof or update or export)
     with ExitStack() as stack:
         with working():
+            from halfknown.jobs.report.wording import plural
             from halfknown.jobs.reviewing.folder import open_review
             from halfknown.jobs.reviewing.sheets import read_sheets
 
             if out and data:
                 raise InputError("With --out, the first argument is the data; leave out --data.")
-            flags |= {"data": data, "goal": goal, "recall": recall}
-            given = {name: value for name, value in flags.items() if _was_typed(context, name)}
-            given |= {"data": place} if out else {}
+            # Whatever was not typed stays as the folder remembers it.
+            stated = asdict(options) | {"data": data, "goal": goal, "recall": recall}
+            given = {name: value for name, value in stated.items() if _was_typed(context, name)}
+            if out:
+                given["data"] = place
             with collecting_issues() as issues:
-                review = stack.enter_context(
-                    open_review(out or place, parsed(given), afresh=bool(out))
-                )
+                review = stack.enter_context(open_review(out or place, given, afresh=bool(out)))
                 lines = [
-                    f"Read {n:,} new answer{'s' * (n > 1)} from {path}."
+                    f"Read {n:,} new answer{plural(n)} from {path}."
                     for path, n in read_sheets(review).items()
                 ]
-            warn_of(issues := review.issues + issues)
+            issues = review.issues + issues
+            warn_of(issues)
             if with_page:
                 server, address = _start(review, port, issues, stack)
             else:
@@ -105,10 +109,6 @@ def _review(
                 webbrowser.open(address)
             server.serve_forever()  # which returns at Ctrl+C
             typer.echo(f"\nTo go on later: halfknown review {quoted(review.path)}")
-
-
-review = with_flags(_review, find, but=_NOT_OF_FIND)
-review.__name__ = "review"
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:
@@ -148,7 +148,8 @@ def _without_page(
         warn_of(review.update(state).issues)
         review.note_settings()
         lines.append(f"The list, summary, model and report in {review.path} are up to date.")
-    size = size or len(state.waiting) * proof
+    if proof and not size:
+        size = len(state.waiting)
     if size and (sheet := write_sheet(review, state, size, kind)):
         lines.append(
             f"Write yes, no or unsure in the column 'positive' for the {sheet[1]:,} rows of "

@@ -1,38 +1,34 @@
 """`halfknown score`."""
 
 from pathlib import Path
-from typing import Annotated, Any
 
 import typer
 
-from halfknown.cli import options
+from halfknown.cli import flags
 from halfknown.cli.console import working
-from halfknown.cli.options import option, with_file_flags
+from halfknown.cli.options import Flag, Panels, from_options
+from halfknown.jobs.options.scoring import ScoreOptions
+
+_OWN: Panels = {
+    flags.OUTPUT: {
+        "model": flags.MODEL_FILE,
+        "data": flags.DATA,
+        "out": Flag("FILE", "Where to write: a .csv, .parquet or .xlsx file.", Path, required=True),
+        "summary": Flag(
+            "FILE", "Also write each column's drift, and the share of positives, as JSON.", Path
+        ),
+    },
+}
 
 
-@with_file_flags
-def score(
-    model: options.Model,
-    data: options.Data,
-    out: Annotated[Path, option("FILE", "Where to write: a .csv, .parquet or .xlsx file.")],
-    id: options.Id = None,
-    reasons: options.Reasons = 0,
-    summary: Annotated[
-        Path | None,
-        option("FILE", "Also write each column's drift, and the share of positives, as JSON."),
-    ] = None,
-    jobs: options.Jobs = -1,
-    scheduler: options.Scheduler = None,
-    whole: options.Whole = False,
-    **reading: Any,
-) -> None:
+@from_options(ScoreOptions, _OWN, flags.SHARED)
+def score(options: ScoreOptions) -> None:
     """Score every row of a new table with a saved model."""
     with working():
         from halfknown.jobs.report.headline import batch
         from halfknown.jobs.score import ScoreJob
 
-        job = ScoreJob(model, data, id, reasons, summary, jobs, out, scheduler, whole, reading)
-        found = job.run().summary
-    typer.echo(f"Rows scored: {found['n_rows']:,}. They are in {out}, in their order.")
+        found = ScoreJob(options).run().summary
+    typer.echo(f"Rows scored: {found['n_rows']:,}. They are in {options.out}, in their order.")
     for line in batch(found):
         typer.echo(line)

@@ -150,8 +150,9 @@ def warn(code: str, message: str, *columns: str) -> None:
 
 def warn_of(issues: Iterable[Issue]) -> None:
     """Hand each to `collecting_issues`, or else warn at the first caller outside this package."""
+    collected = _collected.get()
     for issue in issues:
-        if (collected := _collected.get()) is None:
+        if collected is None:
             level, frame = 1, sys._getframe()
             while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
                 level, frame = level + 1, frame.f_back
@@ -167,7 +168,8 @@ def collecting_issues() -> AbstractContextManager[list[Issue]]:
 
 def shortened(alike: list[Issue], things: str) -> list[Issue]:
     """The first few of many issues of one kind, of which each concerns one of these things."""
-    if (more := len(alike) - MAX_ALIKE) <= 0:
+    more = len(alike) - MAX_ALIKE
+    if more <= 0:
         return alike
     *firsts, last = alike[:MAX_ALIKE]
     return [*firsts, Issue(last.code, f"{last} The like holds for {more:,} more of the {things}.")]

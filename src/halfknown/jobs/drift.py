@@ -2,24 +2,16 @@
 
 from typing import Any
 
+from halfknown.jobs.options.keywords import called_as
+from halfknown.jobs.options.scoring import DriftOptions
 from halfknown.jobs.score import ScoreJob
-from halfknown.tables.formats.options import takes_file_options
 
 
-@takes_file_options
-def drift(model: Any, data: Any, *, jobs: int = -1, **reading: Any) -> dict[str, Any]:
+@called_as(DriftOptions)
+def drift(options: DriftOptions) -> dict[str, Any]:
     """Measure how far new rows have moved from the training data, and count their positives.
 
     This is what `score` writes to its `summary`.
-
-    Parameters
-    ----------
-    model : estimator, Result, str or path
-        A fitted model of halfknown's, a result that holds one, or a model file.
-    data : DataFrame, str or path
-        A pandas or polars frame, a file, or a folder of parts, images or texts.
-    jobs : int, default=-1
-        The number of threads. -1 is every core.
 
     Returns
     -------
@@ -46,4 +38,4 @@ def drift(model: Any, data: Any, *, jobs: int = -1, **reading: Any) -> dict[str,
     >>> round(found["prior"], 1), round(found["share"], 1), next(iter(found["drift"]))
     (0.2, 0.3, 'size')
     """
-    return ScoreJob(model, data, jobs=jobs, reading=reading).run(keep=False).summary
+    return ScoreJob(options, keep=False).run().summary

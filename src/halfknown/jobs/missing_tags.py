@@ -14,7 +14,7 @@ from halfknown.features.cells import Table
 from halfknown.features.schema import ParsedTable
 from halfknown.jobs.partition_pass import Outputs, score_partitions
 from halfknown.jobs.result_table import ScoreTable, store_chunk
-from halfknown.jobs.sorting import Dividers, Run, SortedList
+from halfknown.jobs.sorting import Dividers, SortedList, SortedPartition
 from halfknown.tables.sources import JobContext
 from halfknown.tables.tag_dataset import TagDataset, masks_of
 from halfknown.tables.tag_reader import TagReader
@@ -75,7 +75,9 @@ def _log_odds(proba: Floats) -> Floats:
     return logit(proba.astype(float).clip(max=_SURE))
 
 
-def _store(dividers: Dividers, chunk: pl.DataFrame, scratch: Path | None) -> tuple[Run, Any]:
+def _store(
+    dividers: Dividers, chunk: pl.DataFrame, scratch: Path | None
+) -> tuple[SortedPartition, Any]:
     """Also a chunk without rows, in case no pair is likely enough."""
     pairs = chunk.drop_nulls("tag").explode("tag", "log_odds")
     empty = store_chunk(pairs.clear().rename({"log_odds": "probability"}), None)

@@ -35,7 +35,7 @@ Store = Callable[[pl.DataFrame, Path | None], Any]  # puts a chunk into the scra
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Task:
     request: Request
     id_column: str | None
     kept_types: dict[str, pl.DataType]
@@ -65,7 +65,7 @@ def score_partitions(
     whatever `store` returned.
     """
     table, roles = dataset.table, dataset.roles
-    job = _Job(
+    task = _Task(
         request=table.request.with_text_of(text_columns(dataset.formats)),
         id_column=roles.named.get("id"),
         kept_types={name: table.header.columns[name].dtype for name in roles.keep},
@@ -78,7 +78,7 @@ def score_partitions(
         store=store,
         scratch=context.scratch if table.large else None,
     )
-    scored = table.executor("Scoring", partial(_score, job), table.partitions)
+    scored = table.executor("Scoring", partial(_score, task), table.partitions)
     chunks, findings, digits = zip(*scored, strict=True)
     for name in findings[0]:
         total = sum((each[name] for each in findings), Findings())
@@ -88,7 +88,7 @@ def score_partitions(
         name: None if name in roles.types else number_type([each[name] for each in digits])
         for name in digits[0]
     }
-    return ScoreTable(list(chunks), copied, job.id_column)
+    return ScoreTable(list(chunks), copied, task.id_column)
 
 
 def model_outputs(model: Any, scores: Floats) -> Outputs:
@@ -123,26 +123,28 @@ def predict_outputs(model: Any, rows: ParsedTable, _: Table) -> Outputs:
     return model_outputs(model, predictor.scores(predictor.read(rows), None))
 
 
-def _score(job: _Job, partition: Partition) -> tuple[Any, dict[str, Findings], dict[str, Digits]]:
-    table, first = partition.read(job.request), partition.first
-    start, end = job.held["row"].to_numpy().searchsorted([first, first + partition.n_rows]).tolist()
-    scores = job.held[start:end].filter(job.listed[start:end])
+def _score(task: _Task, partition: Partition) -> tuple[Any, dict[str, Findings], dict[str, Digits]]:
+    table, first = partition.read(task.request), partition.first
+    start, end = (
+        task.held["row"].to_numpy().searchsorted([first, first + partition.n_rows]).tolist()
+    )
+    scores = task.held[start:end].filter(task.listed[start:end])
     findings: dict[str, Findings] = {}
-    if job.predict is not None:
-        features, findings = read_partition(table, job.formats, job.request.options, job.guessed)
-        others = job.rule(table) == job.rule.unlabeled
-        others[job.held["row"].to_numpy()[start:end] - first] = False
+    if task.predict is not None:
+        features, findings = read_partition(table, task.formats, task.request.options, task.guessed)
+        others = task.rule(table) == task.rule.unlabeled
+        others[task.held["row"].to_numpy()[start:end] - first] = False
         if others.any():
-            rows = ParsedTable(features.filter(others), job.formats)
+            rows = ParsedTable(features.filter(others), task.formats)
             with collecting_issues():  # one partition may look odd where the table does not
-                outputs = job.predict(rows, table.filter(others))
+                outputs = task.predict(rows, table.filter(others))
             more = pl.DataFrame({"row": table.row_numbers[others], **outputs})
             scores = pl.concat([scores, more], how="vertical_relaxed").sort("row")
-    copied = {job.id_column: text_of(table.columns[job.id_column])} if job.id_column else {}
-    for name, dtype in job.kept_types.items():
+    copied = {task.id_column: text_of(table.columns[task.id_column])} if task.id_column else {}
+    for name, dtype in task.kept_types.items():
         cells = as_type(table.columns[name], dtype)
         copied[name] = text_of(cells) if dtype == pl.String else cells
     at = scores["row"] - first
     gathered = [cells.gather(at).alias(str(j)) for j, cells in enumerate(copied.values())]
     digits = {name: Digits.from_cells(cells) for name, cells in copied.items()}
-    return job.store(scores.hstack(gathered), job.scratch), findings, digits
+    return task.store(scores.hstack(gathered), task.scratch), findings, digits

@@ -19,7 +19,7 @@ from halfknown.features.schema import ParsedTable
 from halfknown.jobs.deployment import with_reasons
 from halfknown.jobs.partition_pass import Outputs, score_partitions
 from halfknown.jobs.result_table import ScoreTable
-from halfknown.jobs.sorting import Dividers, Run, SampledRanking, SortedList
+from halfknown.jobs.sorting import Dividers, SampledRanking, SortedList, SortedPartition
 from halfknown.judging.ranking import Ranking
 from halfknown.judging.row_reasons import RowReasons
 from halfknown.learners.cross_fitting import N_FOLDS
@@ -128,7 +128,9 @@ class _OutOfFold:
         return {"log_odds": log_odds, "same_as": same_as}
 
 
-def _store(dividers: Dividers, chunk: pl.DataFrame, scratch: Path | None) -> tuple[Run, Ints]:
+def _store(
+    dividers: Dividers, chunk: pl.DataFrame, scratch: Path | None
+) -> tuple[SortedPartition, Ints]:
     same_as = chunk["same_as"].to_numpy()
     equal = np.array(np.unique(same_as[same_as >= 0], return_counts=True))
     return dividers.store(chunk.drop("same_as"), scratch), equal

@@ -10,14 +10,11 @@ from typing import Any, get_args
 
 from halfknown.core.errors import InputError, Issue, arg, check_choice, issue_fields, warn_of
 from halfknown.core.writing import INCOMPLETE, write_files
-from halfknown.features.frames import is_frame
 from halfknown.jobs.report.headline import headline
 from halfknown.jobs.result_table import ScoreTable
 from halfknown.storage.model_file import model_bytes
 from halfknown.tables.formats.options import ScoreFormat
 from halfknown.tables.formats.output import check_folder
-from halfknown.tables.formats.partitioned import PartitionedTable
-from halfknown.tables.sources import JobContext
 
 SCORES, SUMMARY, MODEL, REPORT = "scores.csv", "summary.json", "model.halfknown", "report.html"
 TAG_SUMMARY = "tag_summary.csv"
@@ -55,11 +52,11 @@ class Result:
     """
 
     summary: dict[str, Any]
-    issues: list[Issue]
     model: Any
     _table: ScoreTable
     _page: Callable[[dict[str, Any]], str]  # makes the report from the summary
     _inputs: list[Path]
+    issues: list[Issue] = field(default_factory=list)
     _frame: Any = None
     _files: dict[str, bytes] = field(default_factory=dict)  # further ones, by name
 
@@ -98,6 +95,10 @@ class Result:
         write_files(Path(folder), contents, as_set=True)
         warn_of(issues)
 
+    def _set_issues(self, issues: list[Issue]) -> None:
+        self.issues = issues
+        self.summary |= issue_fields(issues)
+
     def _use_compact(self, model: Any) -> None:
         self.model, self.summary["compact"] = model, model.agreement_
 
@@ -112,20 +113,6 @@ class Result:
         return f'<iframe title="Report" sandbox="allow-scripts" {look} srcdoc="{page}"></iframe>'
 
 
-def deliver(
-    result: Result, data: Any, table: PartitionedTable, context: JobContext, format: ScoreFormat
-) -> Result:
-    """The last step of `find`, `classify` and `tag`."""
-    result.summary |= issue_fields(result.issues)
-    if is_frame(data):  # now, as the frame may change
-        result._frame = result._table.collect(data)
-    if context.out is not None:
-        result.save(context.out, format=format)
-    warn_of(result.issues)
-    context.hand_over(table, result)
-    return result
-
-
 def score_files(format: ScoreFormat) -> list[str]:
     """The CSV file is always written, as other programs rely on it."""
     return list(dict.fromkeys([SCORES, f"scores.{format}"]))
@@ -134,7 +121,8 @@ def score_files(format: ScoreFormat) -> list[str]:
 def _left_over(folder: Path, format: ScoreFormat) -> Iterator[Issue]:
     """No file is deleted, as someone may have worked in it."""
     for other in get_args(ScoreFormat):
-        if (name := f"scores.{other}") not in score_files(format) and (folder / name).is_file():
+        name = f"scores.{other}"
+        if name not in score_files(format) and (folder / name).is_file():
             yield Issue(
                 "earlier_scores_left",
                 f"{name} in {folder} was written earlier, and may not match the other results; "

@@ -2,19 +2,20 @@
 
 import os
 from copy import copy
-from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from halfknown.core import threads
-from halfknown.core.errors import InputError, arg, collecting_issues, issue_fields, warn_of
+from halfknown.core.errors import InputError, Issue, arg, issue_fields, warn_of
 from halfknown.core.writing import write_files
 from halfknown.features.predictor import FeatureTable, predictor_of
 from halfknown.jobs.deployment import check_reasons, row_reasons, with_reasons
+from halfknown.jobs.job import Job
+from halfknown.jobs.options.keywords import called_as
+from halfknown.jobs.options.scoring import ScoreOptions
 from halfknown.jobs.partition_pass import model_outputs, predict_outputs, score_partitions
 from halfknown.jobs.result import Result, json_bytes
 from halfknown.jobs.result_table import ScoreTable
@@ -22,61 +23,25 @@ from halfknown.judging.diagnose import drift_issues
 from halfknown.judging.diagnostics.drift import column_changes
 from halfknown.judging.new_share import score_moments_of
 from halfknown.storage.model_file import load
-from halfknown.tables.dataset import read_dataset_to_score
-from halfknown.tables.formats.options import file_options, takes_file_options
+from halfknown.tables.dataset import Dataset, read_dataset_to_score
 from halfknown.tables.formats.output import check_fits_excel, check_folder, check_score_file
 from halfknown.tables.label_column import as_label
-from halfknown.tables.sources import as_data, job_context, paths_among
+from halfknown.tables.sources import JobContext, as_data
 
 
 class Scored(NamedTuple):
-    frame: Any  # None if it went to a file
+    table: ScoreTable  # which for a large table lasts only as long as the job
     summary: dict[str, Any]
+    frame: Any = None  # unless the scores went to a file, or were not wanted
 
 
-@takes_file_options
-def score(
-    model: Any,
-    data: Any,
-    *,
-    id: str | None = None,
-    reasons: int = 0,
-    summary: str | os.PathLike[str] | None = None,
-    jobs: int = -1,
-    out: str | os.PathLike[str] | None = None,
-    scheduler: str | None = None,
-    whole: bool = False,
-    **reading: Any,
-) -> Any:
+@called_as(ScoreOptions)
+def score(options: ScoreOptions) -> Any:
     """Score every row of a new table with a fitted model.
 
     This is the command `halfknown score`, and its flags are the keywords here. Columns are matched
     by name, and read with the spellings that the model learnt. Data that is unlike the training
     data brings a `HalfknownWarning`.
-
-    Parameters
-    ----------
-    model : estimator, Result, str or path
-        A fitted model of halfknown's, a result of `find`, `classify` or `tag`, or a model file.
-    data : DataFrame, str or path
-        A pandas or polars frame, a file, or a folder of parts, images or texts.
-    id : str, optional
-        A column to copy to the scores. By default the id column of training, if it is there.
-    reasons : int, default=0
-        Give each row up to so many reasons for its score. Each takes three columns, such as
-        `reason_1` for the column that mattered, `reason_1_value` and `reason_1_effect`.
-    summary : str or path, optional
-        A JSON file to write each column's drift to, and the batch's share of positives. `drift`
-        returns the same.
-    jobs : int, default=-1
-        The number of threads. -1 is every core. The result is the same for any number.
-    out : str or path, optional
-        A .csv, .parquet or .xlsx file to write the scores to, in place of returning them. Then they
-        need not fit in memory.
-    scheduler : str, optional
-        The address of a Dask cluster that reads and scores the table, which must then be in files.
-    whole : bool, default=False
-        Hold the table in memory, however large it is. Otherwise one of over 134 MB is streamed.
 
     Returns
     -------
@@ -98,79 +63,78 @@ def score(
     0    0          1.0
     1    1          1.0
     """
-    job = ScoreJob(model, data, id, reasons, summary, jobs, out, scheduler, whole, reading)
-    return job.run().frame
+    return ScoreJob(options).run().frame
 
 
-@dataclass(frozen=True)
-class ScoreJob:
-    """The arguments of `score`."""
-
-    model: Any
-    data: Any
-    id: Any = None
-    reasons: int = 0
-    summary: Any = None
-    jobs: int = -1
-    out: Any = None
-    scheduler: str | None = None
-    whole: bool = False
-    reading: dict[str, Any] = field(default_factory=dict)
-
-    def run(self, *, keep: bool = True) -> Scored:
+class ScoreJob(Job[Dataset, Scored]):
+    def __init__(self, options: ScoreOptions, *, keep: bool = True) -> None:
         """Unless it is to `keep` them, the scores are only summed up."""
-        data, n_reasons = as_data(self.data), check_reasons(self.reasons)
-        target, summary_file = (Path(path) if path else None for path in (self.out, self.summary))
-        model = self._model(data, target, summary_file)
-        predictor, options = predictor_of(model), file_options(**self.reading)
+        self.options, self.keep = options, keep
+        self.target = Path(options.out) if options.out else None
+        self.summary_file = Path(options.summary) if options.summary else None
+        model = options.model
+        self.model_file = Path(model) if isinstance(model, str | os.PathLike) else None
+        folder = self.target.parent if self.target else None
+        super().__init__(
+            options, [as_data(options.data), self.model_file], folder, options.scheduler
+        )
+        check_reasons(options.reasons)
+
+    @cached_property
+    def model(self) -> Any:
+        """It is loaded only once the files to be written have been checked."""
+        given = self.options.model
+        if self.model_file is not None:
+            model = load(self.model_file)
+        else:
+            model = copy(given.model if isinstance(given, Result) else given)
+        if hasattr(model, "n_jobs"):
+            model.n_jobs = self.n_jobs
+        return model
+
+    def check(self) -> None:
+        if self.target is not None:
+            check_score_file(self.target, self.inputs)
+        if self.summary_file is not None:
+            if self.summary_file.suffix.lower() != ".json":
+                raise InputError(f"{arg('summary')} writes JSON; give a name that ends in .json.")
+            check_folder(self.summary_file.parent, [self.summary_file.name], self.inputs, "summary")
+
+    def read(self, context: JobContext) -> Dataset:
+        predictor = predictor_of(self.model)
         if predictor.schema is None or predictor.needs_source:
             raise InputError(
                 "A torch module or a pipeline of your own reads its input itself; call "
                 "model.predict_proba(X)."
             )
-        with job_context(
-            options, target and target.parent, self.scheduler, self.whole, self.jobs
-        ) as context:
-            with collecting_issues() as issues:
-                dataset = read_dataset_to_score(data, predictor.schema, as_label(self.id), context)
-                if target and target.suffix.lower() == ".xlsx":
-                    check_fits_excel(len(dataset.table))
-                table = predictor.table(dataset.parsed, dataset.embedded, quiet=False)
-                own = predictor.scores(table.features, None)
-                warn_of(drift_issues(model, table, own))
-                why = row_reasons(model, dataset, table, n_reasons) if n_reasons else None
-                outputs, predict = with_reasons(
-                    why, table, model_outputs(model, own), partial(predict_outputs, model)
-                )
-                everyone = np.ones(len(dataset), dtype=bool)
-                scores = score_partitions(
-                    dataset, context, outputs, everyone, predict, training=False
-                )
-            summary = _summary(model, table, scores, len(dataset.table)) | issue_fields(issues)
-            if target is not None:
-                write_files(target.parent, {target.name: scores.write})
-            if summary_file is not None:
-                write_files(summary_file.parent, {summary_file.name: json_bytes(summary)})
-            warn_of(issues)
-            return Scored(scores.collect(data) if keep and not target else None, summary)
+        id_column = as_label(self.options.id)
+        return read_dataset_to_score(self.data, predictor.schema, id_column, context)
 
-    def _model(self, data: Any, target: Path | None, summary_file: Path | None) -> Any:
-        """It is loaded only once the files to be written have been checked."""
-        model = Path(self.model) if isinstance(self.model, str | os.PathLike) else self.model
-        if target is not None:
-            check_score_file(target, paths_among(model, data))
-        if summary_file is not None:
-            if summary_file.suffix.lower() != ".json":
-                raise InputError(f"{arg('summary')} writes JSON; give a name that ends in .json.")
-            check_folder(
-                summary_file.parent, [summary_file.name], paths_among(model, data), "summary"
-            )
-        model = model.model if isinstance(model, Result) else model
-        model = load(model) if isinstance(model, Path) else copy(model)
-        threads.count(self.jobs, "jobs")
-        if hasattr(model, "n_jobs"):
-            model.n_jobs = self.jobs
-        return model
+    def work(self, dataset: Dataset, context: JobContext) -> Scored:
+        if self.target and self.target.suffix.lower() == ".xlsx":
+            check_fits_excel(len(dataset.table))
+        model, predictor, n_reasons = self.model, predictor_of(self.model), self.options.reasons
+        table = predictor.table(dataset.parsed, dataset.embedded, quiet=False)
+        own = predictor.scores(table.features, None)
+        warn_of(drift_issues(model, table, own))
+        why = row_reasons(model, dataset, table, n_reasons) if n_reasons else None
+        outputs, predict = with_reasons(
+            why, table, model_outputs(model, own), partial(predict_outputs, model)
+        )
+        everyone = np.ones(len(dataset), dtype=bool)
+        scores = score_partitions(dataset, context, outputs, everyone, predict, training=False)
+        return Scored(scores, _summary(model, table, scores, len(dataset.table)))
+
+    def deliver(
+        self, outcome: Scored, issues: list[Issue], dataset: Dataset, context: JobContext
+    ) -> Scored:
+        scores, summary = outcome.table, outcome.summary | issue_fields(issues)
+        if self.target is not None:
+            write_files(self.target.parent, {self.target.name: scores.write})
+        if self.summary_file is not None:
+            write_files(self.summary_file.parent, {self.summary_file.name: json_bytes(summary)})
+        wanted = self.keep and self.target is None
+        return Scored(scores, summary, scores.collect(self.data) if wanted else None)
 
 
 def _summary(model: Any, table: FeatureTable, scores: ScoreTable, n_rows: int) -> dict[str, Any]:

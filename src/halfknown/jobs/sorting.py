@@ -26,9 +26,7 @@ from halfknown.judging.ranking import Ranking
 BUCKET_SIZE = 1_000_000  # rows
 
 
-class Run(NamedTuple):
-    """One partition's rows, sorted."""
-
+class SortedPartition(NamedTuple):
     blob: Blob
     bounds: list[int]  # of each bucket's bytes
 
@@ -46,7 +44,7 @@ class Dividers:
         step = max(len(rows) * BUCKET_SIZE // n_rows, 1)
         return cls(log_odds[step::step], rows[step::step])
 
-    def store(self, chunk: pl.DataFrame, scratch: Path | None) -> Run:
+    def store(self, chunk: pl.DataFrame, scratch: Path | None) -> SortedPartition:
         """The chunk is in the order of its column `row`, and has a column `log_odds`."""
         chunk = chunk.sort("log_odds", descending=True, maintain_order=True)
         rows, falling = chunk["row"].to_numpy(), -chunk["log_odds"].to_numpy()
@@ -55,7 +53,7 @@ class Dividers:
         starts = [0, *(int(low + rows[low:high].searchsorted(at)) for low, high, at in ties)]
         buckets = [chunk[start:end] for start, end in pairwise([*starts, len(rows)])]
         parts = [bucket.write_ipc(None).getvalue() if len(bucket) else b"" for bucket in buckets]
-        return Run(stash(b"".join(parts), scratch), [0, *accumulate(map(len, parts))])
+        return SortedPartition(stash(b"".join(parts), scratch), [0, *accumulate(map(len, parts))])
 
 
 class Bucket(NamedTuple):
@@ -73,7 +71,9 @@ class SortedList:
     buckets: list[Bucket]
 
     @classmethod
-    def merged(cls, runs: Sequence[Run], executor: Executor, scratch: Path | None) -> Self:
+    def merged(
+        cls, runs: Sequence[SortedPartition], executor: Executor, scratch: Path | None
+    ) -> Self:
         each = zip(*(pairwise(run.bounds) for run in runs), strict=True)
         filled = [spans for spans in each if any(start < end for start, end in spans)]
         merge = partial(_merge, [run.blob for run in runs], scratch)

@@ -71,8 +71,10 @@ class Comparison:
             Its ending picks the format. ".csv" has every column of `table`. ".md" and ".tex" have
             the table as it is printed, with the notes, which in LaTeX are comments.
         """
-        check_table_file(path := Path(path), self._inputs)
-        if (suffix := path.suffix.lower()) == ".csv":
+        path = Path(path)
+        check_table_file(path, self._inputs)
+        suffix = path.suffix.lower()
+        if suffix == ".csv":
             content = encode_sheet(self._table, suffix)
         else:
             write = as_markdown if suffix == ".md" else as_latex

@@ -1,13 +1,13 @@
 """The methods to compare: from names or a user's estimators to models that suit the data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import polars as pl
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from halfknown.core.errors import InputError, arg, check_choice, listing, warn
+from halfknown.core.errors import InputError, Issue, arg, check_choice, listing
 from halfknown.core.result import is_binary_model
 from halfknown.core.settings import is_auto
 from halfknown.estimators.base import Classifier
@@ -19,7 +19,7 @@ from halfknown.learners.sklearn_adapter import reads_source
 from halfknown.risk.pu import PU_METHODS
 from halfknown.tables.pu_dataset import PUDataset
 
-OF_A_BIAS = "biased_by", "time_column", "propensity"
+_OF_A_BIAS = "biased_by", "time_column", "propensity"
 
 
 def chosen_methods(methods: Any, stated: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,13 +33,17 @@ def chosen_methods(methods: Any, stated: Mapping[str, Any]) -> dict[str, Any]:
                 f"The method {name!r} does not suit this data: it {why}, or leave that method out "
                 f"of {arg('methods')}."
             )
+    return models
+
+
+def ignored_priors(models: Mapping[str, Any]) -> Iterator[Issue]:
+    for name, model in models.items():
         if not is_auto(model.prior):
-            warn(
+            yield Issue(
                 "argument_ignored",
                 f"All methods get the same prior, so the one set in {name!r} does nothing; give "
                 f"it as {arg('prior')}.",
             )
-    return models
 
 
 def set_up(model: Any, template: PUClassifier, prior: float, seed: int) -> Any:
@@ -60,7 +64,8 @@ def set_up(model: Any, template: PUClassifier, prior: float, seed: int) -> Any:
 def input_for(model: Any, dataset: PUDataset) -> Any:
     """The columns with their types settled, unless the model has its own way to read them."""
     own = model.get_params(deep=False)
-    if own.get("module") is not None and isinstance(frame := dataset.features, pl.DataFrame):
+    frame = dataset.features
+    if own.get("module") is not None and isinstance(frame, pl.DataFrame):
         if others := [name for name, kind in frame.schema.items() if not kind.is_numeric()]:
             raise InputError(
                 f"A module takes numbers alone; leave out {listing(others)} with {arg('ignore')}."
@@ -103,7 +108,8 @@ def _named(methods: Any) -> dict[str, Any]:
 
 def _as_model(name: str, method: Any) -> Any:
     if isinstance(method, str):
-        check_choice("method", method, built_in := _built_in())
+        built_in = _built_in()
+        check_choice("method", method, built_in)
         return built_in[method]
     if is_binary_model(method):
         return method
@@ -131,7 +137,7 @@ def _why_unsuited(model: Any, stated: Mapping[str, Any]) -> str | None:
     own = model.get_params(deep=False)
     if "sampling" not in own and model.sampling != stated["sampling"]:
         return f"is only for one table; give {arg('sampling', model.sampling)} if that holds"
-    for key in OF_A_BIAS:
+    for key in _OF_A_BIAS:
         if stated.get(key) is not None and key not in own and not has_fit_parameter(model, key):
             return f"cannot correct for the bias that {arg(key)} states; leave that out"
     if isinstance(model, SAREMClassifier) and not stated["biased_by"] and own["biased_by"] is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from halfknown.core.errors import listing
-from halfknown.jobs.report.wording import percent
+from halfknown.jobs.report.wording import percent, plural
 from halfknown.judging.estimate import written
 
 MAX_CLASSES_SHOWN = 12
@@ -82,11 +82,12 @@ def missing_tags(summary: dict[str, Any]) -> int | None:
 def _tags_read(summary: dict[str, Any]) -> str:
     tags, n_out = _counted(len(summary["tags"]), "tag"), len(summary["tags_left_out"])
     text = f"Read {summary['n_rows']:,} rows, with {tags} written {summary['n_labeled']:,} times"
-    return text + f", and {n_out:,} more left out" * bool(n_out) + "."
+    return f"{text}, and {n_out:,} more left out." if n_out else f"{text}."
 
 
 def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
-    if (n_missing := missing_tags(summary)) is None:
+    n_missing = missing_tags(summary)
+    if n_missing is None:
         yield "Found nothing: no pattern sets the rows of any tag apart by more than chance."
         return
     yield (
@@ -94,7 +95,7 @@ def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
         f"Listed {summary['n_listed']:,} suggestions, each with a chance of at least "
         f"{written(summary['min_probability'])}."
     )
-    alike = f" and are alike in {listing(summary['biased_by'])}" * bool(summary["biased_by"])
+    alike = f" and are alike in {listing(summary['biased_by'])}" if summary["biased_by"] else ""
     if summary["labeling"] == "random":
         yield f"That takes each tag to be written on a random pick of the rows that have it{alike}."
 
@@ -186,4 +187,4 @@ def _count(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _counted(n: int, thing: str) -> str:
-    return f"{n:,} {thing}{'s' * (n != 1)}"
+    return f"{n:,} {thing}{plural(n)}"

@@ -18,6 +18,10 @@ def count(n: float) -> str:
     return f"{round(n):,}"
 
 
+def plural(n: float) -> str:
+    return "" if n == 1 else "s"
+
+
 def percent(share: float) -> str:
     """Neither 0% nor 100% unless it is."""
     if 0.995 <= share < 1:
@@ -57,13 +61,13 @@ def _excerpts(texts: Iterable[str], start: int, end: int) -> Iterator[tuple[str,
         alike[text[start:end]].append(text)
     for excerpt, group in alike.items():
         if len(group) == 1:
-            yield group[0], excerpt + "…" * (len(group[0]) > end)
+            yield group[0], f"{excerpt}…" if len(group[0]) > end else excerpt
             continue
         resume = max(end, len(commonprefix(group)) - _BEFORE)  # noqa: RUF071 (these are no paths)
         if resume > end:  # at the start of a word, if there is one before the difference
             resume = group[0].find(" ", resume, resume + _BEFORE) + 1 or resume
         for text, rest in _excerpts(group, resume, resume + _EXCERPT):
-            yield text, excerpt + "…" * (resume > end) + rest
+            yield text, f"{excerpt}…{rest}" if resume > end else excerpt + rest
 
 
 def list_stop(length: int, proba: float, finds: Estimate, hidden: float) -> dict[str, Any]:
@@ -78,8 +82,8 @@ def list_stop(length: int, proba: float, finds: Estimate, hidden: float) -> dict
             "range": f"{count(found.low)} to {count(found.high)}",
             "alarms": count(alarms.estimate),
             "alarms-range": f"{count(alarms.low)} to {count(alarms.high)}",
-            "finds-plural": "s" * (found.estimate != 1),
-            "alarms-plural": "s" * (alarms.estimate != 1),
+            "finds-plural": plural(found.estimate),
+            "alarms-plural": plural(alarms.estimate),
             "recall": percent(min(finds.estimate / hidden, 1) if hidden else 0),
             "flag": arg("top", length).strip("`"),
         },

@@ -22,14 +22,15 @@ from halfknown.core.errors import (
     InputError,
     Issue,
     collecting_issues,
-    issue_fields,
     listing,
     warn,
+    warn_of,
 )
 from halfknown.jobs.find_job import FindJob
 from halfknown.jobs.result import SCORES, Result
 from halfknown.jobs.reviewing.ledger import Ledger
 from halfknown.jobs.reviewing.settings import Settings, check_same_question
+from halfknown.tables.formats.options import ScoreFormat
 from halfknown.tables.formats.output import check_folder
 from halfknown.tables.ids import loosely
 from halfknown.tables.pu_dataset import PUDataset
@@ -60,7 +61,8 @@ class ReviewFolder:
     def draw_proof(self) -> None:
         with self.ledger.writing():
             before = self.state()
-            if (proof := before.with_proof().proof) and proof != before.proof:
+            proof = before.with_proof().proof
+            if proof and proof != before.proof:
                 if not before.done:
                     raise InputError(
                         f"A final sample would take {before.proof_size:,} rows now, and would most "
@@ -83,20 +85,18 @@ class ReviewFolder:
         dataset = _with_answers(self.dataset, state)
         assert dataset.checked is not None
         left = np.add(state.remaining, dataset.overlap.sum())  # which the model takes as unlabeled
-        job = replace(self.job, model=clone(self.job.model))
+        model = clone(self.job.model)
         if dataset.checked.any():
-            job.model.prior = "auto"
+            model.prior = "auto"
         with collecting_issues() as issues:
-            issues += self.issues
-            result = job.fit_and_rank(
-                dataset, self.context, issues, left if dataset.checked.any() else None
+            warn_of(self.issues)
+            result = self.job.fit_and_rank(
+                model, dataset, self.context, left if dataset.checked.any() else None
             )
             about = {"goal": state.goal, "done": state.done, "statement": statement(state)}
-            result.summary |= {"review": about} | issue_fields(issues)
-            others = [
-                kind for kind in ("xlsx", "parquet") if (self.path / f"scores.{kind}").exists()
-            ]
-            result.save(self.path, format=others[0] if others else "csv")  # type: ignore[arg-type]
+            result.summary["review"] = about
+            result._set_issues(issues)
+            result.save(self.path, format=_format_in(self.path))
         return result
 
 
@@ -116,7 +116,8 @@ def open_review(
         with collecting_issues() as issues:
             dataset = job.read(context, _wanted(folder, events))
             progress.report("Matching the answers", 0, 1)
-            fingerprint = (rows := RowRecords.from_dataset(dataset)).fingerprint()
+            rows = RowRecords.from_dataset(dataset)
+            fingerprint = rows.fingerprint()
             version = [dataset.summary["files"][0]["crc32"] or fingerprint, fingerprint]
             ledger = Ledger(History(folder), rows, version)
             ledger.catch_up()
@@ -137,6 +138,13 @@ def open_review(
         yield review
 
 
+def _format_in(folder: Path) -> ScoreFormat:
+    """That of the scores which are there, so that none of them goes out of date."""
+    if (folder / "scores.xlsx").exists():
+        return "xlsx"
+    return "parquet" if (folder / "scores.parquet").exists() else "csv"
+
+
 def _wanted(folder: Path, events: list[Event]) -> ForcedRows:
     """The rows that a large table's sample must have: those spoken of, and the list's top."""
     records: list[RowRecord] = [e.content["row"] for e in events if e.kind == "answer"]
@@ -145,7 +153,7 @@ def _wanted(folder: Path, events: list[Event]) -> ForcedRows:
     with suppress(OSError, pl.exceptions.PolarsError):
         top = pl.scan_csv(folder / SCORES, infer_schema=False, glob=False).head(TOP_ROWS)
         numbers += top.select(pl.col(ROW).cast(pl.Int64)).drop_nulls().collect()[ROW].to_list()
-    ids = frozenset(loosely(id_) for record in records if (id_ := record["id"]))
+    ids = frozenset(loosely(record["id"]) for record in records if record["id"])
     return ForcedRows(ids, tuple(numbers))
 
 

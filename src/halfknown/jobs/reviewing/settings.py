@@ -33,7 +33,8 @@ class Settings:
         """
         then, given = last.content if last else {}, dict(given)
         goal = given.pop("goal", then.get("goal", "find"))
-        check_goal(goal, recall := given.pop("recall", then.get("recall", 0.95)))
+        recall = given.pop("recall", then.get("recall", 0.95))
+        check_goal(goal, recall)
         if fault := why_incomplete(folder):
             if not (last or afresh):
                 raise InputError(f"{fault}; run `find` again.")
@@ -92,7 +93,8 @@ def check_same_question(then: dict[str, Any], now: dict[str, Any], folder: Path)
 def arguments_of_find(folder: Path) -> dict[str, Any] | None:
     if not (folder / SUMMARY).is_file():
         return None
-    if (summary := read_json(folder / SUMMARY)).keys() & {"classes", "tags"}:
+    summary = read_json(folder / SUMMARY)
+    if summary.keys() & {"classes", "tags"}:
         raise InputError(
             f"{folder} holds the results of `{'tag' if 'tags' in summary else 'classify'}`; a "
             "review takes one class of positives, so give it the folder of `find`, or a new one."
@@ -101,7 +103,7 @@ def arguments_of_find(folder: Path) -> dict[str, Any] | None:
 
 
 def _with_paths(arguments: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    paths = {n: change(v) for n in _PATHS if isinstance(v := arguments.get(n), str)}
+    paths = {n: change(arguments[n]) for n in _PATHS if isinstance(arguments.get(n), str)}
     sheets = {"checked": list(map(change, arguments["checked"]))} if "checked" in arguments else {}
     return arguments | paths | sheets
 

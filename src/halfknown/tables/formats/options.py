@@ -1,19 +1,16 @@
 """What the user says about a file, in place of the reader's guesses."""
 
-import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import wraps
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, cast, get_args
+from typing import Any, Literal, Self, get_args
 
-from halfknown.core.errors import InputError, arg, check_choice, suggestion
+from halfknown.core.errors import InputError, arg, check_choice
 from halfknown.features.formats import ColumnType, DateOrder, checked_types
 
 Medium = Literal["image", "text"]
 ScoreFormat = Literal["csv", "parquet", "xlsx"]
-Function = TypeVar("Function", bound=Callable[..., Any])
 ColumnNames = str | Sequence[str] | None
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
@@ -53,23 +50,12 @@ class Request:
         return replace(self, verbatim=[*self.verbatim, *columns])
 
 
-def file_options(
-    *,
-    keep: ColumnNames = None,
-    ignore: ColumnNames = None,
-    type: Mapping[str, ColumnType] | None = None,
-    sheet: str | int | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    footer_rows: int | None = None,
-    decimal: str | None = None,
-    date_order: DateOrder | None = None,
-    missing: Any = None,
-    embed: ColumnNames = None,
-    embedding_model: str | Path | None = None,
-) -> FileOptions:
-    """
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions:
+    """`FileOptions` as the user writes them, in the keywords of every job.
+
+    Parameters
+    ----------
     keep : str or list of str, optional
         Columns to copy to the scores. They are still learnt from, unless they are also ignored.
     ignore : str or list of str, optional
@@ -98,49 +84,50 @@ def file_options(
     embedding_model : str or path, optional
         That model, or the one for a folder: its name on the Hugging Face hub, or its folder.
     """
-    for name, count in {"header_row": header_row, "footer_rows": footer_rows}.items():
-        if count is not None and not (isinstance(count, Integral) and count >= 0):
-            raise InputError(f"{arg(name)} is {count!r}; give a whole number, 0 or more.")
-    if decimal is not None:
-        check_choice(arg("decimal"), decimal, _DECIMAL_MARKS)
-    if date_order is not None:
-        check_choice(arg("date_order"), date_order, get_args(DateOrder))
-    return FileOptions(
-        sheet=None if sheet is None else str(sheet),
-        separator=separator and _SEPARATORS.get(separator.lower(), separator),
-        encoding=encoding,
-        header_row=None if header_row is None else int(header_row),
-        footer_rows=None if footer_rows is None else int(footer_rows),
-        decimal=decimal and _DECIMAL_MARKS[decimal],
-        date_order=date_order,
-        missing=[code.strip() for code in _names(missing)],
-        types={str(name): kind for name, kind in checked_types(arg("type"), type).items()},
-        ignore=_names(ignore),
-        keep=_names(keep),
-        embed=_names(embed),
-        embedding_model=None if embedding_model is None else str(embedding_model),
-    )
+
+    keep: ColumnNames = None
+    ignore: ColumnNames = None
+    type: Mapping[str, ColumnType] | None = None
+    sheet: str | int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    footer_rows: int | None = None
+    decimal: str | None = None
+    date_order: DateOrder | None = None
+    missing: Any = None
+    embed: ColumnNames = None
+    embedding_model: str | Path | None = None
+
+    def file_options(self) -> FileOptions:
+        if self.decimal is not None:
+            check_choice(arg("decimal"), self.decimal, _DECIMAL_MARKS)
+        if self.date_order is not None:
+            check_choice(arg("date_order"), self.date_order, get_args(DateOrder))
+        types = checked_types(arg("type"), self.type)
+        return FileOptions(
+            sheet=None if self.sheet is None else str(self.sheet),
+            separator=self.separator and _SEPARATORS.get(self.separator.lower(), self.separator),
+            encoding=self.encoding,
+            header_row=_row_count("header_row", self.header_row),
+            footer_rows=_row_count("footer_rows", self.footer_rows),
+            decimal=self.decimal and _DECIMAL_MARKS[self.decimal],
+            date_order=self.date_order,
+            missing=[code.strip() for code in _names(self.missing)],
+            types={str(name): kind for name, kind in types.items()},
+            ignore=_names(self.ignore),
+            keep=_names(self.keep),
+            embed=_names(self.embed),
+            embedding_model=None if self.embedding_model is None else str(self.embedding_model),
+        )
 
 
-def takes_file_options(function: Function) -> Function:
-    """Show and check the keywords that a function hands on to `file_options`."""
-    signature = inspect.signature(function)
-    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    whole = signature.replace(
-        parameters=[*own, *inspect.signature(file_options).parameters.values()]
-    )
-
-    @wraps(function)
-    def checked(*args: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - whole.parameters.keys():
-            hint = suggestion(name, whole.parameters)
-            raise TypeError(f"{function.__name__}() has no argument {name!r}; {hint}")
-        return function(*args, **keywords)
-
-    checked.__signature__ = whole  # type: ignore[attr-defined]
-    documented = f"{inspect.getdoc(file_options)}\n\nReturns\n"
-    checked.__doc__ = str(inspect.getdoc(function)).replace("\nReturns\n", documented, 1)
-    return cast(Function, checked)
+def _row_count(setting: str, count: Any) -> int | None:
+    if count is None:
+        return None
+    if not isinstance(count, Integral) or int(count) < 0:
+        raise InputError(f"{arg(setting)} is {count!r}; give a whole number, 0 or more.")
+    return int(count)
 
 
 def _names(given: Any) -> list[str]:

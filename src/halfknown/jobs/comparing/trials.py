@@ -32,7 +32,9 @@ BIAS = 10  # how many times as likely the highest row is to keep its label as th
 
 
 @dataclass(frozen=True)
-class Run:
+class Trial:
+    """What all methods are given in one run."""
+
     seed: int
     train: PUDataset  # a method gets only its features and `known`
     beside: dict[str, Any]  # the further arguments of `fit`
@@ -41,7 +43,7 @@ class Run:
     key: tuple[Floats, Floats, float]  # the last three arguments of `figures`
 
 
-def runs_on_known(job: FindJob, dataset: PUDataset, prior: Any, seeds: range) -> Iterator[Run]:
+def trials_on_known(job: FindJob, dataset: PUDataset, prior: Any, seeds: range) -> Iterator[Trial]:
     """With the user's own labels. `prior` is a number, or a way to estimate one."""
     splits, beside = _splits(dataset, seeds), job.beside(dataset)
     report("Estimating the prior", 0, 1)
@@ -59,12 +61,12 @@ def runs_on_known(job: FindJob, dataset: PUDataset, prior: Any, seeds: range) ->
         own = {
             k: v.filter(~held) if isinstance(v, pl.Series) else v[~held] for k, v in beside.items()
         }
-        yield Run(seed, train, own, share, dataset.only(held), key)
+        yield Trial(seed, train, own, share, dataset.only(held), key)
 
 
-def runs_on_truth(
+def trials_on_truth(
     job: FindJob, dataset: PUDataset, prior: Any, seeds: range, keep: float, hide_by: str | None
-) -> Iterator[Run]:
+) -> Iterator[Trial]:
     """`dataset.known` holds the truth, of which each run hides another part."""
     bias = None if hide_by is None else _bias(dataset, hide_by)
     splits, truth = _splits(dataset, seeds), dataset.known
@@ -90,11 +92,12 @@ def runs_on_truth(
                 share = _estimated(prior, model.fit(train.parsed, known, **beside))
             warn_of(Issue(i.code, f"In estimating the prior: {i}", *i.columns) for i in issues)
         key = truth[held].astype(float), np.ones(held.sum()), float(truth[held].mean())
-        yield Run(seed, train, beside, share, dataset.only(held), key)
+        yield Trial(seed, train, beside, share, dataset.only(held), key)
 
 
 def _estimated(method: Any, model: Any) -> float:
-    if not 0 < (prior := prior_by(method, model).prior) < 1:
+    prior = prior_by(method, model).prior
+    if not 0 < prior < 1:
         raise InputError(
             f"The prior was estimated as {prior:g}, which leaves nothing to tell apart; give "
             f"{arg('prior')} a number, or another estimator."
@@ -104,7 +107,8 @@ def _estimated(method: Any, model: Any) -> float:
 
 def _splits(dataset: PUDataset, seeds: range) -> list[Mask]:
     """Each run's held-out rows. In five runs, every row is held out once."""
-    if (n_known := int(dataset.known.sum())) < MIN_KNOWN:
+    n_known = int(dataset.known.sum())
+    if n_known < MIN_KNOWN:
         raise InputError(
             f"A comparison takes at least {MIN_KNOWN} known positives, and there are {n_known}; "
             "label more, or use `find`, whose default method needs no choosing."
