@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -158,6 +159,14 @@ def test_a_new_find_keeps_the_answers(shell, answered):
     _, summary, _ = shell.results("find data.csv --label label --id id --ignore b")
     assert "review_not_used" in [issue["code"] for issue in summary["issues"]]
     assert "Checked 20 of" in says(shell, "review out --next 0")
+
+
+def test_no_other_folder_is_searched_for_the_data_of_find(shell, table):
+    shell.results("find data.csv --label label --id id")
+    with chdir("out"):
+        assert "run this where `find` ran" in says(shell, "review . --next 0", code=1)
+        assert "Checked 0 of" in says(shell, "review . --data ../data.csv --next 0")
+    assert "Checked 0 of" in says(shell, "review out --next 0")
 
 
 def test_the_data_and_the_folder_can_be_moved(shell, answered):

@@ -14,7 +14,7 @@ import pytest
 from halfknown.checking.history import FORMAT, HISTORY, History, StorageError
 from halfknown.jobs.reviewing.export import export
 from halfknown.jobs.reviewing.folder import open_review
-from halfknown.jobs.reviewing.sheets import read_sheets
+from halfknown.jobs.reviewing.offline import read_sheets
 
 HISTORIES = Path(__file__).parent / "histories"
 
@@ -23,12 +23,12 @@ HISTORIES = Path(__file__).parent / "histories"
 def test_a_history_of_any_format_opens_whole(version, tmp_path):
     then = shutil.copytree(HISTORIES / str(version), tmp_path / "then")
     with open_review(then / "review", {}) as review:
-        kinds = {event.kind for event in review.ledger.events}
+        kinds = {event.kind for event in review.log.events}
         assert kinds == {"settings", "answer", "undo", "sheet", "proof"}
         assert read_sheets(review) == {}
-        assert {answer.author for answer in review.ledger.answers.values()} == {None}
+        assert {answer.author for answer in review.log.answers.values()} == {None}
         assert export(review, "csv").splitlines() == (then / "all.csv").read_bytes().splitlines()
-        assert review.settings.recall == 0.6 <= review.state().proven_recall
+        assert review.settings.goal.recall == 0.6 <= review.state().proven_recall
 
 
 def test_of_a_write_that_fails_nothing_is_kept(tmp_path):

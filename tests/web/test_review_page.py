@@ -58,7 +58,7 @@ def tab(browser):
 
 
 def decisions(review):
-    latest = review.ledger.latest().items()
+    latest = review.log.latest().items()
     return [(row, each.positive, each.note) for row, each in latest]
 
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from halfknown.checking.checks import Check
+from halfknown.checking.goals import GoalName, goal_named
 from halfknown.checking.log import Log
 from halfknown.checking.pool import Pool
 from halfknown.checking.rows import Rows
-from halfknown.checking.state import Goal, ReviewState, check_goal
+from halfknown.checking.state import ReviewState
 from halfknown.checking.statement import statement
 from halfknown.core.arrays import Ints
 from halfknown.core.errors import InputError, suggestion
@@ -65,7 +66,7 @@ class Review:
         self,
         X: Any,
         y: Any,
-        goal: Goal = "find",
+        goal: GoalName = "find",
         recall: float = 0.95,
         random_state: Any = 0,
         *,
@@ -75,13 +76,13 @@ class Review:
         propensity: Any = None,
         **settings: Any,
     ) -> None:
-        check_goal(goal, recall)
+        parts = goal_named(goal, recall)
         names = PUClassifier().get_params()
         for name in settings.keys() - names.keys():
             raise TypeError(f"Review() has no argument {name!r}; {suggestion(name, names)}")
         model = PUClassifier(random_state=random_state, **settings)
         beside = {"groups": groups, "labeled_at": labeled_at, "propensity": propensity}
-        self._state = ReviewState(Pool.read(model, X, y, known_negative, **beside), goal, recall)
+        self._state = ReviewState(Pool.read(model, X, y, known_negative, **beside), parts)
         self._log = Log(Rows(np.arange(len(self._state.pool.labels))))
         self._asked: dict[int, Check] = {}
         if settings or any(each is not None for each in beside.values()):

@@ -1,32 +1,52 @@
 """A review at one moment. All that it says follows from the pool and the answers so far."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self, get_args
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from halfknown.checking.audit import StratumCounts
 from halfknown.checking.checks import Check, Picked, labels_with, n_found
-from halfknown.checking.drawing import draw
 from halfknown.checking.pool import Counted, Pool
 from halfknown.checking.proof import Proof, risk_of, too_many_missed
-from halfknown.checking.stop import Stretch, ruling_out
 from halfknown.core import threads
 from halfknown.core.arrays import Ints
-from halfknown.core.errors import InputError, arg, check_choice
-from halfknown.core.settings import check_share
+from halfknown.core.errors import InputError, arg
 from halfknown.judging.estimate import Estimate
 
-Goal = Literal["find", "count"]
-MARGIN, MIN_DRAWN = 0.2, 50  # a count is done when it is known this closely, from so many rows
+MARGIN = 0.2  # a count that is known this closely needs no more checks
 
 
-def check_goal(goal: Goal, recall: float) -> None:
-    check_choice(arg("goal"), goal, get_args(Goal))
-    check_share(arg("recall"), recall)
+class Design(Protocol):
+    """Which rows to ask about."""
+
+    n_ahead: int  # how many of them a page should have ready
+
+    def ask(self, state: "ReviewState", n: int, asked: Iterable[Check]) -> list[Check]:
+        """Up to n open rows, in turn. Those that were `asked` before may have answers by now."""
+
+    def depths(self, state: "ReviewState", rows: Sequence[int]) -> list[int | None]:
+        """How many rows are answered or stand before each of these, if there is such an order."""
+
+
+class Stop(Protocol):
+    """When the answers are enough. A final sample overrules it."""
+
+    provable: bool  # whether a final sample can confirm it
+
+    def reached(self, state: "ReviewState") -> bool: ...
+
+    def advice(self, state: "ReviewState") -> Iterator[str]:
+        """Whether one may stop, and then the grounds."""
+
+
+class Goal(NamedTuple):
+    name: str
+    recall: float
+    design: Design
+    stop: Stop
 
 
 @dataclass(frozen=True)
@@ -35,7 +55,6 @@ class ReviewState:
 
     pool: Pool
     goal: Goal
-    recall: float
     checks: tuple[Check, ...] = ()  # the answered rows, in the order of their first answers
     proof: Proof | None = None
     n_samples: int = 0  # final ones so far, also those that a change of the table has voided
@@ -65,49 +84,38 @@ class ReviewState:
 
     def n_passed_over(self, picked: Picked) -> int:
         """Rows that came up in this way and have no answer, though a later one has."""
-        return max(self._reach(picked) - len(self.checks), 0)
+        return max(self.reach(picked) - len(self.checks), 0)
 
-    def _reach(self, picked: Picked) -> int:
+    def reach(self, picked: Picked) -> int:
+        """How far down the answers to rows that came up in this way have got."""
         return max((1 + (c.depth or 0) for c in self.checks if c.picked == picked), default=0)
 
     def ask(self, n: int, asked: Iterable[Check] = ()) -> list[Check]:
-        """The next rows. A final sample comes first, and so do drawn rows that were `asked`."""
+        """The next rows. A final sample comes first."""
         if self.waiting:
             return self.placed(self.waiting[:n])
         if not len(self.pool.open_rows(self.checks)):
             return []
-        if self.goal == "find":
-            top = enumerate(self._order[:n].tolist(), len(self.checks))
-            return [Check(row, "rank", depth=depth) for depth, row in top]
-        answered = {check.row for check in self.checks}
-        drawn = {c.row: c for c in asked if c.picked == "chance" and c.row not in answered}
-        for check in (
-            draw(self._counted.log_odds, self.checks, self.pool, n) if len(drawn) < n else ()
-        ):
-            drawn.setdefault(check.row, check)
-        in_turn = enumerate([*drawn.values()][:n], len(self.checks))
+        in_turn = enumerate(self.goal.design.ask(self, n, asked), len(self.checks))
         return [check._replace(depth=depth) for depth, check in in_turn]
 
     def placed(self, rows: Sequence[int]) -> list[Check]:
         """Rows that did not come up in turn, with the depth at which they stand in the list."""
-        depths: list[int | None] = [None] * len(rows)
-        if self.goal == "find" and rows:
-            weights, above = self.pool.labels.weights[self._order], np.zeros(len(self.pool.labels))
-            above[self._order] = weights.cumsum() - weights
-            depths = [len(self.checks) + round(above[row]) for row in rows]
+        depths = self.goal.design.depths(self, rows) if rows else []
         drawn = set(self.proof.rows if self.proof else ())
         each = zip(rows, depths, strict=True)
         return [Check(row, "proof" if row in drawn else "hand", depth=depth) for row, depth in each]
 
     @cached_property
-    def _order(self) -> Ints:
+    def ranking(self) -> Ints:
+        """The open rows, the likeliest positive first."""
         rows, labels = self.pool.open_rows(self.checks), labels_with(self.checks, self.pool.labels)
         with threads.working(1):
             scores = self.pool.ranker.scores(labels, self.pool.rng(self.checks))
         return rows[np.argsort(-scores[rows], kind="stable")]
 
     @cached_property
-    def _counted(self) -> Counted:
+    def counted(self) -> Counted:
         with threads.working(1):
             return self.pool.counted(self.checks)
 
@@ -115,7 +123,7 @@ class ReviewState:
     def remaining(self) -> Estimate:
         if not self.n_unchecked:
             return Estimate(0.0, 0.0, 0.0)
-        estimate, low, high = self._counted.remaining
+        estimate, low, high = self.counted.remaining
         # Rows that were passed over may all have been noes, or all yeses.
         n_passed_over = self.n_passed_over("chance") + self.n_passed_over("rank")
         doubt = 1 + n_passed_over / max(len(self.checks), 1)
@@ -126,54 +134,13 @@ class ReviewState:
     def done(self) -> bool:
         if not self.n_open:
             return True
-        if self.goal == "count":
-            estimate, low, high = self.remaining
-            n_drawn = sum(c.chance is not None and c.positive is not None for c in self.checks)
-            return n_drawn >= MIN_DRAWN and high - low <= 2 * MARGIN * (self.n_found + estimate)
         if self.proven or self.waiting:
             return self.proven
-        return (
-            self.has_thinned_out(self.n_in_doubt)
-            and round(self.remaining.estimate) < self._too_many
-        )
+        return self.goal.stop.reached(self)
 
     @property
-    def n_in_doubt(self) -> int:
-        return self.n_unsure + self.n_passed_over("rank")
-
-    def has_thinned_out(self, n_in_doubt: int) -> bool:
-        return (
-            self._n_to_rule_out(n_in_doubt) > self.n_open
-            or self.clear_stretch(n_in_doubt) is not None
-        )
-
-    def _n_to_rule_out(self, n_in_doubt: int) -> int:
-        """Each of so many rows counts as half a missed positive."""
-        return self._too_many - math.ceil(n_in_doubt / 2)
-
-    def clear_stretch(self, n_in_doubt: int) -> Stretch | None:
-        """The latest answers that speak for a stop, if any do."""
-        n_missed = self._n_to_rule_out(n_in_doubt)
-        if not 1 <= n_missed <= self.n_open:
-            return None
-        # Rows that the user chose may be the obvious negatives.
-        in_turn = [
-            c
-            for c in self.checks
-            if c.picked in ("rank", "proof") and c.positive is not None and c.depth is not None
-        ]
-        depths = np.array([(check.depth or 0) + 0.5 for check in in_turn]) / self.pool.n_unlabeled
-        yes = np.array([check.positive for check in in_turn], dtype=bool)
-        return ruling_out(n_missed, depths.clip(max=1), yes, self._read, self.n_open)
-
-    @property
-    def _read(self) -> float:
-        """The depth that reading in turn has reached."""
-        return min(self._reach("rank"), len(self.checks)) / self.pool.n_unlabeled
-
-    @property
-    def _too_many(self) -> int:
-        return too_many_missed(self.pool.n_known + self.n_found, self.recall)
+    def too_many_missed(self) -> int:
+        return too_many_missed(self.pool.n_known + self.n_found, self.goal.recall)
 
     @cached_property
     def waiting(self) -> list[int]:
@@ -195,24 +162,24 @@ class ReviewState:
 
     @property
     def proven(self) -> bool:
-        return self.most_missed is not None and self.most_missed < self._too_many
+        return self.most_missed is not None and self.most_missed < self.too_many_missed
 
     @cached_property
     def proof_size(self) -> int:
-        n_missed = max(self._too_many - self.n_unsure, 1)
+        n_missed = max(self.too_many_missed - self.n_unsure, 1)
         return StratumCounts.size_to_rule_out(n_missed, self.n_open, risk_of(self.n_samples))
 
     @property
     def too_unsure(self) -> bool:
         """Whether the unsure rows alone would make a final sample fail."""
-        return self.n_unsure >= self._too_many
+        return self.n_unsure >= self.too_many_missed
 
     @property
     def can_prove(self) -> bool:
         """Whether a final sample can be drawn now, and would be of any use."""
         whole = len(self.pool.labels) == self.pool.labels.weights.sum()
         needless = self.waiting or self.proven or not self.n_open
-        return self.goal == "find" and whole and not (needless or self.too_unsure)
+        return self.goal.stop.provable and whole and not (needless or self.too_unsure)
 
     @property
     def offers_proof(self) -> bool:
@@ -223,12 +190,12 @@ class ReviewState:
         """A sample that is under way stays, since drawing until one looks good proves nothing."""
         if self.waiting or self.proven or not self.n_open:
             return self
-        if self.goal == "count":
+        if not self.goal.stop.provable:
             raise InputError(f"A final sample proves a recall; give {arg('goal', 'find')}.")
         if self.too_unsure:
             raise InputError(
                 f"A proof takes each of the {self.n_unsure:,} unsure rows for a missed positive, "
-                f"and so would fail; settle at least {self.n_unsure - self._too_many + 1:,}."
+                f"and so would fail; settle at least {self.n_unsure - self.too_many_missed + 1:,}."
             )
         if not self.can_prove:
             raise InputError(

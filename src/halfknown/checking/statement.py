@@ -4,16 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from halfknown.checking.state import MARGIN, MIN_DRAWN, ReviewState
-from halfknown.checking.stop import Stretch
+from halfknown.checking.state import ReviewState
 from halfknown.core.settings import is_auto
 from halfknown.judging.estimate import in_whole_rows
-
-_THINNING = (
-    "That assumes that the rest of the list is poorer still, by as much as your answers have "
-    "thinned out so far. It fails if a whole kind of positive is ranked low because none like it "
-    "has come up."
-)
 
 
 class Outlook(NamedTuple):
@@ -28,7 +21,7 @@ def statement(state: ReviewState) -> list[str]:
 
 
 def tally(state: ReviewState) -> str:
-    unsure = f", and {state.n_unsure:,} unsure" * bool(state.n_unsure)
+    unsure = f", and {state.n_unsure:,} unsure" if state.n_unsure else ""
     n_rows = state.pool.n_unlabeled
     return f"Checked {len(state.checks):,} of {n_rows:,} rows: {state.n_found:,} positive{unsure}."
 
@@ -46,37 +39,15 @@ def outlook(state: ReviewState) -> Outlook:
     )
     if not state.n_open:
         return Outlook(left, "No row is left to show. Settle the unsure ones if you can.", [])
-    advice, *grounds = _of_count(state) if state.goal == "count" else _of_find(state)
+    advice, *grounds = _advice(state)
     if untouched and not by_prior:
         grounds = ["So far the estimate rests on the known positives alone, and may be far off."]
     return Outlook(left, advice, grounds)
 
 
-def _of_count(state: ReviewState) -> Iterator[str]:
-    goal = f"the number of hidden positives is known to within about {MARGIN:.0%}"
-    if state.done:
-        yield f"You may stop: {goal}."
-    else:
-        yield f"Go on until {goal}, from at least {MIN_DRAWN} drawn rows."
-    yield "The count rests on rows drawn at random, and holds if you pass over none of them."
-    if n := state.n_passed_over("chance"):
-        yield f"You have passed over {n:,}, so it may be far off. Answer the noes too."
-
-
-def _evidence(stretch: Stretch | None) -> Iterator[str]:
-    if stretch is None:
-        yield "That holds even if every row that you have not seen is positive."
-    elif stretch.n_yes:
-        were = "was" if stretch.n_yes == 1 else "were"
-        yield f"Only {stretch.n_yes:,} of the last {stretch.n_answers:,} answers {were} yes."
-        yield _THINNING
-    else:
-        yield f"The last {stretch.n_answers:,} answers were all no."
-        yield _THINNING
-
-
-def _of_find(state: ReviewState) -> Iterator[str]:
-    wanted, proven = f"{100 * state.recall:g}% of the positives", None
+def _advice(state: ReviewState) -> Iterator[str]:
+    """That of the goal's stop, unless a final sample is under way or has proved the recall."""
+    proven = None
     if state.waiting and state.proof:
         n_left, size = len(state.waiting), len(state.proof.rows)
         yield f"Go on: the final sample lacks {n_left:,} of its {size:,} answers."
@@ -88,19 +59,10 @@ def _of_find(state: ReviewState) -> Iterator[str]:
         yield f"You may stop: {proven}."
         yield "That rests on the final random sample alone, and on the answers being right."
         return
-    if state.done:
-        yield f"You may stop: {wanted} are probably found."
-        yield from _evidence(state.clear_stretch(state.n_in_doubt))
-    elif state.n_in_doubt and state.has_thinned_out(0):
-        kinds = ["unsure"] * bool(state.n_unsure) + ["skipped"] * (
-            state.n_in_doubt > state.n_unsure
-        )
-        yield f"Settle the {' and '.join(kinds)} rows. Those aside, {wanted} are probably found."
-    else:
-        yield f"Go on: it is too early to say that {wanted} are found."
+    yield from state.goal.stop.advice(state)
     if proven:
         yield f"The final sample shows only that {proven}."
-    if state.done and state.too_unsure:
+    if state.goal.stop.provable and state.done and state.too_unsure:
         yield "A proof takes each unsure row for a missed positive, so settle those first."
     if state.offers_proof:
         yield (

@@ -79,7 +79,7 @@ def review(
         with working():
             from halfknown.jobs.report.wording import plural
             from halfknown.jobs.reviewing.folder import open_review
-            from halfknown.jobs.reviewing.sheets import read_sheets
+            from halfknown.jobs.reviewing.offline import read_sheets
 
             if out and data:
                 raise InputError("With --out, the first argument is the data; leave out --data.")
@@ -132,7 +132,7 @@ def _without_page(
 ) -> list[str]:
     from halfknown.checking.statement import statement
     from halfknown.jobs.reviewing.export import write_export
-    from halfknown.jobs.reviewing.sheets import write_sheet
+    from halfknown.jobs.reviewing.offline import write_sheet
 
     lines, folder = [], quoted(review.path)
     if export:

@@ -148,3 +148,17 @@ def check_results_folder(
 def json_bytes(content: dict[str, Any]) -> bytes:
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     return text.encode(errors="replace")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path} ({error.strerror}); give the folder that `find` wrote."
+        ) from None
+    except ValueError:
+        content = None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is damaged; restore it, or run `find` again.")
+    return content

@@ -78,7 +78,7 @@ def _refusal(error: HalfknownError) -> tuple[dict[str, str], int]:
 
 
 def _position(session: Session, number: Any) -> int:
-    position = session.review.ledger.rows.position(number) if type(number) is int else None
+    position = session.review.log.rows.position(number) if type(number) is int else None
     if position is None or not session.state.pool.labels.unlabeled[position]:
         raise InputError(f"Row {number} is not among the rows under review.")
     return position

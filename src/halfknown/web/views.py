@@ -28,7 +28,7 @@ def about(session: Session, issues: list[Issue]) -> dict[str, Any]:
     return {
         "name": Path(review.dataset.summary["files"][0]["name"]).resolve().name,
         "folder": str(review.path),
-        "goal": review.settings.goal,
+        "goal": review.settings.goal.name,
         "exports": kinds_of_export(review),
         "warnings": issues,
     }
@@ -45,7 +45,7 @@ def state(session: Session, position: int | None = None) -> dict[str, Any]:
 
 def progress(session: Session) -> dict[str, Any]:
     with session.lock:
-        now, learnt, answers = session.state, session.learnt, session.review.ledger.answers
+        now, learnt, answers = session.state, session.learnt, session.review.log.answers
         last = answers[next(reversed(answers))] if answers else None
         then = learnt.state
         return {
@@ -67,8 +67,8 @@ def progress(session: Session) -> dict[str, Any]:
 
 def row(session: Session, position: int) -> dict[str, Any]:
     with session.lock:
-        review, answer = session.review, session.review.ledger.latest().get(position)
-    record, uses = review.ledger.rows.record(position), review.dataset.summary["columns"]
+        review, answer = session.review, session.review.log.latest().get(position)
+    record, uses = review.log.rows.record(position), review.dataset.summary["columns"]
     words, columns = session.learnt.contrast.reasons(position)
     cells = [
         {
@@ -93,7 +93,7 @@ def row(session: Session, position: int) -> dict[str, Any]:
 def history(session: Session, word: str | None, text: str, most: int) -> dict[str, Any]:
     """The newest first, of the answers that say this word, with this text in a cell or the note."""
     with session.lock:
-        answers = list(reversed(session.review.ledger.latest().values()))
+        answers = list(reversed(session.review.log.latest().values()))
 
     def has_text(answer: Answer) -> bool:
         record = answer.record
@@ -116,7 +116,7 @@ def _lines(review: ReviewFolder, answers: list[Answer]) -> list[dict[str, Any]]:
 def _line(review: ReviewFolder, answer: Answer) -> dict[str, Any]:
     at, record = answer.position, answer.record
     usable = at is not None and review.start.pool.labels.unlabeled[at]
-    number = record["row"] if at is None else int(review.ledger.rows.numbers[at])
+    number = record["row"] if at is None else int(review.log.rows.numbers[at])
     return {
         "event": answer.number,
         "row": number if usable else None,
@@ -135,7 +135,7 @@ def _as_text(record: RowRecord, uses: dict[str, Any]) -> str:
 
 def pictures(review: ReviewFolder, position: int) -> list[Path]:
     """A folder's own file, or the images that a row's cells name, if they lie beside the table."""
-    source, record = review.job.tables[0], review.ledger.rows.record(position)
+    source, record = review.job.tables[0], review.log.rows.record(position)
     if CHECKSUM in record["cells"]:
         is_image = len(record["cells"]) == 1  # a text has a cell too
         return [source / str(record["id"])] if is_image else []

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from halfknown.checking.answers import read_json
 from halfknown.checking.audit import RECORD, Strata, StratumCounts
 from halfknown.checking.checks import Check
 from halfknown.checking.log import Log
@@ -16,7 +15,7 @@ from halfknown.core.arrays import Mask
 from halfknown.core.errors import InputError, collecting_issues, issue_fields, warn, warn_of
 from halfknown.core.writing import write_files
 from halfknown.jobs.auditing.draw import list_facts, read_summary
-from halfknown.jobs.result import json_bytes
+from halfknown.jobs.result import json_bytes, read_json
 from halfknown.judging.diagnostics.disagreement import disagreement
 from halfknown.judging.estimate import Estimate, in_whole_rows
 

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from halfknown.checking.answers import read_json
 from halfknown.checking.audit import RECORD, Strata
 from halfknown.checking.sheet import ANSWER, FORMATS, ROW, sheet_bytes
 from halfknown.core.arrays import Ints
@@ -16,7 +15,7 @@ from halfknown.core.errors import InputError, arg, collecting_issues
 from halfknown.core.settings import check_count, generator
 from halfknown.core.writing import write_files
 from halfknown.features.cells import Table
-from halfknown.jobs.result import SCORES, SUMMARY, json_bytes, why_incomplete
+from halfknown.jobs.result import SCORES, SUMMARY, json_bytes, read_json, why_incomplete
 from halfknown.judging.row_reasons import reason_columns
 from halfknown.tables.formats.file_table import table_checksum
 from halfknown.tables.formats.options import FileOptions
@@ -118,11 +117,6 @@ def _read_list(path: Path, n_rows: int) -> tuple[pl.LazyFrame, Any]:
 def _rows_at(scores: pl.LazyFrame, places: Ints) -> pl.DataFrame:
     found = scores.with_row_index(_PLACE).filter(pl.col(_PLACE).is_in(places.tolist()))
     return found.collect(engine="streaming").drop(_PLACE)[np.sort(places).searchsorted(places)]
-
-
-def where_it_may_be(name: str, folder: Path) -> list[Path]:
-    """A path as `find` was given it, which may have run elsewhere, such as above its folder."""
-    return [Path(name), *(up / name for up in folder.resolve().parents[:2])]
 
 
 def _columns_of(

@@ -30,7 +30,7 @@ _TAGS = {
 
 
 def kinds_of_export(review: ReviewFolder) -> list[str]:
-    names = Names(review.ledger.rows.columns)
+    names = Names(review.log.rows.columns)
     return [*FORMATS, "ris"] if any(map(names.get, _TAGS["TI"])) else [*FORMATS]
 
 
@@ -39,8 +39,8 @@ def export(review: ReviewFolder, kind: str) -> bytes:
     if kind not in kinds_of_export(review):
         cure = "name its column of titles 'title', or " if kind == "ris" else ""
         raise InputError(f"This table cannot be exported as {kind!r}; {cure}use .csv or .xlsx.")
-    rows, id_column = review.ledger.rows, review.dataset.roles.named.get("id")
-    latest = review.ledger.latest()
+    rows, id_column = review.log.rows, review.dataset.roles.named.get("id")
+    latest = review.log.latest()
     records: list[Any] = []
     lines: list[tuple[str, str | None, str, str | None]] = []
     for check in (check for check in review.start.checks if check.row not in latest):

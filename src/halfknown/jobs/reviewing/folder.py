@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from halfknown.checking.answers import ROW
 from halfknown.checking.checks import Check
 from halfknown.checking.history import HISTORY, Event, History
+from halfknown.checking.log import StoredLog
 from halfknown.checking.pool import Pool
-from halfknown.checking.row_records import RowRecord, RowRecords
+from halfknown.checking.rows import RowRecord, Rows
+from halfknown.checking.sheet import ROW
 from halfknown.checking.state import ReviewState
 from halfknown.checking.statement import statement
 from halfknown.core import progress
@@ -28,7 +29,6 @@ from halfknown.core.errors import (
 )
 from halfknown.jobs.find_job import FindJob
 from halfknown.jobs.result import SCORES, Result
-from halfknown.jobs.reviewing.ledger import Ledger
 from halfknown.jobs.reviewing.settings import Settings, check_same_question
 from halfknown.tables.formats.options import ScoreFormat
 from halfknown.tables.formats.output import check_folder
@@ -47,19 +47,19 @@ class ReviewFolder:
     job: FindJob
     context: JobContext
     dataset: PUDataset  # without any answer
-    ledger: Ledger
+    log: StoredLog
     start: ReviewState  # with those of the sheets that `find` was given as checked
     issues: list[Issue]  # from reading the table
 
     def state(self) -> ReviewState:
         unlabeled = self.start.pool.labels.unlabeled
-        state = self.start.with_answers(c for c in self.ledger.checks() if unlabeled[c.row])
-        proof = self.ledger.proof() if state.goal == "find" else None
+        state = self.start.with_answers(c for c in self.log.checks() if unlabeled[c.row])
+        proof = self.log.proof() if state.goal.stop.provable else None
         proof = proof if proof and unlabeled[list(proof.rows)].all() else None
-        return replace(state, proof=proof, n_samples=len(self.ledger.of_kind("proof")))
+        return replace(state, proof=proof, n_samples=len(self.log.of_kind("proof")))
 
     def draw_proof(self) -> None:
-        with self.ledger.writing():
+        with self.log.writing():
             before = self.state()
             proof = before.with_proof().proof
             if proof and proof != before.proof:
@@ -68,15 +68,15 @@ class ReviewFolder:
                         f"A final sample would take {before.proof_size:,} rows now, and would most "
                         "likely fail; go on until the review says that you may stop."
                     )
-                self.ledger.add_proof(proof)
+                self.log.add_proof(proof)
 
     def note_settings(self) -> None:
         """So that the next call needs only the folder."""
         content = self.settings.as_event(self.path, self.job.arguments)
-        content["table"] = self.ledger.version
-        if [event.content for event in self.ledger.of_kind("settings")[-1:]] != [content]:
-            with self.ledger.writing():
-                self.ledger.history.add("settings", content)
+        content["table"] = self.log.version
+        if [event.content for event in self.log.of_kind("settings")[-1:]] != [content]:
+            with self.log.writing():
+                self.log.add("settings", content)
 
     def update(self, state: ReviewState) -> Result:
         """Write the files of `find` anew, from every answer. Call `note_settings` afterwards."""
@@ -93,7 +93,7 @@ class ReviewFolder:
             result = self.job.fit_and_rank(
                 model, dataset, self.context, left if dataset.checked.any() else None
             )
-            about = {"goal": state.goal, "done": state.done, "statement": statement(state)}
+            about = {"goal": state.goal.name, "done": state.done, "statement": statement(state)}
             result.summary["review"] = about
             result._set_issues(issues)
             result.save(self.path, format=_format_in(self.path))
@@ -116,12 +116,12 @@ def open_review(
         with collecting_issues() as issues:
             dataset = job.read(context, _wanted(folder, events))
             progress.report("Matching the answers", 0, 1)
-            rows = RowRecords.from_dataset(dataset)
+            rows = Rows.from_dataset(dataset)
             fingerprint = rows.fingerprint()
             version = [dataset.summary["files"][0]["crc32"] or fingerprint, fingerprint]
-            ledger = Ledger(History(folder), rows, version)
-            ledger.catch_up()
-            dataset, earlier = _without_answers(dataset, ledger)
+            log = StoredLog(History(folder), rows, version)
+            log.catch_up()
+            dataset, earlier = _without_answers(dataset, log)
             known = dataset.known | dataset.overlap
             pool = Pool.read(job.model, dataset.X, known, **job.beside(dataset))
         if last and last.content["table"][0] != version[0]:
@@ -131,9 +131,9 @@ def open_review(
                 "open, so the answers were matched to their rows again. If rows have come or "
                 "gone, it takes new answers to say when to stop.",
             )
-        _warn_of_unused(ledger, pool)
-        start = ReviewState(pool, settings.goal, settings.recall, tuple(earlier))
-        review = ReviewFolder(folder, settings, job, context, dataset, ledger, start, issues)
+        _warn_of_unused(log, pool)
+        start = ReviewState(pool, settings.goal, tuple(earlier))
+        review = ReviewFolder(folder, settings, job, context, dataset, log, start, issues)
         review.note_settings()
         yield review
 
@@ -157,7 +157,7 @@ def _wanted(folder: Path, events: list[Event]) -> ForcedRows:
     return ForcedRows(ids, tuple(numbers))
 
 
-def _without_answers(dataset: PUDataset, ledger: Ledger) -> tuple[PUDataset, list[Check]]:
+def _without_answers(dataset: PUDataset, log: StoredLog) -> tuple[PUDataset, list[Check]]:
     """Also the answers of `find`'s checked sheets.
 
     An answer that the user has since copied into the labels is still no random pick.
@@ -165,10 +165,9 @@ def _without_answers(dataset: PUDataset, ledger: Ledger) -> tuple[PUDataset, lis
     checked = np.zeros(len(dataset), dtype=bool) if dataset.checked is None else dataset.checked
     rows = np.flatnonzero(checked).tolist()
     earlier = [Check(row, "hand", positive=bool(dataset.known[row])) for row in rows]
-    answered = checked.copy()
-    for row, decision in ledger.latest().items():
-        if decision.position is not None and decision.positive is not None:
-            answered[row] |= (dataset.known if decision.positive else dataset.negative)[row]
+    # The log's rows are those of the table to rank, which any table of positives follows.
+    yes, no = (np.pad(mask, (0, len(dataset) - len(mask))) for mask in log.masks())
+    answered = checked | (yes & dataset.known) | (no & dataset.negative)
     if not (dataset.known & ~answered).any():  # a review needs one to start from
         answered &= ~dataset.known
     known, negative = dataset.known & ~answered, dataset.negative & ~answered
@@ -186,10 +185,10 @@ def _with_answers(dataset: PUDataset, state: ReviewState) -> PUDataset:
     )
 
 
-def _warn_of_unused(ledger: Ledger, pool: Pool) -> None:
+def _warn_of_unused(log: StoredLog, pool: Pool) -> None:
     lost, against = [], []
     opposite = {True: pool.labels.negative, False: pool.labels.known}
-    for each in ledger.latest().values():
+    for each in log.latest().values():
         name = each.record["id"] or each.record["row"]
         if each.position is None:
             lost.append(name)

@@ -17,8 +17,6 @@ from halfknown.core.errors import InputError
 from halfknown.jobs.result import Result
 from halfknown.jobs.reviewing.folder import ReviewFolder
 
-_AHEAD = {"find": 200, "count": 10}  # rows to have ready. Drawn ones must all be shown in turn
-
 
 class OutOfDateError(InputError):
     """The page had not seen the latest answer, as when it was given in another tab."""
@@ -35,7 +33,7 @@ class Learnt:
 
     @classmethod
     def from_state(cls, state: ReviewState, upcoming: list[Check]) -> Self:
-        upcoming = state.ask(_AHEAD[state.goal], upcoming)
+        upcoming = state.ask(state.goal.design.n_ahead, upcoming)
         return cls(state, upcoming, outlook(state), Contrast.given(state.checks, state.pool))
 
 
@@ -71,7 +69,7 @@ class Session:
                 state, upcoming = self.state, self.learnt.upcoming
             try:
                 # The next rows come first, since the count takes several times as long.
-                upcoming = state.ask(_AHEAD[state.goal], upcoming)
+                upcoming = state.ask(state.goal.design.n_ahead, upcoming)
                 self.learnt = replace(self.learnt, upcoming=upcoming)
                 self.learnt = Learnt.from_state(state, upcoming)
             except Exception as error:  # answers are still taken, and the page says so
@@ -81,7 +79,7 @@ class Session:
     def refresh(self) -> None:
         """Take in what was written, by this process or by another."""
         with self.lock:
-            self.review.ledger.catch_up()
+            self.review.log.catch_up()
             state = self.review.state()
             if (state.checks, state.proof) != (self.state.checks, self.state.proof):
                 self.state = state
@@ -110,15 +108,15 @@ class Session:
         author: str | None = None,
     ) -> None:
         """`seen` is the event of the row's answer as the page knew it. A repeat changes nothing."""
-        ledger = self.review.ledger
+        log = self.review.log
         with self.lock:
-            with ledger.writing():
-                before = ledger.latest().get(row)
+            with log.writing():
+                before = log.latest().get(row)
                 if before and (before.positive, before.note) == (positive, note):
                     return
                 if (before and before.number) != seen:
                     raise OutOfDateError(_changed_meanwhile(before))
-                ledger.add_answer(self._came_up(row)._replace(positive=positive), note, author)
+                log.add_answer(self._came_up(row)._replace(positive=positive), note, author)
             self.refresh()
 
     def _came_up(self, row: int) -> Check:
@@ -130,15 +128,15 @@ class Session:
 
     def undo(self, event: int) -> Answer:
         """Take back the latest answer, which the page knows as this event. Its row comes again."""
-        ledger = self.review.ledger
+        log = self.review.log
         with self.lock:
-            with ledger.writing():
-                if event != next(reversed(ledger.answers), None):
+            with log.writing():
+                if event != next(reversed(log.answers), None):
                     raise OutOfDateError(
                         "That is no longer the latest answer, so it was not undone."
                     )
-                answer = ledger.answers[event]
-                ledger.add("undo", {"event": event})
+                answer = log.answers[event]
+                log.add("undo", {"event": event})
             self._shown |= {c.row: c for c in self.state.checks if c.row == answer.position}
             self.refresh()
             return answer

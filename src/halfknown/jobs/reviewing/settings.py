@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from halfknown.checking.answers import read_json
+from halfknown.checking.goals import goal_named
 from halfknown.checking.history import Event
-from halfknown.checking.state import Goal, check_goal
+from halfknown.checking.state import Goal
 from halfknown.core.errors import InputError, arg, warn
-from halfknown.jobs.auditing.draw import where_it_may_be
-from halfknown.jobs.result import SUMMARY, why_incomplete
+from halfknown.jobs.result import SUMMARY, read_json, why_incomplete
 
 _PATHS = "data", "unlabeled", "positives", "positive_ids"
 
@@ -21,7 +20,6 @@ _PATHS = "data", "unlabeled", "positives", "positive_ids"
 class Settings:
     arguments: dict[str, Any]
     goal: Goal
-    recall: float
 
     @classmethod
     def settle(
@@ -32,10 +30,12 @@ class Settings:
         With `afresh`, the given keywords of `find` stand alone.
         """
         then, given = last.content if last else {}, dict(given)
-        goal = given.pop("goal", then.get("goal", "find"))
-        recall = given.pop("recall", then.get("recall", 0.95))
-        check_goal(goal, recall)
-        if fault := why_incomplete(folder):
+        goal = goal_named(
+            given.pop("goal", then.get("goal", "find")),
+            given.pop("recall", then.get("recall", 0.95)),
+        )
+        fault = why_incomplete(folder)
+        if fault:
             if not (last or afresh):
                 raise InputError(f"{fault}; run `find` again.")
             warn(
@@ -47,7 +47,7 @@ class Settings:
         if afresh:
             earlier = {}
         elif found and found != then.get("arguments_of_find"):
-            earlier = _with_paths(found, lambda name: _located(name, folder))
+            earlier = found
         else:
             earlier = _with_paths(then.get("arguments", {}), lambda name: _beside(name, folder))
         if (
@@ -58,15 +58,15 @@ class Settings:
             given["unlabeled"] = given.pop("data")
         arguments = {name: value for name, value in earlier.items() if name != "method"} | given
         _check_data(arguments, folder, given)
-        return cls(arguments, goal, recall)
+        return cls(arguments, goal)
 
     def as_event(self, folder: Path, arguments: dict[str, Any]) -> dict[str, Any]:
         """`arguments` are its own, as JSON. Paths lead from the folder, so both can be moved."""
         return {
             "arguments": _with_paths(arguments, lambda name: _relative(name, folder.resolve())),
             "arguments_of_find": arguments_of_find(folder),
-            "goal": self.goal,
-            "recall": self.recall,
+            "goal": self.goal.name,
+            "recall": self.goal.recall,
         }
 
 
@@ -108,10 +108,6 @@ def _with_paths(arguments: dict[str, Any], change: Callable[[str], str]) -> dict
     return arguments | paths | sheets
 
 
-def _located(name: str, folder: Path) -> str:
-    return next((str(path) for path in where_it_may_be(name, folder) if path.exists()), name)
-
-
 def _beside(name: str, folder: Path) -> str:
     return _relative(folder.resolve() / name, Path.cwd())
 
@@ -137,6 +133,6 @@ def _check_data(arguments: dict[str, Any], folder: Path, given: dict[str, Any]) 
         )
     if name not in given and not Path(arguments[name]).exists():
         raise InputError(
-            f"The review is of {arguments[name]}, which is no longer there; say where it is now "
-            f"with {arg('data')}."
+            f"The review is of {arguments[name]}, which is not there; run this where `find` ran, "
+            f"or say where it is now with {arg('data')}."
         )

@@ -25,7 +25,7 @@ def write_sheet(
 
     It is the last one again if that is untouched and would be the same.
     """
-    log, folder = review.ledger, review.path
+    log, folder = review.log, review.path
     asked = [check for sheet in log.sheets for check in _unanswered(sheet, log, state)]
     questions = [log.question(check) for check in state.ask(size, asked)]
     if not questions:
@@ -49,7 +49,7 @@ def write_sheet(
 
 def read_sheets(review: ReviewFolder) -> dict[Path, int]:
     """Take the lines that are new or changed since each was last read. Returns how many."""
-    log, counts = review.ledger, Counter[Path]()
+    log, counts = review.log, Counter[Path]()
     with log.writing():
         for sheet in log.sheets:
             taken, refused = log.add_lines(_matched(sheet, review.path, log), sheet.number)
