@@ -278,21 +278,18 @@ def test_text_stays_text_in_each_export(shell, table):
     ]
 
 
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("out --export data.csv", "would overwrite data.csv"),
-        ("out --export out/review-1.csv", "would overwrite"),
-        ("out --export all.ris", "name its column of titles 'title'"),
-        ("out --export all.doc", "use .csv or .xlsx"),
-        ("out --recall 95 --next 5", "--recall"),
-        ("out --proof", "go on until the review says that you may stop"),
-        ("out --label a --next 5", "are for --label label, and not for --label a"),
-        ("out --goal count --proof", "give --goal find"),
-        ("data.csv --label label", "a folder as --out"),
-        ("nowhere", "nowhere is no folder"),
-    ],
-)
-def test_refusals(shell, answered, line, message):
-    assert message in says(shell, f"review {line}", code=1)
+def test_refusals(shell, answered):
+    for line, message in {
+        "out --export data.csv": "would overwrite data.csv",
+        "out --export out/review-1.csv": "would overwrite",
+        "out --export all.ris": "name its column of titles 'title'",
+        "out --export all.doc": "use .csv or .xlsx",
+        "out --recall 95 --next 5": "--recall",
+        "out --proof": "go on until the review says that you may stop",
+        "out --label a --next 5": "are for --label label, and not for --label a",
+        "out --goal count --proof": "give --goal find",
+        "data.csv --label label": "a folder as --out",
+        "nowhere": "nowhere is no folder",
+    }.items():
+        assert message in says(shell, f"review {line}", code=1)
     assert "Checked 20 of" in says(shell, "review out --next 0")

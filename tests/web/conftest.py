@@ -1,6 +1,9 @@
+import json
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from itertools import product
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,21 @@ from halfknown.jobs.reviewing.folder import open_review
 from halfknown.web.server import serving
 
 MARKUP = "=1+1</script><img src=x onerror=alert(1)>&amp;{{7*7}}"
+
+
+def call(address, path, sent=None, **headers):
+    """The status and the content. A header of None is left out."""
+    url = urlsplit(address + path)
+    headers = {"Origin": f"http://{url.netloc}", "Content-Type": "application/json"} | headers
+    with closing(HTTPConnection(url.netloc)) as connection:
+        method, body = ("GET", None) if sent is None else ("POST", json.dumps(sent))
+        connection.request(method, url.path, body, {k: v for k, v in headers.items() if v})
+        content = (response := connection.getresponse()).read()
+    return response.status, json.loads(content) if content.startswith(b"{") else content
+
+
+def said(row, positive=True, note="", seen=None):
+    return {"row": row, "positive": positive, "note": note, "seen": seen}
 
 
 @pytest.fixture

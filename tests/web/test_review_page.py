@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from halfknown.checking.history import History
-from tests.web.conftest import MARKUP
+from tests.web.conftest import MARKUP, call, said
 
 expect.set_options(timeout=30_000)
 
@@ -191,8 +191,12 @@ def test_from_the_stop_to_a_proof_an_export_and_a_report(serve, papers, tab):
     size = int(re.search(r"\d+", one.page.inner_text("#proof"))[0])
     one.page.click("#proof")
     one["advice"].to_contain_text(f"the final sample lacks {size} of its {size} answers")
-    for _ in range(size):
-        one.answer("n" if one.row % 5 else "y")
+    one.answer("n" if one.row % 5 else "y")
+    row = one.row
+    for _ in range(size - 2):  # at the server, as the page makes one wait between two keys
+        row = call(address, "answer", said(row, row % 5 == 0))[1]["row"]["row"]
+    one.page.reload()
+    one.answer("n" if one.row % 5 else "y")
     one["stop"].to_contain_text("with 90% confidence")
     with one.page.expect_download() as saved:
         one.page.click("#exports a:has-text('CSV')")

@@ -1,13 +1,11 @@
 """Who gets in, and what becomes of an answer, at the real server."""
 
-import json
 import re
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,21 +13,7 @@ import pytest
 from halfknown import HalfknownError
 from halfknown.checking.history import History
 from halfknown.web.server import serving
-
-
-def call(address, path, sent=None, **headers):
-    """The status and the content. A header of None is left out."""
-    url = urlsplit(address + path)
-    headers = {"Origin": f"http://{url.netloc}", "Content-Type": "application/json"} | headers
-    with closing(HTTPConnection(url.netloc)) as connection:
-        method, body = ("GET", None) if sent is None else ("POST", json.dumps(sent))
-        connection.request(method, url.path, body, {k: v for k, v in headers.items() if v})
-        content = (response := connection.getresponse()).read()
-    return response.status, json.loads(content) if content.startswith(b"{") else content
-
-
-def said(row, positive=True, note="", seen=None):
-    return {"row": row, "positive": positive, "note": note, "seen": seen}
+from tests.web.conftest import call, said
 
 
 def stored(folder):
@@ -50,14 +34,11 @@ def test_only_its_user_gets_in(serve, papers):
     assert stored(review.path) == []
 
 
-@pytest.mark.parametrize(
-    "sent",
-    [said(0), said(150), said("1"), said(True), said(1, "no"), said(1, note="x" * 10_001), {}, []],
-    ids=["known", "beyond", "text", "bool", "word", "long", "empty", "list"],
-)
-def test_a_bad_answer_is_refused(serve, papers, sent):
+def test_a_bad_answer_is_refused(serve, papers):
     review, address = serve(papers)
-    assert call(address, "answer", sent)[0] == 400
+    of_no_open_row = [said(0), said(150), said("1"), said(True)]
+    for sent in [*of_no_open_row, said(1, "no"), said(1, note="x" * 10_001), {}, []]:
+        assert call(address, "answer", sent)[0] == 400, sent
     assert stored(review.path) == []
 
 
