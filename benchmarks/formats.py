@@ -9,7 +9,7 @@ import numpy as np
 
 from halfknown.core.errors import collecting_issues
 from halfknown.tables.formats.options import FileOptions
-from halfknown.tables.sources import job_context
+from halfknown.tables.sources import as_source, job_context
 
 RECORDS = {
     "RIS": "TY  - JOUR\nTI  - {0}\nAU  - Cho, D.\nAB  - {1}\nDO  - 10.5555/{2}\nER  - \n\n",
@@ -35,7 +35,8 @@ def seconds(record, n_rows, n_parts=1):
         for _ in range(3):
             start = time.process_time()
             with job_context(FileOptions()) as context:
-                table = context.open(path.parent if n_parts > 1 else path, {}).counted()[0].whole()
+                source = as_source(path.parent if n_parts > 1 else path)
+                table = context.open(source, {}).counted()[0].whole()
             times.append(time.process_time() - start)
             assert len(table) == n_rows
     return min(times)

@@ -17,7 +17,7 @@ from halfknown.tables.formats.options import FileOptions
 from halfknown.tables.marking import Marking
 from halfknown.tables.pu_dataset import read_one_table
 from halfknown.tables.sample import ForcedRows
-from halfknown.tables.sources import job_context
+from halfknown.tables.sources import as_source, job_context
 
 SIZE, ROWS_AT_ONCE, REPEATS = 10**9, 200_000, 3
 READERS = {
@@ -39,8 +39,10 @@ print(time.perf_counter() - start)
 def read(path: Path):
     names = {"label": "y", "id": "id"}
     with job_context(FileOptions(), whole=True) as context:
-        source = context.open(path, names)
-        return read_one_table(path, source, names, Marking(), context, 0, ForcedRows())
+        data = as_source(path)
+        return read_one_table(
+            data, context.open(data, names), names, Marking(), context, 0, ForcedRows()
+        )
 
 
 def write(path: Path) -> None:

@@ -47,7 +47,7 @@ def read(data: bytes) -> None:
     try:
         table = read_table(data, Request("input", FileOptions(), ["id"] if len(data) % 3 else []))
         few = dict.fromkeys(list(table.columns)[len(data) % 4 :][:2])  # typing is the slow part
-        [columns], _ = parse_tables([table], few, Notation())
+        [columns] = parse_tables([table], few, Notation()).columns
     except HalfknownError:
         return
     assert all(len(cells) == len(table) for cells in columns.values())

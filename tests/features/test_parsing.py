@@ -4,7 +4,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from halfknown.core.errors import HalfknownWarning, InputError
+from halfknown.core.errors import HalfknownWarning, InputError, warn_of
 from halfknown.features.cells import Table, with_true_numbers
 from halfknown.features.parsing import Notation, parse_tables
 
@@ -17,7 +17,8 @@ def table(separator=";", **columns):
 
 def read(*tables, kind=None, like=None, **options):
     types = dict.fromkeys(tables[0].columns, kind)
-    columns, formats = parse_tables(tables, types, Notation(**options), like)
+    columns, formats, issues = parse_tables(tables, types, Notation(**options), like)
+    warn_of(issues)
     return [cells["a"].to_list() for cells in columns], formats
 
 

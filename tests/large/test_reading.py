@@ -18,7 +18,7 @@ from halfknown.tables.formats.file_table import TableInFiles
 from halfknown.tables.formats.options import FileOptions, Request
 from halfknown.tables.formats.partitions import cuts
 from halfknown.tables.formats.parts import parts_in
-from halfknown.tables.sources import job_context
+from halfknown.tables.sources import as_source, job_context
 from tests.tables.reading import opened
 
 NO_OPTIONS = FileOptions()
@@ -43,7 +43,7 @@ FORMS = {
 
 def in_partitions(path, options=NO_OPTIONS):
     with job_context(options) as context:
-        return context.open(Path(path), {}).counted()[0].whole()
+        return context.open(as_source(path), {}).counted()[0].whole()
 
 
 def texts(table):

@@ -16,8 +16,8 @@ from halfknown.features.schema import Schema
 from halfknown.tables.columns import learn_features
 from halfknown.tables.formats.options import FileOptions
 from halfknown.tables.formats.parts import parts_in
-from halfknown.tables.sources import job_context
-from tests.tables.reading import opened, read_like
+from halfknown.tables.sources import as_source, job_context
+from tests.tables.reading import aloud, opened, read_like
 
 AMOUNTS = [(1000 + n) / 1000 for n in range(1, 600, 20)]
 
@@ -30,11 +30,11 @@ def codes():
 
 def whole(path, **options):
     with job_context(FileOptions(**options), path.parent) as context:
-        return context.open(path, {}).counted()[0].whole()
+        return context.open(as_source(path), {}).counted()[0].whole()
 
 
 def features(path, **options):
-    return learn_features([whole(path, **options)], {}, FileOptions(**options))[0]
+    return aloud(learn_features([whole(path, **options)], {}, FileOptions(**options))[0])
 
 
 @pytest.mark.parametrize("separator", "\t|")

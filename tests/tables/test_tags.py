@@ -10,7 +10,7 @@ import pytest
 
 from halfknown.core.errors import collecting_issues
 from halfknown.tables.formats.options import FileOptions
-from halfknown.tables.sources import as_data, job_context
+from halfknown.tables.sources import as_source, job_context
 from halfknown.tables.tag_dataset import TagSources, read_tag_dataset
 
 NAMES = np.array(["red wine", "sweet", "dry"])
@@ -27,9 +27,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def read(table, tags=(), pairs=None, negative_pairs=None, negative=None, separator=None):
-    given = TagSources(list(tags), pairs, negative_pairs, negative, separator)
+    lists = [None if t is None else as_source(t, "pairs") for t in (pairs, negative_pairs)]
+    given = TagSources(list(tags), *lists, negative, separator)
     with job_context(FileOptions()) as context, collecting_issues() as issues:
-        dataset = read_tag_dataset(as_data(table), given, {"id": "key", "group": None}, context, 0)
+        dataset = read_tag_dataset(
+            as_source(table), given, {"id": "key", "group": None}, context, 0
+        )
     return dataset, [issue.code for issue in issues], issues
 
 

@@ -1,8 +1,12 @@
-"""A stratified random sample of a table in partitions. How it was cut makes no difference."""
+"""The sampler of tables in partitions, be they files or a Dask frame.
 
-from collections.abc import Sequence
+It draws a stratified random sample, to which it makes no difference how the table was cut.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,6 +15,10 @@ from halfknown.core.arrays import Floats, Ints, Mask
 # The strata of a binary problem, and the most rows to sample of each.
 KNOWN_POSITIVES, KNOWN_NEGATIVES, UNLABELED_ROWS = STRATA = range(3)
 MAX_SAMPLED = (100_000, 100_000, 200_000)
+
+Part = TypeVar("Part")  # some rows of a table
+Part_co = TypeVar("Part_co", covariant=True)
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,30 +35,59 @@ class Subsample:
         return round(self.weights.sum())
 
 
-@dataclass(frozen=True)
-class PartitionDraw:
-    """For one partition and each stratum, which of its rows in that stratum are sampled."""
+class Partitions(Protocol[Part_co]):
+    """A table that is worked on a partition at a time, wherever those lie."""
 
-    picks: list[Ints]
+    def map(self, stage: str, work: Callable[[Part_co], Result]) -> Iterable[Result]:
+        """The result for each partition, in their order."""
 
-    @classmethod
-    def for_partitions(
-        cls, counts: Ints, limits: Sequence[int], rng: np.random.Generator
-    ) -> list[Self]:
-        """`counts` has shape (n_partitions, n_strata), and `limits` one entry for each stratum."""
-        by_stratum = []
-        for sizes, most in zip(counts.T, limits, strict=True):
-            ends = sizes.cumsum()
-            drawn = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
-            parts = np.split(drawn, np.searchsorted(drawn, ends[:-1]))
-            by_stratum.append([p - start for p, start in zip(parts, ends - sizes, strict=True)])
-        return [cls(list(picks)) for picks in zip(*by_stratum, strict=True)]
+    def gather(self, choose: Callable[[Part_co, Any], Mask], hints: Mapping[int, Any]) -> Part_co:
+        """The rows that `choose` picks in those partitions that have a hint, in their order."""
 
-    def rows(self, strata: Ints) -> Mask:
-        drawn = np.zeros(len(strata), dtype=bool)
-        for stratum, picks in enumerate(self.picks):
-            drawn[np.flatnonzero(strata == stratum)[picks]] = True
-        return drawn
+
+def draw(
+    table: Partitions[Part],
+    strata_of: Callable[[Part], Ints],
+    counts: Ints,
+    limits: Sequence[int],
+    rng: np.random.Generator,
+    forced: Callable[[Part], Mask] | None = None,
+) -> tuple[Part, Floats]:
+    """Up to `limits` rows of each stratum, and for how many rows each of them stands.
+
+    `counts` has the strata's sizes, shape (n_partitions, n_strata). A `forced` row is taken
+    whatever the draw says, and stands only for itself.
+    """
+    # A partition is told the places of its drawn rows, were they sorted by stratum.
+    offsets = counts.cumsum(axis=1) - counts
+    homes, places = [], []
+    for stratum, (sizes, most) in enumerate(zip(counts.T, limits, strict=True)):
+        ends = sizes.cumsum()
+        drawn = rng.choice(ends[-1], min(most, ends[-1]), replace=False)
+        home = ends.searchsorted(drawn, side="right")
+        homes.append(home)
+        places.append(offsets[home, stratum] + drawn - (ends - sizes)[home])
+    home, place = np.concatenate(homes), np.concatenate(places)
+    hints = {j: place[home == j] for j in range(len(counts))}
+    sample = table.gather(partial(_chosen, strata_of, forced), hints)
+
+    strata = strata_of(sample)
+    sure = forced(sample) if forced else np.zeros(len(strata), dtype=bool)
+    n_sure, n_drawn = (np.bincount(strata[rows], minlength=len(limits)) for rows in (sure, ~sure))
+    each = (counts.sum(axis=0) - n_sure) / np.maximum(n_drawn, 1)
+    return sample, np.where(sure, 1.0, each[strata])
+
+
+def _chosen(
+    strata_of: Callable[[Part], Ints],
+    forced: Callable[[Part], Mask] | None,
+    part: Part,
+    places: Ints,
+) -> Mask:
+    order = np.argsort(strata_of(part), kind="stable")
+    chosen = np.zeros(len(order), dtype=bool)
+    chosen[order[places]] = True
+    return chosen | forced(part) if forced else chosen
 
 
 def binary_strata(known: Mask, negative: Mask) -> Ints:
@@ -62,12 +99,6 @@ def sample_limits(n_classes: int = 0) -> list[int]:
     if not n_classes:
         return list(MAX_SAMPLED)
     return [MAX_SAMPLED[KNOWN_POSITIVES] // n_classes] * n_classes + [MAX_SAMPLED[UNLABELED_ROWS]]
-
-
-def sample_weights(strata: Ints, totals: Ints, forced: Mask) -> Floats:
-    """For how many rows each stands. A `forced` one was taken whatever the draw said."""
-    sure, drawn = (np.bincount(strata[rows], minlength=len(totals)) for rows in (forced, ~forced))
-    return np.where(forced, 1.0, ((totals - sure) / np.maximum(drawn, 1))[strata])
 
 
 def equally_weighted(weights: Floats, rows: Mask) -> Mask:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from halfknown.core.arrays import Ints, Mask
-from halfknown.core.errors import InputError, listing, warn
+from halfknown.core.errors import InputError, Issue, listing, warn, warn_of
 
 UNLABELED = -1
 
@@ -29,6 +29,12 @@ class ClassLabels:
 
 
 def read_binary(y: Any, pos_label: Any = None) -> BinaryLabels:
+    labels, issues = binary_labels(y, pos_label)
+    warn_of(issues)
+    return labels
+
+
+def binary_labels(y: Any, pos_label: Any = None) -> tuple[BinaryLabels, list[Issue]]:
     """Tell the known positives from the unlabeled rows."""
     values, present = split_missing(y)
     found = _distinct(values[present])
@@ -38,7 +44,7 @@ def read_binary(y: Any, pos_label: Any = None) -> BinaryLabels:
             "give one value for the known positives and one for all other rows, "
             "or use MulticlassPUClassifier."
         )
-    positive = _positive_value(found.tolist(), pos_label)
+    positive, issues = _positive_value(found.tolist(), pos_label)
     known = rows_equal_to(positive, values, present)
     if not known.any():
         raise InputError(
@@ -50,7 +56,7 @@ def read_binary(y: Any, pos_label: Any = None) -> BinaryLabels:
             "Every row is a known positive, which leaves one class; add the unlabeled rows."
         )
     classes = found if len(found) == 2 else _with_other_class(found)
-    return BinaryLabels(known, classes, classes.tolist().index(positive))
+    return BinaryLabels(known, classes, classes.tolist().index(positive)), issues
 
 
 def read_classes(y: Any) -> ClassLabels:
@@ -143,17 +149,17 @@ def _check_spellings(classes: list[Any]) -> None:
         )
 
 
-def _positive_value(found: list[Any], pos_label: Any) -> Any:
+def _positive_value(found: list[Any], pos_label: Any) -> tuple[Any, list[Issue]]:
     if pos_label is not None:
-        return pos_label
+        return pos_label, []
     if set(found) <= {0, 1} or set(found) <= {-1, 1}:
-        return 1
-    warn(
+        return 1, []
+    issue = Issue(
         "positive_guessed",
         f"y holds {listing(found)}, and {found[-1]!r} was taken as the known positive; "
         "name the right value with pos_label.",
     )
-    return found[-1]
+    return found[-1], [issue]
 
 
 def _with_other_class(found: NDArray[Any]) -> NDArray[Any]:

@@ -1,24 +1,32 @@
 """Dask frames, of which only counts and a sample ever reach this process."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from halfknown.core.arrays import Ints
-from halfknown.core.errors import InputError, collecting_issues
+from halfknown.core.arrays import Ints, Mask
+from halfknown.core.errors import InputError
 from halfknown.core.labels import read_negatives
 from halfknown.core.subsample import (
     STRATA,
-    PartitionDraw,
+    UNLABELED_ROWS,
     Subsample,
     binary_strata,
+    draw,
     sample_limits,
-    sample_weights,
 )
-from halfknown.core.targets import read_binary, rows_equal_to, split_missing
+from halfknown.core.targets import binary_labels, rows_equal_to, split_missing
+from halfknown.estimators.pilot import Pilot, needs_pilot
+from halfknown.features.cells import Table
+from halfknown.features.column_filters import select_columns
+from halfknown.features.formats import Formats
+from halfknown.features.frames import frame_columns
+from halfknown.features.parsing import Notation, parse_partition
 
 _ENOUGH_LABELS = 10  # to show that there are too many
 # As columns beside X's.
@@ -42,21 +50,63 @@ def check_in_memory(X: Any) -> None:
         )
 
 
+@dataclass(frozen=True)
+class _Partitions:
+    """Those of a Dask frame, as the sampler takes them. Their index is the rows' numbers."""
+
+    parts: list[Any]
+    firsts: list[int]
+
+    def map(self, stage: str, work: Callable[[Any], Any]) -> Any:
+        return self._compute(dict.fromkeys(range(len(self.parts)), work))
+
+    def gather(self, choose: Callable[[Any, Any], Mask], hints: Mapping[int, Any]) -> Any:
+        from dask.dataframe.dispatch import concat
+
+        frames = self._compute({j: partial(_pick, choose, hint) for j, hint in hints.items()})
+        # Each partition may know only its own categories, which pandas alone would turn into text.
+        return concat([frame for frame in frames if len(frame)])
+
+    def _compute(self, tasks: Mapping[int, Callable[[Any], Any]]) -> Any:
+        import dask
+
+        held = {task: dask.delayed(task, traverse=False) for task in {*tasks.values()}}
+        run = dask.delayed(_on_numbered)
+        return dask.compute(
+            *(run(held[t], self.parts[j], self.firsts[j]) for j, t in tasks.items())
+        )
+
+
 def draw_sample(
     X: Any, beside: tuple[Any, ...], pos_label: Any, rng: np.random.Generator
 ) -> tuple[Subsample, tuple[Any, ...]]:
     """A weighted sample of the frame, and of the series in `_BESIDE` that are given, in pandas."""
+    whole = _with_columns(X, dict(zip(_BESIDE, beside, strict=True)))
+    # Dask's optimiser would take the query apart again, and fails on some, as after categorize.
+    parts = whole.to_delayed(optimize_graph=False)
+    positive, counts = _count_strata(parts, pos_label)
+    sizes = counts.sum(axis=1)
+    table = _Partitions(parts, (sizes.cumsum() - sizes).tolist())
+    strata_of, limits = partial(_strata, positive), sample_limits()
+    sample, weights = draw(table, strata_of, counts, limits, rng)
+    # In a shuffled frame, the pilot's top rows would have other numbers by the next pass.
+    if needs_pilot(strata_of(sample), weights) and not _is_shuffled(X):
+        top = _top_rows(table, sample, positive, int(rng.integers(2**31)))
+        limits[UNLABELED_ROWS] -= len(top)
+        sample, weights = draw(table, strata_of, counts, limits, rng, partial(_is_among, top))
+    row_indices, sample = sample.index.to_numpy(), sample.reset_index(drop=True)
+    beside = tuple(sample.pop(name) if name in sample else None for name in _BESIDE)
+    return Subsample(sample, weights, row_indices), beside
+
+
+def _count_strata(parts: list[Any], pos_label: Any) -> tuple[Any, Ints]:
+    """The label of the positives, and the strata's sizes in each partition."""
     import dask
     import pandas as pd
-    from dask.dataframe.dispatch import concat
 
-    table = _with_columns(X, dict(zip(_BESIDE, beside, strict=True)))
-    # Dask's optimiser would take the query apart again, and fails on some, as after categorize.
-    parts = table.to_delayed(optimize_graph=False)
     label_counts = dask.compute(*map(dask.delayed(_count_labels), parts))
     found = pd.concat(label_counts, ignore_index=True)
-    with collecting_issues():  # the fit gives them
-        labels = read_binary(found["y"], pos_label)
+    labels, _ = binary_labels(found["y"], pos_label)  # the fit meets the same issues
     if (labels.known & found["negative"].to_numpy()).any():
         raise InputError(
             "A row is both a known positive and a known negative; mark it as one of the two."
@@ -64,19 +114,17 @@ def draw_sample(
     counts = np.zeros((len(parts), len(STRATA)), dtype=int)
     partitions = np.repeat(np.arange(len(parts)), list(map(len, label_counts)))
     np.add.at(counts, (partitions, binary_strata(labels.known, found["negative"])), found["n"])
-    firsts = counts.sum(axis=1).cumsum() - counts.sum(axis=1)
-    positive, pick = labels.classes[labels.positive], dask.delayed(_pick)
-    planned = PartitionDraw.for_partitions(counts, sample_limits(), rng)
-    draws = [dask.delayed(draw, traverse=False) for draw in planned]
-    each = zip(parts, draws, firsts.tolist(), strict=True)
-    picked = dask.compute(*(pick(positive, *own) for own in each))
-    frames, strata, row_indices = zip(*picked, strict=True)
-    # Each partition may know only its own categories, which pandas alone would turn into text.
-    sample = concat([frame for frame in frames if len(frame)]).reset_index(drop=True)
-    beside = tuple(sample.pop(n) if n in sample else None for n in _BESIDE)
-    drawn = np.concatenate(strata)
-    weights = sample_weights(drawn, counts.sum(axis=0), np.zeros(len(drawn), dtype=bool))
-    return Subsample(sample, weights, np.concatenate(row_indices)), beside
+    return labels.classes[labels.positive], counts
+
+
+def _top_rows(table: _Partitions, sample: Any, positive: Any, seed: int) -> Ints:
+    cells = _cells(sample)
+    chosen = select_columns([cells], dict.fromkeys(cells.columns), Notation(), lenient=True)
+    if not chosen.formats:
+        return np.empty(0, dtype=int)
+    columns = pl.DataFrame({name: chosen.columns[0][name] for name in chosen.formats})
+    pilot = Pilot.fit(columns, chosen.formats, _strata(positive, sample), seed)
+    return pilot.top_rows(table, partial(_unlabeled, positive, chosen.formats))
 
 
 def for_each_partition(method: Callable[[Any], Any], X: Any, like: Any) -> Any:
@@ -139,7 +187,28 @@ def _count_labels(part: Any) -> Any:
     return counts.reset_index(name="n").head(_ENOUGH_LABELS)
 
 
-def _pick(positive: Any, part: Any, draw: PartitionDraw, first: int) -> tuple[Any, Ints, Ints]:
-    strata = binary_strata(rows_equal_to(positive, *split_missing(part[_Y])), _negatives(part))
-    rows = np.flatnonzero(draw.rows(strata))
-    return part.iloc[rows], strata[rows], first + rows
+def _strata(positive: Any, part: Any) -> Ints:
+    return binary_strata(rows_equal_to(positive, *split_missing(part[_Y])), _negatives(part))
+
+
+def _on_numbered(work: Callable[[Any], Any], part: Any, first: int) -> Any:
+    return work(part.set_axis(first + np.arange(len(part))))
+
+
+def _pick(choose: Callable[[Any, Any], Mask], hint: Any, part: Any) -> Any:
+    return part.iloc[np.flatnonzero(choose(part, hint))]
+
+
+def _is_among(rows: Ints, part: Any) -> Mask:
+    return np.isin(part.index, rows)
+
+
+def _cells(part: Any) -> Table:
+    columns = frame_columns(part.drop(columns=list(_BESIDE), errors="ignore"))
+    return Table("X", columns, {}, row_indices=part.index.to_numpy())
+
+
+def _unlabeled(positive: Any, formats: Formats, part: Any) -> tuple[Ints, pl.DataFrame]:
+    part = part[_strata(positive, part) == UNLABELED_ROWS]
+    columns = parse_partition(_cells(part), formats, Notation())[0] if len(part) else {}
+    return part.index.to_numpy(), pl.DataFrame(columns)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from halfknown.core.errors import arg, warn
+from halfknown.core.errors import Issue, arg
 from halfknown.features.cells import MISSING_IN_TEXT, Table, text_of
 from halfknown.features.formats import ColumnFormat
 from halfknown.features.names import folded
@@ -60,16 +60,16 @@ def are_codes(levels: Sequence[str]) -> bool:
     return any(levels) and all(re.fullmatch(r"-?[0-9]*|true|false", level) for level in levels)
 
 
-def respell(table: Table, name: str, spelling: ColumnFormat) -> pl.Series:
+def respell(table: Table, name: str, spelling: ColumnFormat) -> tuple[pl.Series, list[Issue]]:
     """Works on the distinct values where they are few, and leaves a clean column untouched."""
     cells = table.columns[name]
     typed = cells.dtype not in (pl.String, pl.Categorical, pl.Enum)
     cells = text_of(cells) if typed else cells.cast(pl.String)
     if "values" not in spelling:
-        return _plain(cells, spelling)
+        return _plain(cells, spelling), []
     old, known = cells.unique().drop_nulls().sort(), set(spelling["values"])
     if known.issuperset(old):
-        return cells
+        return cells, []
     plain = _plain(old, spelling).to_list()
     by_key = {spelling_key(value): value for value in reversed(spelling["values"])}
     meanings = Counter(map(_meaning, known))
@@ -80,14 +80,14 @@ def respell(table: Table, name: str, spelling: ColumnFormat) -> pl.Series:
 
     new = [value if value is None or value in known else usual(value) for value in plain]
     slips = [(was, now) for was, now in zip(plain, new, strict=True) if was != now]
-    if slips and not (typed and {now for _, now in slips} <= {"0", "1"}):  # True is plainly 1
-        warn(
-            "respelled",
-            f"{slips[0][0]!r} in {table.place(name)} was read as {slips[0][1]!r}; if such "
-            f"spellings are different values, train with {arg('type', {name: 'category'})}.",
-            name,
-        )
-    return cells.replace(old, pl.Series(new, dtype=pl.String))
+    cells = cells.replace(old, pl.Series(new, dtype=pl.String))
+    if not slips or (typed and {now for _, now in slips} <= {"0", "1"}):  # True is plainly 1
+        return cells, []
+    message = (
+        f"{slips[0][0]!r} in {table.place(name)} was read as {slips[0][1]!r}; if such spellings "
+        f"are different values, train with {arg('type', {name: 'category'})}."
+    )
+    return cells, [Issue("respelled", message, name)]
 
 
 def spelling_key(value: str) -> str:

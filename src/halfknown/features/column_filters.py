@@ -4,13 +4,13 @@ Each filter takes one column as it stands in each table, and says why to set it 
 """
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from halfknown.core.errors import arg, listing, warn
+from halfknown.core.errors import Issue, arg, listing
 from halfknown.features.cells import Table, text_of
 from halfknown.features.columns import TextColumn
 from halfknown.features.formats import ColumnFormat, ColumnType, Formats
@@ -36,6 +36,7 @@ class Selection:
     formats: Formats  # of those to learn from
     set_aside: dict[str, str]  # the reasons, as in "it ..."
     identifiers: list[str]  # those of them that name or number the rows
+    issues: list[Issue]  # from parsing
 
 
 def select_columns(
@@ -54,7 +55,7 @@ def select_columns(
     cells = {name: [t.columns.get(name, pl.Series()) for t in tables] for name in types}
     aside = {name: why for name in types if (why := _is_blank_or_constant(cells[name]))}
     types = {name: given for name, given in types.items() if name not in aside}
-    parsed, formats = parse_tables(tables, types, notation, lenient=lenient)
+    parsed, formats, issues = parse_tables(tables, types, notation, lenient=lenient)
     identifiers = []
     for name, given in types.items():
         column, form = [columns[name] for columns in parsed], formats[name]
@@ -68,18 +69,21 @@ def select_columns(
             del formats[name]
         elif given is None and form["type"] == "text" and not _is_free_text(pl.concat(column)):
             form["type"] = "category"
-            _check_category(name, pl.concat(column).drop_nulls())
-    return Selection(parsed, formats, aside, identifiers)
+            issues += _misread_category(name, pl.concat(column).drop_nulls())
+    return Selection(parsed, formats, aside, identifiers, issues)
 
 
-def warn_of_set_aside(reasons: Mapping[str, str], identifiers: Container[str]) -> None:
+def set_aside_issues(reasons: Mapping[str, str], identifiers: Container[str]) -> Iterator[Issue]:
     for reason in dict.fromkeys(reasons.values()):
         names = [name for name, why in reasons.items() if why == reason]
         subject = "Each of the columns" if names[1:] else "Column"
-        cure = f"; to use it anyway, give its type with {arg('type')}" * (names[0] in identifiers)
-        cure += f"; if the other calls it otherwise, give {arg('pair')}" * (reason == _IN_ONE_FILE)
+        cure = ""
+        if names[0] in identifiers:
+            cure = f"; to use it anyway, give its type with {arg('type')}"
+        elif reason == _IN_ONE_FILE:
+            cure = f"; if the other calls it otherwise, give {arg('pair')}"
         message = f"{subject} {listing(names)} {reason}, so it was not learnt from{cure}."
-        warn("column_set_aside", message, *names)
+        yield Issue("column_set_aside", message, *names)
 
 
 def _first_rows(top: Table, name: str, form: ColumnFormat) -> pl.Series:
@@ -88,24 +92,23 @@ def _first_rows(top: Table, name: str, form: ColumnFormat) -> pl.Series:
     return text_of(top.columns[name])
 
 
-def _check_category(name: str, text: pl.Series) -> None:
+def _misread_category(name: str, text: pl.Series) -> Iterator[Issue]:
     """Too many odd cells make categories of what was meant as numbers or dates."""
     if _mostly(text, _DATE_LIKE):
-        warn(
+        yield Issue(
             "looks_like_dates",
             f"Column {name!r} looks like dates, such as {text[0]!r}, but was read as categories; "
             "write them all like 2024-12-31.",
             name,
         )
-    elif (
-        _mostly(text, _NUMBER_LIKE) and (odd := text.cast(pl.Float64, strict=False).is_null()).any()
-    ):
-        warn(
-            "looks_like_numbers",
-            f"Column {name!r} looks numeric but was read as categories because of values such as "
-            f"{text.filter(odd)[0]!r}; write plain numbers like 1234.5 and leave gaps empty.",
-            name,
-        )
+    elif _mostly(text, _NUMBER_LIKE):
+        for odd in text.filter(text.cast(pl.Float64, strict=False).is_null()).head(1):
+            yield Issue(
+                "looks_like_numbers",
+                f"Column {name!r} looks numeric but was read as categories because of values such "
+                f"as {odd!r}; write plain numbers like 1234.5 and leave gaps empty.",
+                name,
+            )
 
 
 def _mostly(text: pl.Series, pattern: str) -> bool:

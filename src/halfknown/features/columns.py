@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 
 from halfknown.core.arrays import Floats, Ints, Matrix
-from halfknown.core.errors import InputError, warn
+from halfknown.core.errors import InputError
 from halfknown.features.formats import ColumnType
 
 MAX_TERMS = 50_000  # of each kind
@@ -20,7 +20,6 @@ _NGRAM_LENGTHS = (2, 3, 4)
 _NGRAM_REACH = 250
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 MAX_LEVELS = 10_000
-_ENOUGH_TO_TELL = 20  # cells
 
 
 def _words(texts: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +95,8 @@ class NumberColumn:
     def read(self, name: str, cells: pl.Series) -> Floats:
         """Shape (n_rows, 1), NaN where a value is missing."""
         numbers = cells.cast(pl.Float64).to_numpy()
-        if (infinite := np.isinf(numbers)).any():
+        infinite = np.isinf(numbers)
+        if infinite.any():
             raise InputError(
                 f"The number in column {name!r}, row {infinite.argmax()} (counting from 0), is "
                 "infinite; correct it or leave the cell empty."
@@ -136,13 +136,6 @@ class CategoryColumn:
         if not self.levels:
             return np.zeros(len(cells), dtype=np.int32)
         codes = cells.fill_null("").cast(pl.Enum(self.levels), strict=False)
-        if len(cells) >= _ENOUGH_TO_TELL and not codes.count():
-            warn(
-                "unseen_values",
-                f"No value in column {name!r} was seen in training; check that it is still written "
-                f"as it was, such as {self.levels[0]!r}.",
-                name,
-            )
         return codes.to_physical().cast(pl.Int32).fill_null(len(self.levels)).to_numpy()
 
 

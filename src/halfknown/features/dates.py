@@ -41,7 +41,8 @@ _SERIAL_OF_1970, _SERIALS = 25_569, (61, 100_000)
 
 def read_dates(text: pl.Series) -> dict[str, pl.Series]:
     """The dates under each order of day, month and year; null where a cell is none under it."""
-    if (first := text.drop_nulls().head(1)).str.contains(r"^\d{4}-").any():
+    first = text.drop_nulls().head(1)
+    if first.str.contains(r"^\d{4}-").any():
         spelling = _ISO.get(len(first[0]), _ISO[10]).replace(" ", first[0][10:11].strip("%"))
         if not (text.str.len_bytes() != len(first[0])).any():
             moments = text.str.to_datetime(spelling, time_unit="us", strict=False)

@@ -1,12 +1,12 @@
 """Cells that cannot be read as their column's type, and what is said about them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
 import polars as pl
 
-from halfknown.core.errors import InputError, Issue, arg, warn, warn_of
+from halfknown.core.errors import InputError, Issue, arg, warn_of
 from halfknown.features.cells import Table
 from halfknown.features.inference import MIN_READ_SHARE, InferredType
 from halfknown.features.numbers import unit_examples
@@ -26,13 +26,14 @@ class Findings:
     @classmethod
     def from_column(cls, table: Table, name: str, found: InferredType, values: pl.Series) -> Self:
         """For numbers and dates. An infinite number is refused at once."""
-        if values.dtype.is_float() and (infinite := np.isinf(values.to_numpy())).any():
+        if values.dtype.is_float() and values.is_infinite().any():
+            row = values.is_infinite().arg_true()[0]
             raise InputError(
-                f"The number in {table.place(name, int(infinite.argmax()))} is infinite; correct "
-                "it or leave the cell empty."
+                f"The number in {table.place(name, row)} is infinite; correct it or leave the cell "
+                "empty."
             )
-        first = ""
-        if count := found.cells.count() - values.count():
+        first, count = "", found.cells.count() - values.count()
+        if count:
             row = (values.is_null() & found.cells.is_not_null()).arg_true()[0]
             first = f"{found.cells[row]!r} in {table.place(name, row)} is not a {found.type}"
         units = {} if found.plain else unit_examples(found.cells)
@@ -55,17 +56,25 @@ class Findings:
         n_filled = self.n_rows - self.n_missing + self.n_unreadable
         return max(self.n_rows > 1, (1 - MIN_READ_SHARE) * n_filled + 1e-9)
 
-    def report(self, table: Table, name: str, *, training: bool, among: str = "in all") -> None:
-        warn_of(self.issues)
+    def report(self, table: Table, name: str, *, training: bool) -> None:
+        warn_of(self.all_issues(table, name, training=training))
+
+    def all_issues(
+        self, table: Table, name: str, *, training: bool, among: str = "in all"
+    ) -> Iterator[Issue]:
+        """Too many unreadable cells are an error."""
+        yield from self.issues
         if self.n_unreadable:
             fault = f"{self.first} written like the others ({self.n_unreadable:,} such {among})"
-            cure = "correct the column" + f", or give it another type with {arg('type')}" * training
+            cure = "correct the column"
+            if training:
+                cure += f", or give it another type with {arg('type')}"
             if self.n_unreadable > self.n_allowed:
                 raise UnclearColumnError(f"{fault}; {cure}.")
-            warn("unreadable_cells", f"{fault}, and was read as a gap; {cure}.", name)
+            yield Issue("unreadable_cells", f"{fault}, and was read as a gap; {cure}.", name)
         if len(self.units) > 1:
             one, other, *_ = self.units.values()
-            warn(
+            yield Issue(
                 "mixed_units",
                 f"The units differ in {table.place(name)}, as in {one!r} and {other!r}, and were "
                 "not converted; write them all in one.",

@@ -52,7 +52,8 @@ def frame_columns(
 
 def _nested(series: "nw.Series[Any]") -> pl.Series | None:
     """Vectors, and whatever else a Parquet file would hold as several columns or as JSON."""
-    if isinstance(native := series.to_native(), pl.Series):
+    native = series.to_native()
+    if isinstance(native, pl.Series):
         odd = native.dtype == pl.Binary or isinstance(native.dtype, pl.BaseExtension)
         return native if odd or native.dtype.is_nested() else None
     if not (series.dtype == nw.Object or series.dtype.is_nested()):
@@ -91,7 +92,8 @@ def one_column(values: Any, name: str) -> pl.Series:
 
 def _from_series(series: "nw.Series[Any]") -> pl.Series:
     native = series.to_native()
-    if isinstance(kind := getattr(native, "dtype", None), np.dtype) and kind.kind in "iuf":
+    kind = getattr(native, "dtype", None)
+    if isinstance(kind, np.dtype) and kind.kind in "iuf":
         return _from_array(native.to_numpy())  # pandas' plain numbers, at a tenth of the cost
     series, dtype = series.alias("cells"), series.dtype
     if isinstance(native, pl.Series) and not (dtype.is_nested() or dtype in (nw.Object, nw.Binary)):

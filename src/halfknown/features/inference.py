@@ -163,6 +163,7 @@ def is_code(numbers: InferredType) -> bool:
 def _are_day_numbers(name: str, values: pl.Series) -> bool:
     """20240131 speaks for itself; a count of days needs a name such as 'start date'."""
     low = 10_000 if _DATE_NAME.search(name) else 19_00_01_01
-    if ((numbers := values.to_numpy()) < low).any() or (numbers > 21_00_01_01).any():
+    numbers = values.to_numpy()
+    if (numbers < low).any() or (numbers > 21_00_01_01).any():
         return False
     return from_numbers(values).count() == values.count()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from halfknown.core.arrays import Floats, Ints, Mask
-from halfknown.core.errors import InputError, arg, warn
+from halfknown.core.errors import InputError, arg, warn, warn_of
 from halfknown.core.labels import check_lengths
 from halfknown.features.cells import Table
 from halfknown.features.columns import DateColumn, NumberColumn
@@ -38,7 +38,9 @@ def parse_label_dates(
     )
     written: Any = form.get("written")
     notation = Notation(notation.decimal or written, notation.date_order or written)
-    return parse_tables([table], {name: form["type"]}, notation)[0][0][name]
+    [columns], _, issues = parse_tables([table], {name: form["type"]}, notation)
+    warn_of(issues)
+    return columns[name]
 
 
 def read_label_dates(

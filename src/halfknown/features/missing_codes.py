@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from halfknown.core.errors import arg, listing, warn
+from halfknown.core.errors import Issue, arg, listing
 from halfknown.features.cells import Table, text_of
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
@@ -45,36 +45,35 @@ def may_be_code(number: float) -> bool:
 
 def find_codes(
     table: Table, name: str, numbers: pl.Series, usual: Sequence[float] | None = None
-) -> list[str]:
-    """Those that surely are codes, with a warning. `usual` is the range of training, if any.
+) -> tuple[list[str], list[Issue]]:
+    """Those that surely are codes. `usual` is the range of training, if any.
 
-    A high code gets only a warning, since 99999 may also mean "this much or more".
+    A high code gets only an issue, since 99999 may also mean "this much or more".
     """
     if not may_hold_codes(numbers):
-        return []
+        return [], []
     values = numbers.drop_nulls().unique().sort().to_numpy()
     values = values[np.isfinite(values)]
     huge, low, high = np.abs(values) >= HUGE, np.isin(values, _LOW), np.isin(values, _HIGH)
     rest = values[~(huge | low | (high & (values == values.max(initial=0))))]
     if usual is None and len(rest) < _ENOUGH_VALUES:
-        return []
+        return [], []
     least, most = usual or (rest[0], rest[-1])
     reach = _FAR * (most - least)
     lowest = 0 if least >= 0 else least - max(most - least, -least)
     sure = (huge & (max(-least, most) < HUGE / 1e10)) | (low & (values < lowest))
-    if codes := [repr(code).removesuffix(".0") for code in values[sure].tolist()]:
-        warn(
-            "missing_codes",
+    codes, issues = [repr(code).removesuffix(".0") for code in values[sure].tolist()], []
+    if codes:
+        message = (
             f"In {table.place(name)}, {listing(codes)} lies far from the other values, and was "
             f"read as a gap in {numbers.is_in(values[sure].tolist()).sum():,} rows; if it is a "
-            f"measurement, train with {arg('type', {name: 'number'})}.",
-            name,
+            f"measurement, train with {arg('type', {name: 'number'})}."
         )
+        issues.append(Issue("missing_codes", message, name))
     for code in values[high & (values > max(most + reach, 5 * most))] if usual is None else ():
-        warn(
-            "may_be_missing_code",
+        message = (
             f"In {table.place(name)}, {code:.10g} lies far above the other values; if it stands "
-            f"for a missing one, give {arg('missing', f'{code:.10g}')}.",
-            name,
+            f"for a missing one, give {arg('missing', f'{code:.10g}')}."
         )
-    return codes
+        issues.append(Issue("may_be_missing_code", message, name))
+    return codes, issues

@@ -22,7 +22,8 @@ def plain_columns(name: str, cells: pl.Series) -> Iterator[tuple[str, pl.Series]
     """Each field of a record, and each place of a vector, is a column. Other lists become JSON."""
     if isinstance(cells.dtype, pl.BaseExtension):
         cells = _stored(cells.ext.storage(), cells.dtype)
-    if isinstance(kind := cells.dtype, pl.List) and kind.inner.is_numeric():
+    kind = cells.dtype
+    if isinstance(kind, pl.List) and kind.inner.is_numeric():
         widths = cells.list.len().drop_nulls().unique()
         if len(widths) == 1 and widths[0] > kind.inner.is_integer():  # [7] is a list of one tag
             cells = cells.list.to_array(widths[0])

@@ -22,7 +22,8 @@ _SIGNS = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION 
 
 def read_numbers(text: pl.Series) -> dict[str, pl.Series]:
     """The numbers under each decimal mark, null where a cell is none under that mark."""
-    if len(units := text.str.extract(_UNIT).drop_nulls().unique()) == 1:
+    units = text.str.extract(_UNIT).drop_nulls().unique()
+    if len(units) == 1:
         text = text.str.strip_suffix(units[0])
     cell = pl.col("text").str.normalize("NFKC").str.replace_many(_SIGNS).str.strip_prefix("'")
     bare = (

@@ -1,5 +1,6 @@
 """Which columns a model was trained on, and reading the same ones from new data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -14,14 +15,16 @@ from sklearn.utils import check_array
 from halfknown.core.arrays import Floats, Ints, Matrix
 from halfknown.core.errors import (
     InputError,
+    Issue,
     estimator_keyword,
     listing,
     naming_arguments,
     suggestion,
+    warn_of,
 )
 from halfknown.features.categories import are_codes, spelling_of
 from halfknown.features.cells import Table
-from halfknown.features.column_filters import select_columns, warn_of_set_aside
+from halfknown.features.column_filters import select_columns, set_aside_issues
 from halfknown.features.columns import UNUSED, CategoryColumn, Column, TextColumn, fit_column
 from halfknown.features.few_rows import read_plain
 from halfknown.features.formats import SPARSE, ColumnFormat, ColumnType, Formats, checked_types
@@ -30,6 +33,8 @@ from halfknown.features.inference import is_numeric
 from halfknown.features.missing_codes import may_hold_codes
 from halfknown.features.names import Names
 from halfknown.features.parsing import Columns, Notation, parse_tables
+
+_ENOUGH_TO_TELL = 20  # cells
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,10 @@ class Schema:
         return tuple(len(own.levels) + 1 for own in each if isinstance(own, CategoryColumn))
 
     def read(self, X: Any, reader: str) -> Features:
-        """New data. Frames are matched by name, anything else by position."""
+        """New data. Frames are matched by name, anything else by position.
+
+        A `ParsedTable` raises no issue, since its parser has seen more of the table than this.
+        """
         if not self.columns:
             features = _sparse_features(X.features if isinstance(X, ParsedTable) else X)
             self._check_width(features.blocks[0].shape[1], reader)
@@ -132,9 +140,24 @@ class Schema:
                 if name in cells and not _is_ready(cells[name], form)
             }
             with naming_arguments(estimator_keyword):
-                table = Table("X", cells, {})
-                cells |= parse_tables([table], types, Notation(), self.column_formats)[0][0]
+                parsed = parse_tables(
+                    [Table("X", cells, {})], types, Notation(), self.column_formats
+                )
+            cells |= parsed.columns[0]
+            warn_of([*parsed.issues, *self.unseen_values(cells)])
         return self._features(cells)
+
+    def unseen_values(self, cells: Columns) -> Iterator[Issue]:
+        for name, column in self.columns.items():
+            if not isinstance(column, CategoryColumn) or len(cells[name]) < _ENOUGH_TO_TELL:
+                continue
+            if column.levels and (column.read(name, cells[name]) == len(column.levels)).all():
+                yield Issue(
+                    "unseen_values",
+                    f"No value in column {name!r} was seen in training; check that it is still "
+                    f"written as it was, such as {column.levels[0]!r}.",
+                    name,
+                )
 
     def cells(self, X: Any, reader: str) -> Columns:
         """Of new data, under the names of the columns. One that was set aside may be missing."""
@@ -150,10 +173,9 @@ class Schema:
             matches = {name: names.get(name) for name in self.columns if name not in cells}
             cells |= {name: everything[own] for name, own in matches.items() if own}
         if missing := [n for n, c in self.columns.items() if n not in cells and c != UNUSED]:
+            cure = ", or let halfknown.score embed them" if "(embedding " in missing[0] else ""
             raise InputError(
-                f"X lacks {listing(missing)}; give every column that {reader} was fitted on"
-                + ", or let halfknown.score embed them" * ("(embedding " in missing[0])
-                + "."
+                f"X lacks {listing(missing)}; give every column that {reader} was fitted on{cure}."
             )
         blank = next(iter(cells.values()))  # any will do, as no cell of an unused column is read
         return {name: cells.get(name, blank) for name in self.columns}
@@ -202,7 +224,8 @@ def _infer(
         if len(chosen.set_aside) == len(cells):  # so a row number is all there is to go by
             wanted |= {name: "number" for name in chosen.identifiers if is_numeric(cells[name])}
             chosen = select_columns(tables, wanted, Notation(), lenient=True)
-        warn_of_set_aside({n: chosen.set_aside[n] for n in chosen.identifiers}, chosen.identifiers)
+        identifiers = {name: chosen.set_aside[name] for name in chosen.identifiers}
+        warn_of([*chosen.issues, *set_aside_issues(identifiers, identifiers)])
     return cells | chosen.columns[0], chosen.formats, set(chosen.set_aside)
 
 

@@ -27,7 +27,7 @@ from halfknown.jobs.result_table import ScoreTable
 from halfknown.judging.diagnostics.leak import leaks
 from halfknown.tables.dataset import Dataset, read_classes_dataset
 from halfknown.tables.label_column import as_label
-from halfknown.tables.sources import JobContext, as_data
+from halfknown.tables.sources import JobContext, as_source
 
 _DOUBTFUL = 10  # rows that the report shows
 
@@ -62,7 +62,7 @@ class ClassifyJob(ResultJob[Dataset]):
     y: NDArray[Any]  # the classes of the rows that were read
 
     def __init__(self, options: ClassifyOptions) -> None:
-        super().__init__(options, [as_data(options.data)])
+        super().__init__(options, [as_source(options.data)])
         self.options = options
         if self.scheduler is None and (options.method != "auto" or self.reading.embed):
             self.whole = True

@@ -22,7 +22,7 @@ from halfknown.storage.onnx_file import check_exportable, to_onnx
 from halfknown.tables.dataset import Dataset, read_dataset_to_score
 from halfknown.tables.formats.options import FileOptions
 from halfknown.tables.formats.output import check_folder
-from halfknown.tables.sources import job_context
+from halfknown.tables.sources import as_source, job_context
 
 MAX_EXPLAINED = 20_000  # rows, beyond which the reasons are a compact model's
 
@@ -79,7 +79,8 @@ def export(model_file: Path, out: Path, data: Path | None, options: FileOptions)
             f"{out} would be an ONNX file; give {arg('out')} a name that ends in .onnx."
         )
     check_folder(out.parent, [out.name], [model_file, *filter(None, [data])])
-    check_exportable(model := load(model_file))
+    model = load(model_file)
+    check_exportable(model)
     if isinstance(model, CompactModel) and data is not None:
         warn("argument_ignored", f"The model is compact already, so {arg('data')} does nothing.")
     elif not isinstance(model, CompactModel):
@@ -91,6 +92,6 @@ def export(model_file: Path, out: Path, data: Path | None, options: FileOptions)
         with job_context(options, out.parent) as context:
             schema = predictor_of(model).schema
             assert schema is not None
-            model = compacted(model, read_dataset_to_score(data, schema, None, context))
+            model = compacted(model, read_dataset_to_score(as_source(data), schema, None, context))
     to_onnx(model, out)
     return model

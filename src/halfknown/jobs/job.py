@@ -9,12 +9,11 @@ from typing import Any, Generic, TypeVar
 from halfknown.core import threads
 from halfknown.core.errors import Issue, arg, collecting_issues, warn_of
 from halfknown.core.settings import check_count
-from halfknown.features.frames import is_frame
 from halfknown.jobs.options.shared import JobOptions, ResultOptions
 from halfknown.jobs.result import Result, check_results_folder
 from halfknown.tables.dataset import Dataset
 from halfknown.tables.formats.output import check_fits_excel
-from halfknown.tables.sources import JobContext, job_context, paths_among
+from halfknown.tables.sources import FrameSource, JobContext, Source, job_context, paths_among
 
 Rows = TypeVar("Rows", bound=Dataset)
 Outcome = TypeVar("Outcome")
@@ -32,7 +31,9 @@ class Job(ABC, Generic[Rows, Outcome]):
     ) -> None:
         """`sources` are all that it reads, its table first. Unfinished work goes in `folder`."""
         threads.count(options.jobs, "jobs")
-        self.sources, self.data, self.inputs = sources, sources[0], paths_among(*sources)
+        self.data: Source = sources[0]
+        self.frame = self.data.frame if isinstance(self.data, FrameSource) else None
+        self.sources, self.inputs = sources, paths_among(*sources)
         self.reading, self.folder = options.file_options(), folder
         self.scheduler, self.whole, self.n_jobs = scheduler, options.whole, options.jobs
 
@@ -94,8 +95,8 @@ class ResultJob(Job[Rows, Result]):
         self, outcome: Result, issues: list[Issue], dataset: Rows, context: JobContext
     ) -> Result:
         outcome._set_issues(issues)
-        if is_frame(self.data):  # now, as the frame may change
-            outcome._frame = outcome._table.collect(self.data)
+        if self.frame is not None:  # now, as the frame may change
+            outcome._frame = outcome._table.collect(self.frame)
         if self.folder is not None:
             outcome.save(self.folder, format=self.format)
         context.hand_over(dataset.table, outcome)

@@ -26,7 +26,7 @@ from halfknown.storage.model_file import load
 from halfknown.tables.dataset import Dataset, read_dataset_to_score
 from halfknown.tables.formats.output import check_fits_excel, check_folder, check_score_file
 from halfknown.tables.label_column import as_label
-from halfknown.tables.sources import JobContext, as_data
+from halfknown.tables.sources import JobContext, as_source
 
 
 class Scored(NamedTuple):
@@ -74,9 +74,11 @@ class ScoreJob(Job[Dataset, Scored]):
         self.summary_file = Path(options.summary) if options.summary else None
         model = options.model
         self.model_file = Path(model) if isinstance(model, str | os.PathLike) else None
+        if self.model_file is None and not isinstance(model, Result):
+            predictor_of(model)  # first, in case the model and the data were swapped
         folder = self.target.parent if self.target else None
         super().__init__(
-            options, [as_data(options.data), self.model_file], folder, options.scheduler
+            options, [as_source(options.data), self.model_file], folder, options.scheduler
         )
         check_reasons(options.reasons)
 
@@ -134,7 +136,7 @@ class ScoreJob(Job[Dataset, Scored]):
         if self.summary_file is not None:
             write_files(self.summary_file.parent, {self.summary_file.name: json_bytes(summary)})
         wanted = self.keep and self.target is None
-        return Scored(scores, summary, scores.collect(self.data) if wanted else None)
+        return Scored(scores, summary, scores.collect(self.frame) if wanted else None)
 
 
 def _summary(model: Any, table: FeatureTable, scores: ScoreTable, n_rows: int) -> dict[str, Any]:

@@ -29,7 +29,7 @@ from halfknown.jobs.tag_summary import (
 from halfknown.tables.bias_columns import feature_names
 from halfknown.tables.formats.output import encode_scores
 from halfknown.tables.label_column import as_label
-from halfknown.tables.sources import JobContext, as_data
+from halfknown.tables.sources import JobContext, Source, as_source
 from halfknown.tables.tag_dataset import TagDataset, TagSources, read_tag_dataset
 
 
@@ -68,7 +68,7 @@ class TagJob(ResultJob[TagDataset]):
     more_files = (TAG_SUMMARY,)
 
     def __init__(self, options: TagOptions) -> None:
-        data = as_data(options.data)
+        data = as_source(options.data)
         pairs = _table(options.pairs, "pairs")
         negative_pairs = _table(options.negative_pairs, "negative_pairs")
         super().__init__(options, [data, pairs, negative_pairs])
@@ -140,8 +140,8 @@ def _fit_and_rank(
     return Result(summary, model, scores, page, inputs, _files=files)
 
 
-def _table(given: Any, setting: str) -> Any:
-    return None if given is None else as_data(given, setting)
+def _table(given: Any, setting: str) -> Source | None:
+    return None if given is None else as_source(given, setting)
 
 
 def _by_tag(priors: Any, dataset: TagDataset) -> Any:

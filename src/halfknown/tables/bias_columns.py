@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from halfknown.core.arrays import Floats, Mask
-from halfknown.core.errors import InputError, arg
+from halfknown.core.errors import InputError, arg, warn_of
 from halfknown.core.labels import check_propensities
 from halfknown.features.cells import Table
 from halfknown.features.label_dates import parse_label_dates
@@ -40,7 +40,8 @@ def feature_names(setting: str, given: Any, dataset: Dataset) -> list[str]:
 
 
 def time_name(given: Any, dataset: Dataset) -> str:
-    if len(names := feature_names("time_column", given, dataset)) != 1:
+    names = feature_names("time_column", given, dataset)
+    if len(names) != 1:
         raise InputError(
             f"{arg('time_column')} takes one column; give any others to {arg('biased_by')}."
         )
@@ -60,7 +61,8 @@ def label_dates(
 
 
 def propensities_in(table: Table, name: str, decimal: str | None) -> Floats:
-    [columns], _ = parse_tables([table], {name: "number"}, Notation(decimal))
+    [columns], _, issues = parse_tables([table], {name: "number"}, Notation(decimal))
+    warn_of(issues)
     chances = columns[name].to_numpy().astype(float)
     check_propensities(chances, table.row_numbers, table.place(name))
     return chances

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from halfknown.core.arrays import Matrix
-from halfknown.core.errors import InputError, listing, warn, warn_of
+from halfknown.core.errors import InputError, Issue, listing, warn
 from halfknown.features.cells import Table
-from halfknown.features.column_filters import select_columns, warn_of_set_aside
+from halfknown.features.column_filters import select_columns, set_aside_issues
 from halfknown.features.findings import Findings
 from halfknown.features.formats import SPARSE, ColumnFormat, Formats
 from halfknown.features.names import Names
@@ -30,6 +30,7 @@ class TableFeatures:
     formats: Formats
     uses: dict[str, dict[str, Any]]  # what became of each column, as summary.json has it
     identifiers: Columns = field(default_factory=dict)  # set aside, but they tell rows apart
+    issues: list[Issue] = field(default_factory=list)  # of all tables that were read together
 
 
 def learn_features(
@@ -68,7 +69,8 @@ def learn_features(
             f"{tables[0].source} has no column to learn from{example}; add columns that describe "
             "each row."
         )
-    warn_of_set_aside(aside, chosen.identifiers)
+    issues = [*chosen.issues, *set_aside_issues(aside, chosen.identifiers)]
+    issues += [i for table, role in zip(tables, own, strict=True) for i in role.rounded_ids(table)]
     to_embed = [name for name in roles.embed if name in formats]
     dimensions, embeddings = embed_columns(chosen.columns, to_embed, options.embedding_model)
     for name, embedding in embeddings.items():
@@ -80,7 +82,7 @@ def learn_features(
     for table, role, columns, extra in zip(tables, own, chosen.columns, dimensions, strict=True):
         identifiers = {n: columns[n] for n in chosen.identifiers if columns[n].dtype == pl.String}
         frame = _frame(columns, formats, extra)
-        results.append(TableFeatures(table, role, frame, formats, uses, identifiers))
+        results.append(TableFeatures(table, role, frame, formats, uses, identifiers, issues))
     return results
 
 
@@ -92,11 +94,14 @@ def read_features_like(
         return TableFeatures(table, roles, _ready_made(table, trained), trained, {})
     alike = with_columns(table, trained)
     types = {name: form["type"] for name, form in trained.items()}
-    [columns], formats = parse_tables([alike], types, _notation(options), trained)
+    [columns], formats, issues = parse_tables([alike], types, _notation(options), trained)
     for name, form in formats.items():
-        warn_of(input_drift(alike, name, columns[name], form, trained[name]))
+        issues += input_drift(alike, name, columns[name], form, trained[name])
+    issues += roles.rounded_ids(table)
     dimensions = embed_again(columns, trained, options.embedding_model)
-    return TableFeatures(table, roles, _frame(columns, formats, dimensions), formats, {})
+    return TableFeatures(
+        table, roles, _frame(columns, formats, dimensions), formats, {}, {}, issues
+    )
 
 
 def read_partition(

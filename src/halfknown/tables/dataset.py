@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from halfknown.core.arrays import Floats, Ints, Mask, Matrix
-from halfknown.core.errors import InputError, arg, warn
+from halfknown.core.errors import InputError, arg, warn, warn_of
 from halfknown.core.subsample import Subsample, sample_limits
 from halfknown.features.cells import Table
 from halfknown.features.formats import SPARSE, Formats
@@ -23,13 +23,13 @@ from halfknown.tables.columns import (
     with_columns,
 )
 from halfknown.tables.formats.folder import PATH, SUBFOLDER
-from halfknown.tables.formats.partitioned import PartitionedTable
+from halfknown.tables.formats.partitioned import OpenTable, PartitionedTable
 from halfknown.tables.label_column import class_names
 from halfknown.tables.marking import check_class_subfolders
 from halfknown.tables.media import embeddings_in, learn_folders, read_folder_like
 from halfknown.tables.roles import ColumnRoles, RoleNames
 from halfknown.tables.sample import LabelRule, Sample, count_labels, needs_all_rows, sample_table
-from halfknown.tables.sources import JobContext, TableSource, holds_media, name_of
+from halfknown.tables.sources import JobContext, MediaSource, Source
 
 SCORE_SAMPLE = 20_000  # rows
 
@@ -50,6 +50,8 @@ class Dataset:
 
     @classmethod
     def from_sample(cls, sample: Sample, read: TableFeatures, **more: Any) -> Self:
+        """The issues that came of reading that sample are raised here, where it is kept."""
+        warn_of(read.issues)
         cells, content = read.cells, read.cells.content
         summary = {"files": [{"name": cells.source, **cells.about}], "columns": read.uses}
         if content and content.skipped is not None:
@@ -94,15 +96,15 @@ class Dataset:
 
 
 def open_for_training(
-    inputs: list[Any],
+    inputs: Sequence[Source],
     names: RoleNames,
     context: JobContext,
     method: str,
     labels: Sequence[str] = (),
-) -> list[TableSource]:
+) -> list[OpenTable]:
     """The table to rank, and then any table of positives. `labels` are further columns of those."""
     options = context.options
-    if any(map(holds_media, inputs)) and context.scheduler is None:
+    if any(isinstance(each, MediaSource) for each in inputs) and context.scheduler is None:
         return learn_folders(inputs, names, options)
     if options.embedding_model and not options.embed:
         raise InputError(
@@ -118,20 +120,26 @@ def open_for_training(
 
 
 def read_classes_dataset(
-    data: Any, label: str | None, id_column: str | None, context: JobContext, seed: int, method: str
+    data: Source,
+    label: str | None,
+    id_column: str | None,
+    context: JobContext,
+    seed: int,
+    method: str,
 ) -> tuple[Dataset, NDArray[Any]]:
     """For `classify`. Also each row's class, or None where it is unlabeled."""
-    if holds_media(data):
-        check_class_subfolders(data)
+    if isinstance(data, MediaSource):
+        check_class_subfolders(data.path)
         label, id_column = label or SUBFOLDER, id_column or PATH
     elif label is None:
         raise InputError(
-            f"{name_of(data)} is no folder; if it is a table, name its classes with {arg('label')}."
+            f"{data.name} is no folder; if it is a table, name its classes with {arg('label')}."
         )
     names = {"label": label, "id": id_column}
     [source] = open_for_training([data], names, context, method)
     roles = ColumnRoles.from_table(source.header, names, context.options)
-    strata = LabelRule(label := roles.named["label"])
+    label = roles.named["label"]
+    strata = LabelRule(label)
     table, counted = count_labels(source, strata)
     exact = roles.types.get(label) == "category"
     of_label = class_names(counted["label"].alias(label), counted["n"], exact=exact)
@@ -150,7 +158,7 @@ def read_classes_dataset(
 
 
 def read_dataset_to_score(
-    data: Any, schema: Schema, id_column: str | None, context: JobContext
+    data: Source, schema: Schema, id_column: str | None, context: JobContext
 ) -> Dataset:
     """For `score`. Of a large table, a sample settles how the columns are written."""
     options, formats = context.options, schema.column_formats
@@ -161,18 +169,17 @@ def read_dataset_to_score(
             f"The model decides which columns count and how, so {arg('type')} and {arg('ignore')} "
             "do nothing.",
         )
-    if options.embed or (options.embedding_model and not embeddings):
+    if options.embedding_model and not embeddings:
         warn(
             "argument_ignored",
-            f"The model decides what is embedded, so {arg('embed')} and {arg('embedding_model')} "
-            "do nothing here.",
+            f"The model embeds nothing, so {arg('embedding_model')} does nothing here.",
         )
-        context.options = options = replace(options, embed=())
-    if holds_media(data) and context.scheduler is None:
-        source = read_folder_like(data, formats, {"id": (id_column := id_column or PATH)}, options)
+    if isinstance(data, MediaSource) and context.scheduler is None:
+        id_column = id_column or PATH
+        source = read_folder_like(data.path, formats, {"id": id_column}, options)
     elif any(record.medium == "image" for record in embeddings.values()):
         raise InputError(
-            f"The model learnt from images; give it a folder, which {name_of(data)} is not."
+            f"The model learnt from images; give it a folder, which {data.name} is not."
         )
     else:
         texts = [*text_columns(formats), *filter(None, [schema.id_column])]
@@ -186,16 +193,19 @@ def read_dataset_to_score(
         formats = _by_position(formats, header, roles)
     if source.large and SPARSE not in formats:
         with_columns(header, formats)  # before the long work
-    table, counted = count_labels(source, strata := LabelRule(unlabeled=0))
+    strata = LabelRule(unlabeled=0)
+    table, counted = count_labels(source, strata)
     sample = sample_table(table, strata, counted, [SCORE_SAMPLE], seed=0)
-    read = read_features_like(sample.cells, formats, roles, options)
-    if SPARSE in formats and not schema.formats and not cast(Any, read.features)[:, :1].nnz:
+    dataset = Dataset.from_sample(sample, read_features_like(sample.cells, formats, roles, options))
+    if SPARSE in formats and not schema.formats and not cast(Any, dataset.features)[:, :1].nnz:
         warn(
             "svmlight_numbering",
             f"No row of {header.source} has feature 0, the first column of the matrix that the "
             "model was fitted on; if the file counts from 1, write it again with zero_based=True.",
         )
-    return Dataset.from_sample(sample, read)
+    if schema.columns:
+        warn_of(schema.unseen_values(schema.cells(dataset.parsed, "The model")))
+    return dataset
 
 
 def _by_position(formats: Formats, header: Table, roles: ColumnRoles) -> Formats:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -11,19 +11,18 @@ import numpy as np
 import polars as pl
 
 from halfknown.core.arrays import Mask
-from halfknown.core.errors import InputError, arg, collecting_issues, listing, warn, warn_of
+from halfknown.core.errors import InputError, arg, listing, warn
 from halfknown.core.targets import is_missing
 from halfknown.features.cells import text_of
 from halfknown.features.frames import is_frame
 from halfknown.features.names import Names, folded
-from halfknown.tables.formats.options import FileOptions, Request
-from halfknown.tables.formats.source import read_bytes, source_name
-from halfknown.tables.formats.table import read_table
+from halfknown.tables.formats.lists import read_list
+from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.formats.source import source_name
 from halfknown.tables.ids import EXACT_DIGITS, loose_ids, loosely, may_be_rounded
 from halfknown.tables.label_column import Marks, as_label, read_marks
 
 _MOST, _ENOUGH = 50, 3  # columns that are tried; ids that end alike
-OF_A_LIST = "several_sheets", "encoding_guessed"
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,7 @@ class IdList:
         """`whole_lines` is for ids such as file names, which may have spaces and commas in them."""
         if isinstance(given, pl.Series):
             return cls("the list of ids", [given])
-        with collecting_issues() as issues:
-            columns = _columns_of(given, name, options, whole_lines)
-        warn_of(issue for issue in issues if issue.code in OF_A_LIST)
+        columns = _columns_of(given, name, options, whole_lines)
         distinct = [text_of(cells).drop_nulls().unique(maintain_order=True) for cells in columns]
         return cls(source_name(given), distinct)
 
@@ -57,7 +54,7 @@ class IdList:
         counts = [int(each.sum()) for each in hits]
         # A rank or a row number matches many a table's ids by accident.
         unlike_ranks = [
-            n * (not _is_rank(cells)) for n, cells in zip(counts, self.columns, strict=True)
+            0 if _is_rank(cells) else n for n, cells in zip(counts, self.columns, strict=True)
         ]
         counts = unlike_ranks if 2 * max(unlike_ranks) > max(counts) else counts
         best, *others = sorted(range(len(counts)), key=lambda j: -counts[j])
@@ -88,34 +85,23 @@ def _is_rank(cells: pl.Series) -> bool:
 
 def _columns_of(path: Path, name: str, options: FileOptions, whole_lines: bool) -> list[pl.Series]:
     """The column called `name`. Failing that, each line whole, and then each column."""
-    data, source = read_bytes(path), source_name(path)
-    bare = FileOptions(encoding=options.encoding, header_row=0, footer_rows=0)
-    table = read_table(data, Request(source, bare, [name]))
-    columns = [text_of(cells) for cells in table.columns.values()][
-        : None if len(table) == 1 else _MOST
-    ]
-    if Names(table.columns).get(name) or Names({c for each in columns for c in each[:50] if c}).get(
-        name
-    ):
-        headed = replace(bare, header_row=None, footer_rows=None)
-        table = read_table(data, Request(source, headed, [name], [name]))
-        return [table.columns[Names(table.columns).require(name, f"{arg('id')} in {source}")]]
+    table, has_header = read_list(path, [name], options.encoding, whole_lines=whole_lines)
+    if has_header:
+        return [table.columns[Names(table.columns).require(name, f"{arg('id')} in {table.source}")]]
+    columns = [text_of(cells) for cells in table.columns.values()]
     if whole_lines and table.about["format"] == "text":
-        lines = replace(bare, encoding=table.about["encoding"], separator="\t")
-        return [pl.concat(read_table(data, Request(source, lines)).columns.values())]
+        return [pl.concat(columns)]
     if len(table) > 1 and len(columns) > 1:
         if columns[0][0] is None and _is_rank(columns[0]):  # as pandas and R write a series
             columns = [cells[1:] for cells in columns]
-        return [columns[0].clear(), *columns]
+        return [columns[0].clear(), *columns[:_MOST]]
     whole = pl.concat(columns)
     words = whole.str.extract_all(r"\S+")
     if not (words.list.len() > 1).any():
         return [whole]
-    return (
-        [whole, words.explode()]
-        if len(whole) == 1
-        else [whole, words.list.first(), words.list.last()]
-    )
+    if len(whole) == 1:
+        return [whole, words.explode()]
+    return [whole, words.list.first(), words.list.last()]
 
 
 def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
@@ -132,7 +118,8 @@ def as_paths_in(folder: Path, paths: pl.Series, listed: pl.Series) -> pl.Series:
         for path in (entry, plain, *(own.join(steps[n:]) for n in range(1, len(steps)))):
             if path in present:
                 return path
-        if len(alike := by_name.get(folded(plain), [plain])) > 1:
+        alike = by_name.get(folded(plain), [plain])
+        if len(alike) > 1:
             raise InputError(
                 f"{entry!r} on the list of positives could be any of {listing(alike, 3)}; list "
                 f"each file by its path within {folder}."
@@ -159,7 +146,8 @@ def matched_ids(ids: pl.Series, listed: pl.Series, source: str) -> tuple[dict[st
         alike: dict[str, list[str]] = {}
         for id_ in present:
             alike.setdefault(loosely(id_), []).append(id_)
-        near = {id_: rows[0] for id_ in strays if len(rows := alike.get(loosely(id_), [])) == 1}
+        candidates = {id_: alike.get(loosely(id_), []) for id_ in strays}
+        near = {id_: rows[0] for id_, rows in candidates.items() if len(rows) == 1}
         if near:
             was, now = next(iter(near.items()))
             warn(
@@ -199,7 +187,8 @@ def marks_of(
     )
     if on_list is None:
         return marks
-    if (both := on_list & marks.negative).any():
+    both = on_list & marks.negative
+    if both.any():
         raise InputError(
             f"Row {rows[int(both.argmax())]} (counting from 0) is on the list of positives but "
             f"labelled {negative!r}; correct one of the two."

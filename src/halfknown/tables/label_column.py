@@ -122,7 +122,8 @@ def class_names(cells: pl.Series, counts: pl.Series, *, exact: bool) -> dict[str
         )
     classes = sorted({name for name in names.values() if name is not None})
     single = set(map(plain_label, classes))
-    if not exact and (lists := [c for c in classes if len(single & set(_tags(c))) > 1]):
+    lists = [name for name in classes if len(single & set(_tags(name))) > 1]
+    if lists and not exact:
         warn(
             "label_lists",
             f"{listing(lists, 3)} in column {cells.name!r} seems to list several classes, but was "

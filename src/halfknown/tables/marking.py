@@ -10,7 +10,7 @@ from halfknown.core.errors import InputError, arg, listing, suggestion
 from halfknown.features.names import Names
 from halfknown.tables.formats.folder import PATH, SUBFOLDER, Folder, medium_of
 from halfknown.tables.roles import RoleNames
-from halfknown.tables.sources import as_data, holds_media
+from halfknown.tables.sources import MediaSource, Source, as_source
 
 _POSITIVE = {"positive", "positives", "pos", "yes", "true", "1"}
 _NEGATIVE = {"negative", "negatives", "neg", "no", "false", "0"}
@@ -27,18 +27,19 @@ class Marking:
 
 def locate_positives(
     data: Any, positives: Any, unlabeled: Any, names: RoleNames, marking: Marking
-) -> tuple[list[Any], RoleNames, Marking]:
+) -> tuple[list[Source], RoleNames, Marking]:
     """The table to rank and any table of positives, with what a folder leaves unsaid filled in."""
     marked = names["label"] is not None or marking.id_list is not None
     if data is None and positives is not None and unlabeled is not None:
         if not (marked or marking.positive or marking.negative):
-            tables = [as_data(unlabeled, "unlabeled"), as_data(positives, "positives")]
-            if holds_media(tables[0]):
+            tables = [as_source(unlabeled, "unlabeled"), as_source(positives, "positives")]
+            if isinstance(tables[0], MediaSource):
                 names = {**names, "id": names["id"] or PATH}
             return tables, names, marking
     elif data is not None and positives is None and unlabeled is None:
-        if holds_media(data := as_data(data)):
-            return [data], *_marked_by_subfolder(data, names, marking)
+        source = as_source(data)
+        if isinstance(source, MediaSource):
+            return [source], *_marked_by_subfolder(source.path, names, marking)
         if marking.id_list is not None and names["id"] is None:
             raise InputError(
                 f"{arg('positive_ids')} needs the column of ids; name it with {arg('id')}."
@@ -49,7 +50,7 @@ def locate_positives(
                 f"{arg('label')}."
             )
         if marked:
-            return [data], names, marking
+            return [source], names, marking
     raise InputError(
         f"It is unclear where the known positives are; give either the data with {arg('label')} or "
         f"{arg('positive_ids')}, or {arg('positives')} with {arg('unlabeled')}."
@@ -86,7 +87,8 @@ def marked_subfolders(
                 f"{listing(names)}, or name two folders with {arg('positives')} and "
                 f"{arg('unlabeled')}."
             )
-        if (name := Names(names).get(path.name)) is None:
+        name = Names(names).get(path.name)
+        if name is None:
             raise InputError(
                 f"{root} has no subfolder {text!r} for {arg(flag)}; {suggestion(text, names)}"
             )
@@ -113,7 +115,8 @@ def check_class_subfolders(root: Path) -> None:
 
 def _labels(root: Path, other_cure: str) -> pl.Series:
     folder = Folder.at(root)
-    folder.keep_only(medium := medium_of([folder]))
+    medium = medium_of([folder])
+    folder.keep_only(medium)
     labels = folder.table(medium).columns[SUBFOLDER]
     if not labels.count():
         raise InputError(

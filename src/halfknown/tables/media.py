@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,10 +16,9 @@ from halfknown.tables.embeddings.pretrained import DEFAULTS, Embedding, Pretrain
 from halfknown.tables.embeddings.vectors import embed_texts, key_of
 from halfknown.tables.formats.folder import PATH, SUBFOLDER, Folder, medium_of, names_files
 from halfknown.tables.formats.options import FileOptions, Medium
-from halfknown.tables.formats.partitioned import TableInMemory
-from halfknown.tables.formats.source import is_folder
+from halfknown.tables.formats.partitioned import OpenTable, TableInMemory
 from halfknown.tables.roles import ColumnRoles, RoleNames
-from halfknown.tables.sources import TableSource, name_of
+from halfknown.tables.sources import MediaSource, Source
 
 PREVIEW_LENGTH = 300
 
@@ -67,19 +65,21 @@ def embed_again(columns: Columns, formats: Formats, model_name: str | None) -> l
 
 
 def learn_folders(
-    paths: Sequence[Any], names: RoleNames, options: FileOptions
-) -> list[TableSource]:
+    sources: Sequence[Source], names: RoleNames, options: FileOptions
+) -> list[OpenTable]:
     """Each folder as a table with a row for each file, and the files' content as its features."""
-    if others := [path for path in paths if not (isinstance(path, Path) and is_folder(path))]:
-        raise InputError(
-            f"{name_of(others[0])} is no folder; give either two folders or two tables."
-        )
+    for source in sources:
+        if not isinstance(source, MediaSource):
+            raise InputError(
+                f"{source.name} is no folder of images or texts; give either two folders or two "
+                "tables."
+            )
     if options.embed or options.ignore or options.types:
         raise InputError(
             "A folder is learnt from by its files' content alone, which is always embedded; "
             f"leave out {arg('embed')}, {arg('ignore')} and {arg('type')}."
         )
-    folders = [Folder.at(path) for path in paths]
+    folders = [Folder.at(source.path) for source in sources if isinstance(source, MediaSource)]
     medium = medium_of(folders)
     _prepare(folders, medium, names, options)
     model = Pretrained.find(options.embedding_model or DEFAULTS[medium])
@@ -92,7 +92,7 @@ def learn_folders(
 
 def read_folder_like(
     path: Path, formats: Formats, names: RoleNames, options: FileOptions
-) -> TableSource:
+) -> OpenTable:
     """For a model that learnt from folders, or from nothing but one embedded column."""
     embeddings = embeddings_in(formats)
     if len(formats) > 1 or not embeddings:
@@ -135,7 +135,7 @@ def _read(
 
 def _source(
     folder: Folder, read: _Read, name: str, embedding: Embedding, options: FileOptions
-) -> TableSource:
+) -> OpenTable:
     """`name` is what the files' content is called among the columns."""
     vectors, keys, preview, texts = read
     features = embedding.columns(name, vectors)

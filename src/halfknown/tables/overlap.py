@@ -9,12 +9,12 @@ import polars as pl
 from scipy import sparse
 
 from halfknown.core.arrays import Ints, Mask
-from halfknown.core.errors import InputError, arg, warn
-from halfknown.features.cells import as_typed, text_of
+from halfknown.core.errors import InputError, Issue, arg, warn, warn_of
+from halfknown.features.cells import Table, as_typed, text_of
 from halfknown.features.formats import Formats
 from halfknown.tables.columns import TableFeatures, read_partition, text_columns
-from halfknown.tables.formats.options import Request
-from halfknown.tables.formats.partitioned import Partition, PartitionedTable
+from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.formats.partitioned import PartitionedTable
 from halfknown.tables.ids import loose_ids
 
 _ENOUGH_PAIRS, MIN_AGREEMENT = 10, 0.2
@@ -42,7 +42,8 @@ def find_overlap(
 
     Where `u` is only a sample, `equal` is of all the rows.
     """
-    match = overlap_by_id(u, p, u_ids, p_ids)
+    match, issues = overlap_by_id(u, p, u_ids, p_ids)
+    warn_of(issues)
     if match is not None and u_ids is not None and p_ids is not None:
         # Where either row lacks an id, as many papers lack a DOI, the cells tell.
         u_keys = row_keys(u)
@@ -99,26 +100,25 @@ def comparable(read: TableFeatures) -> pl.DataFrame:
 def equal_rows_in(table: PartitionedTable, positives: TableFeatures) -> tuple[Ints, EqualRows]:
     """The rows of a large table that equal a positive. None if its rows repeat too often."""
     formats, ids = positives.formats, list(positives.identifiers)
-    request = table.request.with_text_of([*text_columns(formats), *ids])
+    table = table.with_text_of([*text_columns(formats), *ids])
     wanted, every = row_keys(comparable(positives)), len(table) // _KEYS + 1
-    compare = partial(_compare, request, formats, ids, wanted, every)
-    rows, keys = zip(*table.executor("Comparing", compare, table.partitions), strict=True)
+    compare = partial(_compare, table.request.options, formats, ids, wanted, every)
+    rows, keys = zip(*table.map("Comparing", compare), strict=True)
     indices = np.concatenate(rows)
     equal = EqualRows(len(indices), _share_repeated(pl.concat(keys)))
     return indices[:0] if equal.by_chance else indices, equal
 
 
 def _compare(
-    request: Request,
+    options: FileOptions,
     formats: Formats,
     ids: list[str],
     wanted: pl.Series,
     every: int,
-    partition: Partition,
+    table: Table,
 ) -> tuple[Ints, pl.Series]:
     """Also some of the keys, picked by their value, so that a row's copies come with it."""
-    table = partition.read(request)
-    features, _ = read_partition(table, formats, request.options)
+    features, _ = read_partition(table, formats, options)
     keys = row_keys(_compared(features, formats, (table.columns[name] for name in ids)))
     equal = keys.is_in(wanted.implode()).to_numpy()
     return table.row_numbers[equal], keys.filter(keys % every == 0)
@@ -139,7 +139,8 @@ def _compared(features: pl.DataFrame, formats: Formats, ids: Iterable[pl.Series]
 
 
 def _announced(match: Ints) -> Ints:
-    if count := (match >= 0).sum():
+    count = (match >= 0).sum()
+    if count:
         warn(
             "rows_in_both_files",
             f"{count:,} of the unlabeled rows also stand among the positives; they count as known "
@@ -150,14 +151,14 @@ def _announced(match: Ints) -> Ints:
 
 def overlap_by_id(
     u: pl.DataFrame, p: pl.DataFrame, u_ids: pl.Series | None, p_ids: pl.Series | None
-) -> Ints | None:
+) -> tuple[Ints | None, list[Issue]]:
     """None if the ids may each be a file's own, and rows with one id are no more alike than others.
 
     That is so when both files count from 1. Any other id that names one row in each file decides.
     """
     if u_ids is None or p_ids is None:
-        return None
-    match = _match_ids(u_ids, p_ids)
+        return None, []
+    match, issues = _match_ids(u_ids, p_ids)
     rows = np.flatnonzero(match >= 0)
     unique = all(ids.drop_nulls().n_unique() >= 0.9 * ids.count() for ids in (u_ids, p_ids))
     if len(rows) >= _ENOUGH_PAIRS and (not unique or _counts_up(p_ids)):
@@ -165,32 +166,33 @@ def overlap_by_id(
         alike = np.mean(ours == theirs)
         chance = np.mean(ours == np.roll(theirs, len(rows) // 2, axis=0))
         if alike - chance < MIN_AGREEMENT * (1 - chance):
-            warn(
+            issue = Issue(
                 "ids_disagree",
                 f"{len(rows):,} ids occur in both files, but those rows have little else in "
                 "common, so they were taken as different cases; if they are the same, check that "
                 "both files describe them in the same way.",
             )
-            return None
-    return match
+            return None, [*issues, issue]
+    return match, issues
 
 
-def _match_ids(u_ids: pl.Series, p_ids: pl.Series) -> Ints:
+def _match_ids(u_ids: pl.Series, p_ids: pl.Series) -> tuple[Ints, list[Issue]]:
     exact = _matches(u_ids.alias("key"), p_ids.alias("key"))
     u_keys, p_keys = (loose_ids(ids).alias("key") for ids in (u_ids, p_ids))
     loose = _matches(u_keys, p_keys)
     strays = np.flatnonzero((exact < 0) & (loose >= 0) & ~np.isin(loose, exact))
-    if len(strays):
-        one, other = p_ids[int(loose[strays[0]])], u_ids[int(strays[0])]
-        warn(
-            "ids_matched_loosely",
-            f"{len(strays):,} ids are written differently in the two files, as {one!r} and "
-            f"{other!r} are; they were taken to be the same.",
-            u_ids.name,
-        )
-    exact = exact.copy()
-    exact[strays] = loose[strays]
-    return exact
+    if not len(strays):
+        return exact, []
+    one, other = p_ids[int(loose[strays[0]])], u_ids[int(strays[0])]
+    issue = Issue(
+        "ids_matched_loosely",
+        f"{len(strays):,} ids are written differently in the two files, as {one!r} and {other!r} "
+        "are; they were taken to be the same.",
+        u_ids.name,
+    )
+    match = exact.copy()
+    match[strays] = loose[strays]
+    return match, [issue]
 
 
 def _counts_up(ids: pl.Series) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from halfknown.core.arrays import Floats, Ints, Mask
-from halfknown.core.errors import InputError, arg, collecting_issues, warn_of
+from halfknown.core.errors import InputError, arg
 from halfknown.core.sampling import Sampling
 from halfknown.core.subsample import (
     KNOWN_NEGATIVES,
@@ -20,12 +20,15 @@ from halfknown.core.subsample import (
     binary_strata,
     sample_limits,
 )
+from halfknown.estimators.pilot import Pilot, needs_pilot
 from halfknown.features.cells import Table, text_of
+from halfknown.features.formats import Formats
 from halfknown.tables.bias_columns import propensities_in
-from halfknown.tables.columns import TableFeatures, learn_features
+from halfknown.tables.columns import TableFeatures, learn_features, read_partition, text_columns
 from halfknown.tables.dataset import Dataset
 from halfknown.tables.formats.folder import PATH
 from halfknown.tables.formats.options import FileOptions
+from halfknown.tables.formats.partitioned import OpenTable
 from halfknown.tables.id_list import IdList, as_paths_in, marks_of
 from halfknown.tables.ids import loose_ids
 from halfknown.tables.marking import Marking
@@ -48,7 +51,7 @@ from halfknown.tables.sample import (
     count_labels,
     sample_table,
 )
-from halfknown.tables.sources import JobContext, TableSource, holds_media
+from halfknown.tables.sources import JobContext, MediaSource, Source
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,8 @@ class PUDataset(Dataset):
 
 
 def read_one_table(
-    data: Any,
-    source: TableSource,
+    data: Source,
+    source: OpenTable,
     names: RoleNames,
     marking: Marking,
     context: JobContext,
@@ -108,8 +111,14 @@ def read_one_table(
     by_label = zip(counted["label"], marked, strict=True)
     strata = replace(strata, of_label={label: s for label, s in by_label if s != UNLABELED_ROWS})
 
-    sample = sample_table(table, strata, counted, sample_limits(), seed, forced)
-    [read] = learn_features([sample.cells], names, context.options, sample.tops)
+    def draw(forced: ForcedRows) -> tuple[Sample, list[TableFeatures]]:
+        sample = sample_table(table, strata, counted, sample_limits(), seed, forced)
+        return sample, learn_features([sample.cells], names, context.options, sample.tops)
+
+    sample, [read] = draw(forced)
+    if by_score := _top_rows(sample, [read], seed):
+        del sample, read  # so that the two samples are never held together
+        sample, [read] = draw(forced | by_score)
     keys, own = group_keys(read), strata(sample.cells)
     dataset = PUDataset.from_sample(
         sample,
@@ -125,13 +134,14 @@ def read_one_table(
     )
     if unmatched is not None:
         dataset.summary["unmatched_ids"] = unmatched
-    if (content := sample.cells.content) and content.checksums is not None:
+    content = sample.cells.content
+    if content and content.checksums is not None:
         return dataset.only(~find_copies(content.checksums, ~dataset.listed))
     return dataset
 
 
 def read_two_tables(
-    sources: list[TableSource],
+    sources: list[OpenTable],
     names: RoleNames,
     sampling: Sampling,
     context: JobContext,
@@ -147,31 +157,53 @@ def read_two_tables(
             f"{sources[1].header.source} has more than {MAX_FORCED:,} positives; give all rows as "
             f"one table or folder, with a {arg('label')} column."
         )
-    table, counted = count_labels(sources[0], strata := LabelRule(id=own.named.get("id")))
+    strata = LabelRule(id=own.named.get("id"))
+    table, counted = count_labels(sources[0], strata)
     top = table.rows(np.arange(min(len(table), TOP_ROWS)))
     positives = paired(of_positives.whole(), top, pairs, own.named.values(), context.options.ignore)
     roles = ColumnRoles.from_table(positives, names, context.options, strict=False)
-    if table.large and (p_ids := roles.ids(positives)) is not None:
+    p_ids = roles.ids(positives)
+    if table.large and p_ids is not None:
         forced |= ForcedRows(frozenset(loose_ids(p_ids).drop_nulls()))
 
-    def read(forced: ForcedRows) -> tuple[Sample, list[TableFeatures]]:
+    def draw(forced: ForcedRows) -> tuple[Sample, list[TableFeatures]]:
         sample = sample_table(table, strata, counted, sample_limits(), seed, forced)
         tops = sample.tops and [*sample.tops, positives]
         return sample, learn_features([sample.cells, positives], names, context.options, tops)
 
-    with collecting_issues() as issues:
-        sample, (u, p) = read(forced)
-    equal = None
+    sample, (u, p) = draw(forced)
+    equal, more = None, _top_rows(sample, [u, p], seed)
     if sample.tops:
-        with collecting_issues():
-            ids = u.roles.ids(u.cells), p.roles.ids(p.cells)
-            by_id = overlap_by_id(comparable(u), comparable(p), *ids) is not None
-        indices, equal = (np.empty(0), None) if by_id else equal_rows_in(table, p)
-        if len(indices):  # a sample must have all rows that overlap, so it is drawn again
-            with collecting_issues() as issues:
-                sample, (u, p) = read(replace(forced, row_indices=(*forced.row_indices, *indices)))
-    warn_of(issues)
+        by_id, _ = overlap_by_id(comparable(u), comparable(p), u.roles.ids(u.cells), p_ids)
+        if by_id is None:  # a sample must have all rows that overlap
+            indices, equal = equal_rows_in(table, p)
+            more |= ForcedRows(row_indices=tuple(indices))
+    if more:
+        del sample, u  # so that the two samples are never held together
+        sample, (u, p) = draw(forced | more)
     return _joined(Dataset.from_sample(sample, u), u, p, sampling, equal, context.options)
+
+
+def _top_rows(sample: Sample, read: list[TableFeatures], seed: int) -> ForcedRows:
+    """Those for a second sample, if the first will not do. Any second table is of positives."""
+    n_more = sum(len(each.cells) for each in read[1:])
+    strata = np.append(sample.strata(sample.cells), np.full(n_more, KNOWN_POSITIVES))
+    if not needs_pilot(strata, np.append(sample.weights, np.ones(n_more))):
+        return ForcedRows()
+    formats, table = read[0].formats, sample.table
+    features = pl.concat(cast(pl.DataFrame, each.features) for each in read)
+    pilot = Pilot.fit(features, formats, strata, seed)
+    unlabeled = partial(_unlabeled, sample.strata, formats, table.request.options)
+    rows = pilot.top_rows(table.with_text_of(text_columns(formats)), unlabeled)
+    return ForcedRows(row_indices=tuple(rows.tolist()), n_replaced=len(rows))
+
+
+def _unlabeled(
+    rule: LabelRule, formats: Formats, options: FileOptions, table: Table
+) -> tuple[Ints, pl.DataFrame]:
+    features, _ = read_partition(table, formats, options)
+    rows = rule(table) == rule.unlabeled
+    return table.row_numbers[rows], features.filter(rows)
 
 
 def _joined(
@@ -219,7 +251,8 @@ def _joined(
     )
     labels: dict[str, Any] = {"known": known, "negative": np.zeros_like(known), "overlap": overlap}
     labels["propensity"] = _propensities([u, p], options)
-    if (dates := _label_dates(p)) is not None:  # a row that is in both tables keeps its date
+    dates = _label_dates(p)
+    if dates is not None:  # a row that is in both tables keeps its date
         labels["labeled_at"] = pl.concat([dates.extend_constant(None, 1)[match], dates])
         joined = replace(joined, roles=replace(u.roles, named=p.roles.named | u.roles.named))
     elif "labeled_at" in u.roles.named:
@@ -228,15 +261,19 @@ def _joined(
 
 
 def listed_ids(
-    data: Any, header: Table, given: Path | pl.Series | None, id_column: str, options: FileOptions
+    data: Source,
+    header: Table,
+    given: Path | pl.Series | None,
+    id_column: str,
+    options: FileOptions,
 ) -> IdList | None:
     if given is None:
         return None
-    listed = IdList.read(given, id_column, options, whole_lines=holds_media(data))
-    if holds_media(data):
-        paths = [as_paths_in(data, header.columns[PATH], cells) for cells in listed.columns]
-        return replace(listed, columns=paths)
-    return listed
+    if not isinstance(data, MediaSource):
+        return IdList.read(given, id_column, options)
+    listed = IdList.read(given, id_column, options, whole_lines=True)
+    paths = [as_paths_in(data.path, header.columns[PATH], cells) for cells in listed.columns]
+    return replace(listed, columns=paths)
 
 
 def with_negatives(dataset: PUDataset, listed: IdList | None) -> PUDataset:
@@ -245,7 +282,8 @@ def with_negatives(dataset: PUDataset, listed: IdList | None) -> PUDataset:
         return dataset
     assert dataset.ids is not None
     rows, _ = listed.match(dataset.ids)
-    if (both := rows & (dataset.known | dataset.overlap)).any():
+    both = rows & (dataset.known | dataset.overlap)
+    if both.any():
         raise InputError(
             f"{dataset.ids[int(both.argmax())]!r} is a known positive, but also stands in "
             f"{listed.source} as a negative; correct one of the two."

@@ -1,12 +1,12 @@
 """Which of a table's columns the user has named, and for what."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
-from halfknown.core.errors import InputError, arg, warn
+from halfknown.core.errors import InputError, Issue, arg
 from halfknown.features.cells import Table, text_of
 from halfknown.features.formats import ColumnType
 from halfknown.features.names import Names
@@ -74,17 +74,22 @@ class ColumnRoles:
 
     def ids(self, table: Table) -> pl.Series | None:
         """As text, so that they keep their zeros."""
-        if (name := self.named.get("id")) is None:
-            return None
-        cells = text_of(table.columns[name])
-        if (rounded := cells.head(10_000).str.contains(_ROUNDED)).any():
-            warn(
+        name = self.named.get("id")
+        return None if name is None else text_of(table.columns[name]).alias(name)
+
+    def rounded_ids(self, table: Table) -> Iterator[Issue]:
+        if "id" not in self.named:
+            return
+        name = self.named["id"]
+        top = text_of(table.columns[name].head(10_000))
+        rounded = top.filter(top.str.contains(_ROUNDED))
+        if len(rounded):
+            yield Issue(
                 "ids_rounded",
-                f"Ids such as {cells[rounded.arg_true()[0]]!r} in {table.source} seem to have been "
-                "rounded by a spreadsheet; export them again as text.",
+                f"Ids such as {rounded[0]!r} in {table.source} seem to have been rounded by a "
+                "spreadsheet; export them again as text.",
                 name,
             )
-        return cells.alias(name)
 
 
 def _copies(table: Table, name: str) -> list[str]:

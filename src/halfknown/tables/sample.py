@@ -10,12 +10,11 @@ import polars as pl
 
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.errors import InputError, arg
-from halfknown.core.subsample import KNOWN_POSITIVES, UNLABELED_ROWS, PartitionDraw, sample_weights
+from halfknown.core.subsample import KNOWN_POSITIVES, UNLABELED_ROWS, draw
 from halfknown.features.cells import Table, text_of
 from halfknown.features.column_filters import FIRST_ROWS
-from halfknown.tables.formats.partitioned import PartitionedTable
+from halfknown.tables.formats.partitioned import OpenTable, PartitionedTable
 from halfknown.tables.ids import loosely_among
-from halfknown.tables.sources import TableSource
 
 MAX_LABELS = 10_000  # different ones in a partition of a large table
 MAX_FORCED = 500_000
@@ -57,6 +56,9 @@ class ForcedRows:
     row_indices: tuple[int, ...] = ()
     n_replaced: int = 0  # unlabeled rows that are not drawn, to make room for these
 
+    def __bool__(self) -> bool:
+        return bool(self.loose_ids or self.row_indices)
+
     def __or__(self, other: Self) -> Self:
         ids, indices = self.loose_ids | other.loose_ids, self.row_indices + other.row_indices
         return type(self)(ids, indices, self.n_replaced + other.n_replaced)
@@ -84,7 +86,7 @@ class Sample:
 
 
 def count_labels(
-    source: TableSource, strata: LabelRule, loose_ids: frozenset[str] = frozenset()
+    source: OpenTable, strata: LabelRule, loose_ids: frozenset[str] = frozenset()
 ) -> tuple[PartitionedTable, pl.DataFrame]:
     """The table, and its distinct labels with any of these ids, each standing for its rows.
 
@@ -113,19 +115,19 @@ def sample_table(
         return Sample(table.whole(), np.ones(len(table)), table, strata)
     forced = forced or ForcedRows()
     limits = [*limits[:-1], limits[-1] - forced.n_replaced]
-    draws = PartitionDraw.for_partitions(counts, limits, np.random.default_rng(seed))
-    cells = table.gather(partial(_choose, strata, forced), dict(enumerate(draws)))
-    sure = forced(cells, strata.id)
+    is_forced = partial(forced, id_column=strata.id)
+    cells, weights = draw(table, strata, counts, limits, np.random.default_rng(seed), is_forced)
+    sure = is_forced(cells)
     if sure.sum() > MAX_FORCED:
         raise InputError(
             f"{sure.sum():,} rows of {cells.source} match a known positive or a checked row, and "
             f"the limit is {MAX_FORCED:,}; mark the positives in a {arg('label')} column, and give "
             f"an {arg('id')} that is different in every row."
         )
-    return Sample(cells, sample_weights(strata(cells), counts.sum(axis=0), sure), table, strata)
+    return Sample(cells, weights, table, strata)
 
 
-def needs_all_rows(what: str, source: TableSource) -> None:
+def needs_all_rows(what: str, source: OpenTable) -> None:
     if source.large:
         raise InputError(
             f"{what} needs all of {source.header.source} in memory, but it is read in pieces; do "
@@ -144,7 +146,3 @@ def _tally(strata: LabelRule, loose_ids: frozenset[str], large: bool, table: Tab
     shown = pl.when(maybe | (row < 3)).then("id")  # the first few, for a message
     groups = keys.with_row_index("row").group_by("label", shown, maintain_order=True)
     return groups.agg(row.first(), n=pl.len())
-
-
-def _choose(strata: LabelRule, forced: ForcedRows, table: Table, draw: PartitionDraw) -> Mask:
-    return draw.rows(strata(table)) | forced(table, strata.id)

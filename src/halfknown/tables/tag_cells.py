@@ -45,7 +45,8 @@ def listed_tags(cells: pl.Series, separator: str) -> pl.DataFrame:
     frame = text_of(cells).to_frame("cell").with_row_index("at").drop_nulls()
     frame = frame.with_columns(cell.str.replace_all(rf"np\.\w+\(({_QUOTED}|[\d.]+)\)", "${1}"))
     records = frame["cell"].filter(frame["cell"].str.contains(_RECORDS))
-    if len(nameless := records.filter(~records.str.contains(_NAME))):
+    nameless = records.filter(~records.str.contains(_NAME))
+    if len(nameless):
         raise InputError(
             f"The tags are records without a name, such as {nameless[0][:80]!r}; give plain lists."
         )
@@ -135,14 +136,15 @@ class Vocabulary:
             for part in parts or [spelling]:
                 name = names.setdefault(tag_key(part), _unescaped(part))
                 meanings.append((spelling, name))
-                slips += [(part, name)] * (_unescaped(part) != name)
+                if _unescaped(part) != name:
+                    slips.append((part, name))
         if slips:
+            shown = "; ".join(f"{slip!r} as {name!r}" for slip, name in slips[:3])
+            more = f", and {len(slips) - 3:,} more" if len(slips) > 3 else ""
             warn(
                 "tags_merged",
                 f"Tags in {where} that differ only in case or spacing were read as one: "
-                + "; ".join(f"{slip!r} as {name!r}" for slip, name in slips[:3])
-                + f", and {len(slips) - 3:,} more" * (len(slips) > 3)
-                + ". If they are different tags, give them different names.",
+                f"{shown}{more}. If they are different tags, give them different names.",
             )
         places = {name: j for j, name in enumerate(names.values())}
         schema = pl.Schema({"tag": pl.String, "place": pl.Int64})
@@ -156,10 +158,8 @@ class Vocabulary:
 
     def with_spellings(self, spellings: Iterable[str]) -> Self:
         """Further ones, of which those that mean no known tag are passed over."""
-        places, known = (
-            {tag_key(name): j for j, name in enumerate(self.names)},
-            {*self.places["tag"]},
-        )
+        places = {tag_key(name): j for j, name in enumerate(self.names)}
+        known = {*self.places["tag"]}
         more = [
             (s, places[tag_key(s)]) for s in spellings if s not in known and tag_key(s) in places
         ]

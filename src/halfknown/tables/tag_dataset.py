@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.arrays import Ints, Mask
 from halfknown.core.errors import InputError, arg, listing, warn_of
+from halfknown.core.subsample import draw
 from halfknown.core.tags import MAX_TAGS, MIN_KNOWN
 from halfknown.features.cells import Table, text_of
 from halfknown.judging.diagnostics.weak_tags import tags_left_out
@@ -19,7 +20,7 @@ from halfknown.tables.formats.partitioned import PartitionedTable
 from halfknown.tables.pu_dataset import group_keys, numbered
 from halfknown.tables.roles import ColumnRoles, RoleNames
 from halfknown.tables.sample import LabelRule, Sample
-from halfknown.tables.sources import JobContext, holds_media
+from halfknown.tables.sources import JobContext, MediaSource, Source
 from halfknown.tables.tag_cells import separator_pattern, tag_key
 from halfknown.tables.tag_pairs import TagPairs
 from halfknown.tables.tag_reader import TagReader, tag_columns
@@ -32,8 +33,8 @@ class TagSources(NamedTuple):
     """Where the user says that the tags are, by the arguments of `tag`."""
 
     tags: list[str]
-    pairs: Any
-    negative_pairs: Any
+    pairs: Source | None
+    negative_pairs: Source | None
     negative: str | None
     separator: str | None
 
@@ -55,10 +56,10 @@ class TagDataset(Dataset):
 
 
 def read_tag_dataset(
-    data: Any, given: TagSources, names: RoleNames, context: JobContext, seed: int
+    data: Source, given: TagSources, names: RoleNames, context: JobContext, seed: int
 ) -> TagDataset:
     options = context.options
-    names = {**names, "id": names["id"] or (PATH if holds_media(data) else None)}
+    names = {**names, "id": names["id"] or (PATH if isinstance(data, MediaSource) else None)}
     separator = None if given.separator is None else separator_pattern(given.separator)
     lists = _read_pairs(given, names["id"], context)
     in_table = [] if lists[0] else given.tags
@@ -74,7 +75,7 @@ def read_tag_dataset(
     reader = replace(reader, vocabulary=vocabulary.only(kept))
 
     whole = bool(source.header.content or options.embed) or context.whole
-    sample = _sample(table, reader, counts[kept], seed, whole=whole)
+    sample = _sample(table, reader, seed, whole=whole)
     options = replace(options, ignore=[*options.ignore, *columns])
     [read] = learn_features([sample.cells], names, options, sample.tops)
     read.uses.update({name: {"use": "tags"} for name in columns})
@@ -85,6 +86,7 @@ def read_tag_dataset(
         )
     left_out = dict(zip(vocabulary.names, counts.tolist(), strict=True))
     n_known = {vocabulary.names[j]: left_out.pop(vocabulary.names[j]) for j in kept}
+    keys = group_keys(read)
     return TagDataset.from_sample(
         sample,
         read,
@@ -95,7 +97,7 @@ def read_tag_dataset(
         left_out=left_out,
         known=known,
         negative=negative,
-        groups=None if (keys := group_keys(read)) is None else numbered(keys),
+        groups=None if keys is None else numbered(keys),
     )
 
 
@@ -105,7 +107,8 @@ def masks_of(reader: TagReader, table: Table) -> Mask:
     masks = np.zeros((2, len(table), len(reader.vocabulary.names)), dtype=bool)
     for mask, pairs in zip(masks, reader(table), strict=True):
         mask[*pairs.T] = True
-    if (both := np.argwhere(masks[0] & masks[1])).size:
+    both = np.argwhere(masks[0] & masks[1])
+    if len(both):
         raise InputError(
             f"Row {table.row_numbers[both[0, 0]]} (counting from 0) has the tag "
             f"{reader.vocabulary.names[both[0, 1]]!r} both written and ruled out; correct one of "
@@ -120,7 +123,8 @@ def _check_one_row_each(ids: pl.Series, known: Mask, source: str) -> None:
     if len(np.unique(rows)) < len(rows):
         return
     each = pl.DataFrame({"id": ids.gather(rows), "tag": tags}).drop_nulls().unique()["id"]
-    if len(several := each.filter(each.is_duplicated())) > _REPEATED * len(each):
+    several = each.filter(each.is_duplicated())
+    if len(several) > _REPEATED * len(each):
         raise InputError(
             f"Ids such as {several.min()!r} have several rows in {source}, each with one tag. If a "
             f"tag holds for the id, give a table with one row for each id, and this one as "
@@ -142,12 +146,8 @@ def _read_pairs(
         return [None, None]
     if id_name is None:
         raise InputError(f"A table of pairs needs the column of ids; name it with {arg('id')}.")
-    name = ",".join(given.tags)
-    read = partial(TagPairs.read, id_name=id_name, tag_name=name or None, options=context.options)
-    return [
-        None if t is None else read(t, noun=noun)
-        for t, noun in zip(tables, ("pairs", "negative pairs"), strict=True)
-    ]
+    tag_name = ",".join(given.tags) or None
+    return [None if t is None else TagPairs.read(t, id_name, tag_name, context) for t in tables]
 
 
 def _learnable(names: list[str], counts: Ints, n_open: Ints) -> list[int]:
@@ -155,45 +155,47 @@ def _learnable(names: list[str], counts: Ints, n_open: Ints) -> list[int]:
     order = np.argsort(-counts, kind="stable").tolist()
     kept = [j for j in order if MIN_KNOWN <= counts[j] < n_open[j]]
     if not kept:
+        found = f" (the commonest are {listing((names[j] for j in order), 3)})" if names else ""
         raise InputError(
-            f"No tag is written on {MIN_KNOWN} or more rows and left open on others"
-            + f" (the commonest are {listing((names[j] for j in order), 3)})" * bool(names)
-            + f"; tag more rows, or check {arg('tags')} and {arg('negative')}."
+            f"No tag is written on {MIN_KNOWN} or more rows and left open on others{found}"
+            f"; tag more rows, or check {arg('tags')} and {arg('negative')}."
         )
     if len(kept) > MAX_TAGS:
         raise InputError(
             f"{len(kept):,} tags are written on {MIN_KNOWN} or more rows, and the limit is "
             f"{MAX_TAGS:,}; keep the commonest, or give some of them at a time."
         )
-    rare, everywhere = (
-        [names[j] for j in order if m[j]]
-        for m in (counts < MIN_KNOWN, counts >= np.maximum(n_open, MIN_KNOWN))
-    )
+    rare = [names[j] for j in order if counts[j] < MIN_KNOWN]
+    everywhere = [names[j] for j in order if counts[j] >= max(n_open[j], MIN_KNOWN)]
     warn_of(tags_left_out(rare, everywhere))
     return kept
 
 
-def _sample(
-    table: PartitionedTable, reader: TagReader, counts: Ints, seed: int, *, whole: bool
-) -> Sample:
-    """Half of it is drawn evenly from all rows, and half from each tag's rows."""
-    most, rule = min(MAX_ROWS if table.large else len(table), MAX_CELLS // len(counts)), LabelRule()
+def _sample(table: PartitionedTable, reader: TagReader, seed: int, *, whole: bool) -> Sample:
+    """Half of it is spread evenly over all rows, and half evenly over the tags.
+
+    A row's stratum is its rarest tag, so every tag gets its part, or else all of its rows.
+    """
+    assert reader.vocabulary is not None
+    n_tags = len(reader.vocabulary.names)
+    most = min(MAX_ROWS if table.large else len(table), MAX_CELLS // n_tags)
     if len(table) <= most or whole:
-        return Sample(table.whole(), np.ones(len(table)), table, rule)
-    chances = partial(_chances, reader, most / 2 / len(table), most / 2 / len(counts) / counts)
-    cells = table.gather(
-        partial(_drawn, chances, seed), dict.fromkeys(range(len(table.partitions)))
-    )
-    weights = 1 / chances(cells)
-    return Sample(cells, weights * len(table) / weights.sum(), table, rule)
+        return Sample(table.whole(), np.ones(len(table)), table, LabelRule())
+    counts = np.array(list(table.map("Counting", partial(_count_strata, reader, n_tags))))
+    shares = counts.sum(axis=0) / len(table) + np.append(0, np.full(n_tags, 1 / n_tags))
+    limits = np.ceil(most / 2 * shares).astype(int).tolist()
+    rng = np.random.default_rng(seed)
+    cells, weights = draw(table, partial(_strata, reader), counts, limits, rng)
+    return Sample(cells, weights, table, LabelRule())
 
 
-def _chances(reader: TagReader, of_any: float, of_each_tag: Floats, table: Table) -> Floats:
+def _strata(reader: TagReader, table: Table) -> Ints:
+    """The tags are numbered from 1 here, the commonest first. A row without any has 0."""
     rows, tags = reader(table)[0].T
-    return np.minimum(of_any + np.bincount(rows, of_each_tag[tags], len(table)), 1.0)
+    strata = np.zeros(len(table), dtype=int)
+    np.maximum.at(strata, rows, tags + 1)
+    return strata
 
 
-def _drawn(chances: Any, seed: int, table: Table, _: None) -> Mask:
-    """Each row has the same draw, however the table was cut into partitions."""
-    draws = np.random.PCG64(seed).advance(int(table.row_numbers[0]))
-    return np.random.Generator(draws).random(len(table)) < chances(table)
+def _count_strata(reader: TagReader, n_tags: int, table: Table) -> Ints:
+    return np.bincount(_strata(reader, table), minlength=n_tags + 1)

@@ -12,11 +12,9 @@ from halfknown.core.arrays import Ints
 from halfknown.core.errors import InputError, arg, listing, warn
 from halfknown.features.cells import Table, text_of
 from halfknown.features.names import Names, folded
-from halfknown.tables.formats.options import Request
-from halfknown.tables.formats.partitioned import Partition, PartitionedTable
+from halfknown.tables.formats.partitioned import OpenTable, PartitionedTable
 from halfknown.tables.ids import loosely_among
 from halfknown.tables.label_column import plain_label
-from halfknown.tables.sources import TableSource
 from halfknown.tables.tag_cells import (
     BETWEEN_TAGS,
     COMMAS,
@@ -67,7 +65,7 @@ class TagReader:
         return [pairs.select("at", "place").unique().sort(pl.all()).to_numpy() for pairs in each]
 
     def settled(
-        self, source: TableSource, lists: list[TagPairs | None], separator: str | None
+        self, source: OpenTable, lists: list[TagPairs | None], separator: str | None
     ) -> tuple[Self, PartitionedTable, Ints]:
         """Ready for use, after a look at the whole table.
 
@@ -89,7 +87,8 @@ class TagReader:
         else:
             _warn_of_counts(seen - {self.negative}, self.columns)
 
-        where = f"the column{'s' * (len(self.columns) > 1)} {listing(self.columns, 3)}"
+        noun = "columns" if len(self.columns) > 1 else "column"
+        where = f"the {noun} {listing(self.columns, 3)}"
         guessed = bool(reader.separator or lists[0]) and not separator
         vocabulary, counts = reader._counted(table, lists[0].source if lists[0] else where, guessed)
         return replace(reader, vocabulary=vocabulary), table, counts
@@ -97,7 +96,7 @@ class TagReader:
     def _counted(
         self, table: PartitionedTable, where: str, guessed: bool
     ) -> tuple[Vocabulary, Ints]:
-        counted = table.executor("Counting", partial(_count, self, table.request), table.partitions)
+        counted = table.map("Counting", partial(_count, self))
         written, refused = (
             pl.concat(each).group_by("tag").sum() for each in zip(*counted, strict=True)
         )
@@ -128,15 +127,11 @@ def tag_columns(given: list[str], header: Table, taken: list[str]) -> list[str]:
         wild = "*" in part and not names.get(part) and fitting
         found += fitting if wild else [names.require(part, purpose)]
     for name in found:
-        if name in taken or name in header.repeated:
-            raise InputError(
-                f"{arg('tags')} names {name!r}, which "
-                + (
-                    "has another use too; give two columns."
-                    if name in taken
-                    else f"{header.source} has several of; rename all but one."
-                )
-            )
+        subject = f"{arg('tags')} names {name!r}, which"
+        if name in taken:
+            raise InputError(f"{subject} has another use too; give two columns.")
+        if name in header.repeated:
+            raise InputError(f"{subject} {header.source} has several of; rename all but one.")
     return list(dict.fromkeys(found))
 
 
@@ -165,18 +160,12 @@ def _look(
         ids = pl.concat([ids.head(3), ids.filter(loosely_among(ids, loose))]).drop_nulls()
     cells = [text_of(table.columns[name]).drop_nulls() for name in reader.columns]
     values = {value for each in cells for value in each.unique(maintain_order=True).head(_FEW)}
-    return (
-        ids,
-        values,
-        [
-            sum(int(c.str.contains(sign).sum()) for c in cells[:1])
-            for sign in (BETWEEN_TAGS, COMMAS)
-        ],
-    )
+    signs = [sum(int(c.str.contains(s).sum()) for c in cells[:1]) for s in (BETWEEN_TAGS, COMMAS)]
+    return ids, values, signs
 
 
-def _count(reader: TagReader, request: Request, partition: Partition) -> list[pl.DataFrame]:
-    each = reader.spelt(partition.read(request))
+def _count(reader: TagReader, table: Table) -> list[pl.DataFrame]:
+    each = reader.spelt(table)
     key = pl.col("tag").str.to_lowercase().str.replace_all(r"\s", "")
     once = pl.struct("at", key).is_first_distinct().cast(pl.Int64)  # however often a row has it
     return [pairs.with_columns(n=once).group_by("tag").agg(pl.sum("n")) for pairs in each]

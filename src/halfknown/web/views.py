@@ -135,7 +135,9 @@ def _as_text(record: RowRecord, uses: dict[str, Any]) -> str:
 
 def pictures(review: ReviewFolder, position: int) -> list[Path]:
     """A folder's own file, or the images that a row's cells name, if they lie beside the table."""
-    source, record = review.job.tables[0], review.log.rows.record(position)
+    source, record = review.job.data.path, review.log.rows.record(position)
+    if source is None:
+        return []
     if CHECKSUM in record["cells"]:
         is_image = len(record["cells"]) == 1  # a text has a cell too
         return [source / str(record["id"])] if is_image else []

@@ -17,10 +17,9 @@ from halfknown.core.writing import write_files
 from halfknown.features.cells import Table
 from halfknown.jobs.result import SCORES, SUMMARY, json_bytes, read_json, why_incomplete
 from halfknown.judging.row_reasons import reason_columns
-from halfknown.tables.formats.file_table import table_checksum
 from halfknown.tables.formats.options import FileOptions
 from halfknown.tables.formats.output import disarmed, restored
-from halfknown.tables.sources import job_context
+from halfknown.tables.sources import as_source, job_context
 
 SHEETS = [f"audit.{kind}" for kind in FORMATS]
 MIN_SIZE = 10
@@ -124,8 +123,10 @@ def _columns_of(
 ) -> dict[str, pl.Series]:
     """These rows as the ranked file has them. None if it is not at hand, or has changed."""
     about, uses = summary["files"][0], summary["columns"]
-    path = data or Path(about["name"])
-    unchanged = about["crc32"] is not None and table_checksum(path) == about["crc32"]
+    unchanged = False
+    with suppress(InputError):
+        source = as_source(data or about["name"])
+        unchanged = about["crc32"] is not None and source.fingerprint() == about["crc32"]
     known = {key: about[key] for key in ("sheet", "separator", "encoding") if key in about}
     given = {key: value for key, value in about.get("options", {}).items() if value is not None}
     guessed = FileOptions(**given | known)
@@ -133,7 +134,7 @@ def _columns_of(
     for options in (guessed, fixed) if unchanged else ():
         reading = job_context(options, folder, whole="n_pieces" not in about)
         with collecting_issues(), suppress(InputError), reading as context:
-            table, _ = context.open(path, {}, uses, uses).counted()
+            table, _ = context.open(source, {}, uses, uses).counted()
             same = table.header.about.get("first_data_row") == about.get("first_data_row")
             if same and max(rows) < len(table):
                 return _gathered(table.rows(np.array(rows)), np.sort(rows).searchsorted(rows))

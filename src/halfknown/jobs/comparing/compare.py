@@ -86,8 +86,8 @@ class CompareJob(Job[PUDataset, Comparison]):
         runs, errors, run_steps = _judged(self.plan, self.plan.trials(dataset))
         table = summarised(runs, errors, run_steps)
         notes = [*on_noise(table), *_on_grounds(self.plan, dataset, table)]
-        shown = _like(self.data, table)
-        return Comparison(shown, _like(self.data, runs), notes, [], table, self.inputs)
+        shown = _like(self.frame, table)
+        return Comparison(shown, _like(self.frame, runs), notes, [], table, self.inputs)
 
     def shown(self, issues: list[Issue]) -> list[Issue]:
         return _once_each(issues if self.plan.keep is None else map(_under_truth, issues))

@@ -24,7 +24,7 @@ from halfknown.jobs.options.binary import CompareOptions, FindOptions, LabelOpti
 from halfknown.jobs.options.shared import TrainingOptions
 from halfknown.tables.label_column import UNKNOWN, plain_label
 from halfknown.tables.pu_dataset import PUDataset
-from halfknown.tables.sources import JobContext, as_data, holds_media
+from halfknown.tables.sources import JobContext, MediaSource, as_source
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,8 @@ def _check_without_truth(options: CompareOptions) -> None:
                 f"{arg('truth')}, or leave it out."
             )
     unmarked = options.label is None and options.positive_ids is None
-    if unmarked and options.data is not None and not holds_media(as_data(options.data)):
+    in_table = options.data is not None and not isinstance(as_source(options.data), MediaSource)
+    if unmarked and in_table:
         raise InputError(
             "It is unclear where the labels are; name a column of known positives with "
             f"{arg('label')}, or a column of true labels with {arg('truth')}."

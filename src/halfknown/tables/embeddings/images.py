@@ -59,7 +59,8 @@ def thumbnail(path: Path) -> bytes:
         image = Image.new("RGB", (_THUMBNAIL_EDGE, _THUMBNAIL_EDGE), _BACKGROUND)
     image.thumbnail((_THUMBNAIL_EDGE, _THUMBNAIL_EDGE))
     image.info.clear()  # a photo's comment has no place in a report that is passed on
-    image.save(jpeg := io.BytesIO(), "JPEG", quality=80)
+    jpeg = io.BytesIO()
+    image.save(jpeg, "JPEG", quality=80)
     return jpeg.getvalue()
 
 

@@ -64,7 +64,8 @@ class Pretrained:
         require_extra()
         folder = Path(name).expanduser()
         if revision is None and folder.is_dir():
-            name = str(folder := folder.resolve())
+            folder = folder.resolve()
+            name = str(folder)
         elif _HUB_NAME.fullmatch(name):
             folder = _fetch(name, revision, _FILES if recipe == 1 else [*_FILES, _LAYERS])
             revision = folder.name
@@ -106,7 +107,8 @@ def _checksum(folder: Path) -> str:
 def _check_layers(name: str, folder: Path) -> None:
     """Of a sentence model's layers we run the transformer, the pooling and the scaling to one."""
     layers = [(p.parent.name.partition("_")[2], p.parent.name) for p in folder.glob(_LAYERS)]
-    if (listed := folder / "modules.json").is_file():
+    listed = folder / "modules.json"
+    if listed.is_file():
         try:
             modules = json.loads(listed.read_bytes())
             layers = [(each["type"].rpartition(".")[2], each["path"]) for each in modules]
@@ -159,7 +161,8 @@ def _fetch(name: str, revision: str | None, patterns: list[str]) -> Path:
 
 def _why_not_fetched(name: str, error: BaseException) -> str:
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-    if (status := getattr(response, "status_code", None)) in (401, 403, 404):
+    status = getattr(response, "status_code", None)
+    if status in (401, 403, 404):
         return (
             f"{name} is no folder, and the Hugging Face hub has no such model or refuses it "
             f"(HTTP {status}); check the name, and for a private or gated model set HF_TOKEN."
@@ -194,7 +197,8 @@ class Embedding:
                 "checksum": str(checksum),
                 "dimensions": int(dimensions),
             } if medium in get_args(Medium) and 0 < dimensions <= MAX_COLUMNS:
-                if (recipe := data.get("recipe", 1)) in range(1, RECIPE + 1):
+                recipe = data.get("recipe", 1)
+                if recipe in range(1, RECIPE + 1):
                     return cls(medium, model, revision, checksum, dimensions, recipe)
         raise InputError("The model file is damaged; copy it again, or make the model again.")
 

@@ -105,7 +105,8 @@ def may_be_totals(columns: Sequence[pl.Series]) -> bool:
 
 
 def _note_subtotals(labels: pl.Series, request: Request) -> None:
-    if len(found := labels.filter(labels.str.contains(_SUBTOTAL))):
+    found = labels.filter(labels.str.contains(_SUBTOTAL))
+    if len(found):
         warn(
             "subtotals",
             f"Rows such as {found[0]!r} in {request.source} may be subtotals but were read as "

@@ -101,7 +101,7 @@ def _choose_sheet(book: fastexcel.ExcelReader, request: Request) -> tuple[str, l
         else {}
     )
     best = max(rivals, key=lambda n: (shown.get(n), sum(cells.count() for cells in sheets[n])))
-    hidden = ", which is hidden," * (not shown.get(best, True))
+    hidden = "" if shown.get(best, True) else ", which is hidden,"
     if len(sheets) > 1 or hidden:
         cure = (
             "move any other's rows there"

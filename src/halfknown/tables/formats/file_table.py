@@ -53,22 +53,17 @@ class TablePartition:
         if self.copy and self.copy.serves(request):
             self.file.check_unchanged()
             return self._table(request, self.copy.read(list(self.names)), {})
-        with collecting_issues():  # all was said when the rows were counted
-            return self.read_with_issues(request)
+        table, _ = self.parse(request)  # its issues were raised when the rows were counted
+        return table
 
-    def read_with_issues(self, request: Request) -> Table:
-        table = self.file.read(request.with_text_of(self.marks))
-        columns = (
-            table.columns
-            | with_points(table, self.marks)
-            | {
-                name: pl.repeat(value, len(table), dtype=pl.String, eager=True).alias("")
-                for name, value in self.constants.items()
-            }
-        )
-        return self._table(
-            request, {name: columns[own] for name, own in self.names.items()}, table.about
-        )
+    def parse(self, request: Request) -> tuple[Table, list[Issue]]:
+        with collecting_issues() as issues:
+            table = self.file.read(request.with_text_of(self.marks))
+        columns = table.columns | with_points(table, self.marks)
+        for name, value in self.constants.items():
+            columns[name] = pl.repeat(value, len(table), dtype=pl.String, eager=True).alias("")
+        columns = {name: columns[own] for name, own in self.names.items()}
+        return self._table(request, columns, table.about), issues
 
     def _table(
         self, request: Request, columns: dict[str, pl.Series], about: dict[str, Any]
@@ -122,7 +117,6 @@ class TableInFiles:
         return cls(request, partitions, header, executor, max(sizes) > parts.LARGE, issues, copies)
 
     def counted(self, tally: Callable[[Table], Any] = len) -> tuple[PartitionedTable, list[Any]]:
-        """With each row numbered and checked. Also what `tally` makes of each partition."""
         issues, task = _IssuesByFile(), partial(_count, self.request, tally, self.copies)
         for source, issue in self.issues:
             issues.add(source, issue)
@@ -222,8 +216,7 @@ def _count(
     request: Request, tally: Any, copies: Path | None, partition: TablePartition
 ) -> _Count | InputError:
     try:
-        with collecting_issues() as issues:
-            table = partition.read_with_issues(request)
+        table, issues = partition.parse(request)
     except InputError as error:
         return error
     file, header = partition.file, partition.file.layout.header
@@ -258,7 +251,8 @@ class _IssuesByFile:
         self.by_code: dict[str, dict[str, Issue]] = {}
 
     def is_new(self, source: str, issue: Issue) -> bool:
-        return source not in (alike := self.by_code.get(issue.code, {})) and len(alike) < MAX_ALIKE
+        alike = self.by_code.get(issue.code, {})
+        return source not in alike and len(alike) < MAX_ALIKE
 
     def add(self, source: str, issue: Issue) -> None:
         self.by_code.setdefault(issue.code, {}).setdefault(source, issue)

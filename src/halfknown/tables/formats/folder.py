@@ -51,7 +51,8 @@ class Folder:
 
     def _walk(self, here: Path, above: frozenset[Path]) -> Iterator[Path]:
         """Links are followed, unless they lead back up."""
-        if (real := (self.root / here).resolve()) in above:
+        real = (self.root / here).resolve()
+        if real in above:
             return
         try:
             entries = list(os.scandir(real))

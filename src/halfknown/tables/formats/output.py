@@ -92,7 +92,8 @@ def write_scores(chunks: Iterable[pl.DataFrame], path: Path) -> None:
 def encode_scores(scores: pl.DataFrame, name: str) -> bytes:
     """As CSV or as a workbook, whichever the file's name calls for."""
     write = _write_csv if name.endswith(".csv") else _write_excel
-    write(scores, content := io.BytesIO())
+    content = io.BytesIO()
+    write(scores, content)
     return content.getvalue()
 
 
@@ -140,7 +141,8 @@ def _for_csv(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells
     text = disarmed(cells if cells.dtype == pl.String else text_of(cells))
-    if not (needy := text.str.contains(_NEEDS_QUOTES).fill_null(False)).any():
+    needy = text.str.contains(_NEEDS_QUOTES).fill_null(False)
+    if not needy.any():
         return text
     return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(needy, text)
 

@@ -27,7 +27,8 @@ class ParsedCopy:
     @classmethod
     def write(cls, columns: dict[str, pl.Series], scratch: Path) -> Self:
         frame = pl.DataFrame({str(j): cells for j, cells in enumerate(columns.values())})
-        frame.write_ipc(path := new_file(scratch, ".arrow"), compat_level=pl.CompatLevel.oldest())
+        path = new_file(scratch, ".arrow")
+        frame.write_ipc(path, compat_level=pl.CompatLevel.oldest())
         return cls(path, [name for name, cells in columns.items() if cells.dtype != pl.String])
 
     def serves(self, request: Request) -> bool:

@@ -1,15 +1,16 @@
 """A table as a sequence of partitions. One that is held in memory is a single partition."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
 
 from halfknown.core.arrays import Ints, Mask
 from halfknown.core.executors import Executor, in_this_process
+from halfknown.core.subsample import Result
 from halfknown.features.cells import Table, text_of, with_true_numbers
 from halfknown.tables.formats.options import FileOptions, Request
 
@@ -27,6 +28,19 @@ class Partition(Protocol):
     def read(self, request: Request) -> Table: ...
 
 
+class OpenTable(Protocol):
+    """What a source gives: its columns are known, and its rows are yet to be counted."""
+
+    @property
+    def header(self) -> Table: ...
+
+    @property
+    def large(self) -> bool: ...
+
+    def counted(self, tally: Callable[[Table], Any] = len) -> tuple["PartitionedTable", list[Any]]:
+        """With each row numbered and checked. Also what `tally` makes of each partition."""
+
+
 @dataclass(frozen=True)
 class PartitionedTable:
     request: Request
@@ -37,6 +51,14 @@ class PartitionedTable:
 
     def __len__(self) -> int:
         return self.partitions[-1].first + self.partitions[-1].n_rows
+
+    def with_text_of(self, columns: Iterable[str]) -> Self:
+        """These columns are read as they are written, even where they look like plain numbers."""
+        return replace(self, request=self.request.with_text_of(columns))
+
+    def map(self, stage: str, work: Callable[[Table], Result]) -> Iterator[Result]:
+        """The result for each partition, worked out where it is read."""
+        return self.executor(stage, partial(_work_on, self.request, work), self.partitions)
 
     def gather(self, choose: Callable[[Table, Any], Mask], hints: Mapping[int, Any]) -> Table:
         """The rows that `choose` picks in those partitions that have a hint, in their order."""
@@ -61,7 +83,7 @@ class PartitionedTable:
 
 @dataclass(frozen=True)
 class TableInMemory:
-    """Both a source and its one partition. All rows come with the header, as they are at hand."""
+    """Both an open table and its one partition. All rows come with the header."""
 
     header: Table
     options: FileOptions
@@ -76,7 +98,6 @@ class TableInMemory:
         return self.header
 
     def counted(self, tally: Callable[[Table], Any] = len) -> tuple[PartitionedTable, list[Any]]:
-        """As `TableInFiles.counted`."""
         request = Request(self.header.source, self.options)
         return PartitionedTable(request, [self], self.header), [tally(self.header)]
 
@@ -86,6 +107,10 @@ def as_type(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
         return cells.cast(dtype)
     text = text_of(cells)
     return with_true_numbers(text, cells, as_text=True) if cells.dtype.is_float() else text
+
+
+def _work_on(request: Request, work: Callable[[Table], Result], partition: Partition) -> Result:
+    return work(partition.read(request))
 
 
 def _pick(

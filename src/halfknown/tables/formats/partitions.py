@@ -139,15 +139,13 @@ def partition_file(path: Path, request: Request, scratch: Path, size: int) -> li
     elif encoding and not all(map(bytes.isascii, _chunks(path, source))):
         deque(chunks, maxlen=0)  # to be sure that all of it is UTF-8
     if encoding is None:
-        return _partitions(source, path, stamp_of(path), *_rows(path, source, size))
+        return _partitions(source, path, *_rows(path, source, size))
     path = _properly_quoted(path, request, scratch)
-    return _partitions(source, path, stamp_of(path), *_text(path, request, encoding, size))
+    return _partitions(source, path, *_text(path, request, encoding, size))
 
 
-def _partitions(
-    source: str, path: Path, stamp: tuple[int, int], layout: Layout, ends: list[int]
-) -> list[FilePartition]:
-    partition = partial(FilePartition, source, path, stamp, layout, alone=len(ends) == 2)
+def _partitions(source: str, path: Path, layout: Layout, ends: list[int]) -> list[FilePartition]:
+    partition = partial(FilePartition, source, path, stamp_of(path), layout, alone=len(ends) == 2)
     return [partition(start, end, end == ends[-1]) for start, end in pairwise(ends)]
 
 
@@ -159,11 +157,10 @@ def _as_parquet(path: Path, request: Request, scratch: Path, size: int) -> list[
     if table.about["format"] in references.FORMATS:  # any part may lack one of the fields
         blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
         columns = dict.fromkeys(references.COLUMNS, blank) | columns
-    pl.DataFrame(columns).write_parquet(path := new_file(scratch, ".parquet"))
+    path = new_file(scratch, ".parquet")
+    pl.DataFrame(columns).write_parquet(path)
     layout, ends = _rows(path, request.source, size)
-    return _partitions(
-        request.source, path, stamp_of(path), replace(layout, about=table.about), ends
-    )
+    return _partitions(request.source, path, replace(layout, about=table.about), ends)
 
 
 def _properly_quoted(path: Path, request: Request, scratch: Path) -> Path:
@@ -173,7 +170,8 @@ def _properly_quoted(path: Path, request: Request, scratch: Path) -> Path:
         if not has_bare_quotes(blocks_of_lines(file), separator):
             return path
         file.seek(0)
-        with (quoted := new_file(scratch, ".plain")).open("wb") as copy:
+        quoted = new_file(scratch, ".plain")
+        with quoted.open("wb") as copy:
             copy.writelines(with_proper_quotes(each, separator) for each in blocks_of_lines(file))
     return quoted
 
@@ -188,12 +186,11 @@ def _rows(path: Path, source: str, size: int) -> tuple[Layout, list[int]]:
         lazy = scan_parquet(path)
         n_rows = lazy.select(pl.len()).collect().item()
         top = Table(source, flattened(lazy.head(1_000).collect()), {})
-    check_shape(source, 0, len(names := list(top.columns)), 0)
+    names = list(top.columns)
+    check_shape(source, 0, len(names), 0)
     height = max(size // (8 * max(len(names), 1)), 1)
-    return Layout(names, {"format": "parquet"}, PartMarks.from_table(top)), [
-        *range(0, n_rows, height),
-        n_rows,
-    ]
+    layout = Layout(names, {"format": "parquet"}, PartMarks.from_table(top))
+    return layout, [*range(0, n_rows, height), n_rows]
 
 
 def _text(path: Path, request: Request, encoding: str, size: int) -> tuple[Layout, list[int]]:
@@ -208,14 +205,8 @@ def _text(path: Path, request: Request, encoding: str, size: int) -> tuple[Layou
         about = {"format": "text", "encoding": encoding, "separator": separator}
         table = table_of(body, kept, header, request, about)
         used = used_columns([cells.filter(kept) for cells in body], header)
-        layout = Layout(
-            list(table.columns),
-            table.about,
-            PartMarks.from_table(table),
-            table.repeated,
-            header,
-            used,
-        )
+        marks = PartMarks.from_table(table)
+        layout = Layout(list(table.columns), table.about, marks, table.repeated, header, used)
         if not len(kept):
             return layout, [start]
         start += whole_rows(data, separator, header.n_above)

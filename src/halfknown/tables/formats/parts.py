@@ -113,7 +113,8 @@ def format_of(path: Path, request: Request) -> str | None:
 
 def is_large(path: Path, request: Request) -> bool:
     """Whether it is a file that can be cut into partitions, and should be."""
-    if (kind := format_of(path, request)) is None:
+    kind = format_of(path, request)
+    if kind is None:
         return False
     if kind == "parquet":
         with decoding(request.source, kind):

@@ -46,7 +46,8 @@ _PARTS = {"year": re.compile(r"\d{4}"), "doi": re.compile(r"10\.\d{4,}/\S+")}  #
 def reference_format(text: bytes) -> str | None:
     """None too for a table that holds records in its cells, where a quote opens before them."""
     for kind, start in _STARTS.items():
-        if (found := start.search(text, 0, _TOP)) and not text.count(b'"', 0, found.start()) % 2:
+        found = start.search(text, 0, _TOP)
+        if found and not text.count(b'"', 0, found.start()) % 2:
             return kind
     return None
 
@@ -88,7 +89,8 @@ def _cell(name: str, tags: list[str], record: Record) -> str:
     for tag in tags:
         text = ("; " if tag in _LISTS else " ").join(filter(None, record.get(tag, ())))
         if name in _PARTS:
-            text = found[0] if (found := _PARTS[name].search(text)) else ""
+            found = _PARTS[name].search(text)
+            text = found[0] if found else ""
         if text:
             return text
     return ""
@@ -121,7 +123,8 @@ def _tagged(text: str, kind: str, source: str) -> Iterator[Record]:
     for number, body in enumerate(f"\n{text}".split(f"\n{start}")[1:], 1):
         if kind == "nbib":
             body = re.sub(r"\n\s*\n", "\n", body) + "\n\n"
-        if not (records := reader.parse(start + body)):
+        records = reader.parse(start + body)
+        if not records:
             raise _cut_short(f"Record {number:,} of {source}", "its last line, ER")
         first = records[0].pop(parser.START_TAG)
         yield records[0] | {parser.START_TAG: [first]}

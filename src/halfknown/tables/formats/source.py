@@ -134,8 +134,10 @@ def unpacking(source: str) -> Iterator[None]:
 
 def _unpacked(file: IO[bytes], source: str, packed: int) -> Any:
     mark = file.read(4)
-    if mark.startswith(ZIP) and _WORKBOOK_PARTS.isdisjoint((archive := ZipFile(file)).namelist()):
-        return archive.open(_only_member(archive, source, packed))
+    if mark.startswith(ZIP):
+        archive = ZipFile(file)
+        if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            return archive.open(_only_member(archive, source, packed))
     file.seek(0)
     return gzip.GzipFile(fileobj=file) if mark.startswith(_GZIP) else file
 
