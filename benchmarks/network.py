@@ -19,7 +19,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from halfknown import NeuralPUClassifier, hide_labels
 from halfknown.core.sampling import Problem
 from halfknown.learners.network.backend import BackendConfig, NumpyBackend
-from halfknown.learners.network.training import Run
+from halfknown.learners.network.training import TrainingRun
 from halfknown.risk.pu import risk_named
 
 ROWS, BATCH, PRIOR, ALPHA, NOISE = 10_240, 256, 0.5, 0.005, 0.5
@@ -36,7 +36,7 @@ def ours(X, y, hidden):
     config = BackendConfig(1, hidden, "adam", 1e-3, ALPHA, averaging=True)
     backend = NumpyBackend.build(X, config, rng, NOISE)
     problem = Problem(y - 1, np.array([PRIOR]), "censoring")
-    return Run(
+    return TrainingRun(
         backend, problem, risk_named("nnpu", "logistic"), (rows, rows[:0]), BATCH, rng
     ).train_epoch
 

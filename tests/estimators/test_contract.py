@@ -24,6 +24,19 @@ from halfknown import (
 QUICK = {"hidden_layer_sizes": (16,), "max_epochs": 15, "learning_rate": 0.02, "random_state": 0}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _small_learners():
+    """Hundreds of fits on toy tables. No promise hangs on the number of trees or steps."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("halfknown.learners.forest._CLASS_TREES", 3)
+        patch.setattr("halfknown.learners.forest.MAX_TREES", 8)
+        patch.setattr("halfknown.learners.tag_network._STEPS", 15)
+        patch.setattr("halfknown.learners.boosting._ROUNDS", 10)
+        patch.setattr("halfknown.learners.mixture._STEPS", 3)
+        patch.setattr("halfknown.learners.spreading._ROUNDS", 1)
+        yield
+
+
 def exemptions(estimator):
     if isinstance(estimator, MulticlassPUClassifier):
         return {"check_classifiers_classes": "-1 marks an unlabeled row"}

@@ -1,4 +1,4 @@
-"""Where the prior comes from when the learner is the user's."""
+"""A learner of the user's: how it joins the stack, and where the prior then comes from."""
 
 from unittest.mock import patch
 
@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from halfknown import HalfknownWarning, PUClassifier
+from halfknown.core.errors import InputError
 from halfknown.estimators import fitting
 
 
@@ -119,3 +120,38 @@ def test_reading_down_a_noisy_learners_list_does_not_inflate_the_prior(gaussians
     assert model.prior_ == pytest.approx(truth.mean(), abs=0.05)
     left = ~y & ~checked
     assert model.hidden_proba_[left].sum() == pytest.approx(model.hidden_positives_)
+
+
+def test_a_learner_joins_the_stack_and_is_weighed_by_its_worth(gaussians):
+    stored, y, truth = gaussians(gap=5).sample(1000)
+    rng = np.random.default_rng(1)
+    keys = rng.permutation(len(y))
+    X = pd.DataFrame({"key": keys, "size": rng.normal(size=len(y)) + truth})
+    look_up = FunctionTransformer(lambda rows: stored[np.argsort(keys)][rows["key"]])
+    extra = [make_pipeline(look_up, LogisticRegression()), DummyClassifier()]
+    with pytest.warns(HalfknownWarning, match="only numbers the rows"):  # to the built-in learners
+        model = fit(X, y, None, {"extra_estimators": extra})
+    weights = {learner["name"]: learner["weight"] for learner in model.learners_}
+    assert {"forest", "splines", "boosting, round 2", "DummyClassifier"} < weights.keys()
+    assert max(weights, key=weights.get) == "Pipeline"
+    assert np.mean(model.predict(X) == truth) > 0.95
+    assert model.prior_ == pytest.approx(truth.mean(), abs=0.05)
+
+
+def test_a_learner_joins_one_that_replaces_the_rest():
+    X, y, _ = corner(600)
+    model = fit(X, y, GaussianNB(), {"prior": 0.25, "extra_estimators": [LogisticRegression()]})
+    assert [learner["name"] for learner in model.learners_] == ["GaussianNB", "LogisticRegression"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (GaussianNB(), r"extra_estimators is GaussianNB\(\); give a list"),
+        ([GaussianNB(), "svm"], r"extra_estimators\[1\] is 'svm'; give a scikit-learn classifier"),
+    ],
+)
+def test_what_cannot_join_is_named(extra, message):
+    X, y, _ = corner(100)
+    with pytest.raises(InputError, match=message):
+        fit(X, y, None, {"extra_estimators": extra})

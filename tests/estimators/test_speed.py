@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 from halfknown import MulticlassPUClassifier, PUClassifier, hide_labels
 from halfknown.core import threads
 from halfknown.core.errors import HalfknownWarning, InputError
-from halfknown.learners.binary import Member
+from halfknown.learners.ensemble import Member
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +30,7 @@ def test_work_runs_side_by_side_and_the_libraries_start_no_threads():
 
 
 def test_the_binary_result_is_the_same_for_any_number_of_jobs(gaussians, monkeypatch, capfd):
-    monkeypatch.setattr("halfknown.learners.binary.BATCH_SIZE", 200)
+    monkeypatch.setattr("halfknown.learners.ensemble.BATCH_SIZE", 200)
     X, y, _ = gaussians().sample(600)
     one, three = (PUClassifier(n_jobs=n, random_state=0).fit(X, y) for n in (1, 3))
     np.testing.assert_array_equal(one.hidden_proba_, three.hidden_proba_)
@@ -57,7 +57,7 @@ def test_a_time_limit_leaves_a_calibrated_model_and_names_what_is_missing(
         now[0] += 1
         return Member(*parts)
 
-    monkeypatch.setattr("halfknown.learners.binary.Member", finish)
+    monkeypatch.setattr("halfknown.learners.cross_fitting.Member", finish)
     X, y, truth = gaussians().sample(1000)
     with pytest.warns(HalfknownWarning, match=f"left out {7 - kept} of.*graph; boosting"):
         model = PUClassifier(time_limit=limit, random_state=0).fit(X, y)
@@ -77,12 +77,10 @@ def test_bad_settings_are_named(gaussians, setting):
         PUClassifier(**setting).fit(X, y)
 
 
-def test_a_job_keeps_its_threads_until_it_ends(monkeypatch):
+def test_the_same_threads_serve_one_piece_of_work_after_another(monkeypatch):
     monkeypatch.setattr(threads, "cpu_count", lambda: 2)
     used = set()
-    with threads.reusing():
-        for _ in range(5):
-            with threads.working(2):
-                used.update(threads.each(lambda _: threading.current_thread(), range(8)))
+    for _ in range(5):
+        with threads.working(2):
+            used.update(threads.each(lambda _: threading.current_thread(), range(8)))
     assert 1 <= len(used) <= 2
-    assert not any(thread.is_alive() for thread in used)

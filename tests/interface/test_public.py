@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 import halfknown
 import halfknown.torch
 from halfknown.cli.app import app
-from halfknown.judging.explain import Reason
 from halfknown.judging.results import MetricCurves
+from halfknown.judging.row_reasons import Reason
 
 PINNED = Path(__file__).with_name("public.txt").read_text("utf-8").splitlines()
 SOURCE = Path(halfknown.__file__).parent

@@ -7,29 +7,31 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from halfknown import HalfknownError
 from halfknown.core.labels import PULabels
+from halfknown.learners.bases import NystroemBasis
 from halfknown.learners.boosting import fit_boosting
-from halfknown.learners.cross_fitting import FoldTargets
-from halfknown.learners.feature_sets import NystroemBasis
 from halfknown.learners.linear import fit_linear
 from halfknown.learners.stacking import stacking_weights
+from halfknown.learners.targets import Targets, one_output
 
 
 def lesson_of(y, weights=None):
     labels = PULabels.read(y == 1, sample_weight=weights)
-    return FoldTargets.against(labels.unlabeled, labels, np.ones(len(y), dtype=bool))
+    return Targets(one_output(labels), np.ones(len(y), dtype=bool))
 
 
 def test_the_linear_learner_agrees_with_scikit_learn(gaussians):
     X, y, _ = gaussians(gap=2).sample(800)
     fold_targets = lesson_of(y)
     [ours] = fit_linear(X, [fold_targets], np.random.default_rng(0), penalty=5)
-    theirs = LogisticRegression(C=1 / 5).fit(X, y, fold_targets.weights)
+    theirs = LogisticRegression(C=1 / 5).fit(X, y, fold_targets.examples().weights)
     assert ours(X) == pytest.approx(theirs.decision_function(X), abs=0.05)
 
 
 def test_a_sample_stands_for_the_whole_lesson():
     rng = np.random.default_rng(0)
-    fold_targets = lesson_of((np.arange(20_000) < 50).astype(int), rng.exponential(size=20_000))
+    fold_targets = lesson_of(
+        (np.arange(20_000) < 50).astype(int), rng.exponential(size=20_000)
+    ).examples()
     sample = fold_targets.sample(2000, rng)
     assert sample.known.sum() == 50
     assert len(sample.rows) == pytest.approx(2050, rel=0.1)

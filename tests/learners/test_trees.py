@@ -4,14 +4,16 @@ import pytest
 from scipy import sparse
 
 from halfknown.core.labels import PULabels
-from halfknown.learners.cross_fitting import ClassTargets, FoldTargets
 from halfknown.learners.forest import fit_class_forest, fit_forest
+from halfknown.learners.targets import Targets, one_output, output_per_class
 from halfknown.learners.trees import lightgbm_trees
 
 FITS = {
     "forest": lambda X, fold_targets, rng: fit_forest(X, [fold_targets], rng, 50, 24)[0],
-    "classes": lambda X, _, rng: fit_class_forest(
-        X, [ClassTargets(np.eye(3)[np.arange(len(X)) % 3])], rng
+    "classes": lambda X, fold_targets, rng: fit_class_forest(
+        X,
+        [Targets(output_per_class(np.arange(len(X)) % 3, np.arange(len(X))), fold_targets.allowed)],
+        rng,
     )[0],
 }
 
@@ -34,7 +36,7 @@ def test_plain_trees_agree_to_the_last_bit_even_at_the_thresholds(name, n_rows):
     rng = np.random.default_rng(0)
     X, known = table(n_rows, rng)
     labels = PULabels.read(known)
-    fold_targets = FoldTargets.against(labels.unlabeled, labels, np.ones(n_rows, dtype=bool))
+    fold_targets = Targets(one_output(labels), np.ones(n_rows, dtype=bool))
     grown = FITS[name](X, fold_targets, rng).trees
     plain = grown.plain()
     for rows in trials(X, plain, rng):

@@ -20,8 +20,7 @@ from scipy import sparse
 
 import halfknown
 from halfknown.learners import distillation
-from halfknown.storage.estimators import ESTIMATORS
-from halfknown.storage.parts import PARTS
+from halfknown.storage.records import BY_TAG
 from halfknown.storage.versions import FORMAT
 
 FORMATS = Path(__file__).parent / "formats"
@@ -134,7 +133,7 @@ def with_bias():
 
 def layout():
     """Each tag's fields, as files name them."""
-    return {tag: sorted(record.fields) for tag, record in (PARTS | ESTIMATORS).items()}
+    return {tag: sorted(record.fields) for tag, record in sorted(BY_TAG.items())}
 
 
 def main():

@@ -11,7 +11,6 @@ from halfknown.core.errors import InputError
 from halfknown.learners.trees import Tree, Trees
 from halfknown.storage import container
 from halfknown.storage.container import seal, unseal
-from halfknown.storage.rules import trees_end_in_leaves
 from halfknown.storage.versions import FORMAT
 
 
@@ -100,9 +99,9 @@ def test_a_harmless_forgery_loads(forged):
         ("biased", "mechanism", "relative", lambda x: x[1:]),
         ("biased", "named-column", "place", 99),
         ("biased", "effect", "effects", lambda x: x[1:]),
-        ("default", "member", "view", "__class__"),
-        ("default", "member", "view", "source"),
-        ("default", "member", "view", "neighbours"),
+        ("default", "member", "feature_set", "__class__"),
+        ("default", "member", "feature_set", "source"),
+        ("default", "member", "feature_set", "neighbours"),
         ("default", "trees", "steps", lambda x: -x),
         ("default", "trees", "steps", lambda x: x * 10**6),
         ("default", "trees", "steps", lambda x: x * [1, 0]),
@@ -110,11 +109,14 @@ def test_a_harmless_forgery_loads(forged):
         ("default", "trees", "columns", lambda x: x + 99),
         ("default", "trees", "values", lambda x: x[1:]),
         ("default", "trees", "width", 10**9),
-        ("default", "ramps", "columns", lambda x: x + 99),
-        ("default", "basis", "oblique", None),
+        ("default", "spline-basis", "columns", lambda x: x + 99),
+        ("default", "components", "pca", None),
         ("default", "projection", "axes", lambda x: x * 1e300),
-        ("default", "spread", "density", lambda x: x[1:]),
-        ("multiclass", "index", "cells", lambda x: x + 1),
+        ("default", "positive-density", "density", lambda x: x[1:]),
+        ("default", "transforms", "feature_sets", {"dict": []}),
+        ("default", "default-estimator", "settings", {"dict": [["extra_estimators", [1]]]}),
+        ("compact", "compact-model", "_kind", "other"),
+        ("multiclass", "index", "lists", lambda x: x + 1),
         ("multiclass", "multiclass-estimator", "_order", lambda x: x + 1),
         ("kernel-sparse", "expansion", "centers", lambda x: x + 10**6),
         ("kernel-sparse", "expansion", "centers", lambda x: -x),
@@ -137,4 +139,4 @@ def test_a_tree_cannot_be_endlessly_deep(depth, allowed):
     inner = (nodes % 2 == 0) & (nodes < 2 * depth)
     children = np.where(inner[:, None], np.add.outer(nodes, [1, 2]), -1)
     chain = Tree(0 * nodes, 0.0 * nodes, children, np.ones((len(nodes), 1)))
-    assert trees_end_in_leaves(Trees.from_list([chain], 1)) == allowed
+    assert Trees.from_list([chain], 1).end_in_leaves() == allowed

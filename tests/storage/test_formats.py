@@ -12,11 +12,11 @@ from scipy.special import expit
 
 from halfknown import PUClassifier, load, save
 from halfknown.core.calibration import Curve
+from halfknown.core.stored import RECORDS
 from halfknown.storage import versions
 from halfknown.storage.container import unseal
-from halfknown.storage.estimators import ESTIMATORS
 from halfknown.storage.model_file import model_bytes
-from halfknown.storage.parts import PARTS
+from halfknown.storage.records import BY_TAG, ESTIMATORS
 from halfknown.storage.versions import FORMAT
 
 FORMATS = Path(__file__).parent / "formats"
@@ -36,8 +36,9 @@ def test_a_file_of_any_format_gives_the_scores_it_gave_then(file, make):
 def test_every_format_has_files_and_the_newest_hold_every_class():
     assert {int(file.parent.name) for file in FILES} == set(range(1, FORMAT + 1))
     text = b"".join(unseal(file, FORMAT)[1] for file in FORMATS.glob(f"{FORMAT}/*.halfknown"))
-    missing = [tag for tag in PARTS | ESTIMATORS if f'{{"{tag}":{{'.encode() not in text]
-    assert missing == ["own-model", "own-learner"]  # skops cannot promise to open those for ever
+    missing = [tag for tag in BY_TAG if f'{{"{tag}":{{'.encode() not in text]
+    # These come with a user's own learner, which skops cannot promise to open for ever.
+    assert sorted(missing) == ["own-learner", "own-model", "scaled", "source"]
 
 
 def test_stored_fields_change_only_with_the_format(make):
@@ -49,10 +50,10 @@ def test_stored_fields_change_only_with_the_format(make):
 
 
 def test_every_field_of_a_stored_class_is_stored():
-    for record in PARTS.values():
+    for record in RECORDS.values():
         cls = record.cls
         own = [f.name for f in fields(cls) if f.compare] if is_dataclass(cls) else cls._fields
-        assert {*own} <= {*record.attributes.values()}, cls
+        assert {*own} <= {*record.fields}, cls
 
 
 def test_a_new_optional_setting_needs_no_new_format(sample, path, monkeypatch):
@@ -81,6 +82,14 @@ def test_a_file_takes_the_steps_from_its_own_format_on(monkeypatch):
 def test_an_older_model_took_its_labels_for_a_random_pick():
     assert load(FORMATS / "2/default.halfknown").labeling == "random"
     assert load(FORMATS / "3/default.halfknown").labeling == "unknown"
+
+
+@pytest.mark.parametrize(("name", "kind"), [("compact", "binary"), ("tags", "tags")])
+def test_an_older_model_is_saved_in_the_new_format_with_the_same_scores(name, kind, path):
+    old, rows = load(FORMATS / f"2/{name}.halfknown"), pl.read_csv(FORMATS / "2/rows.csv")
+    save(old, path)
+    assert load(path)._kind == kind
+    np.testing.assert_array_equal(load(path).predict_proba(rows), old.predict_proba(rows))
 
 
 def test_a_sigmoid_with_a_ceiling_becomes_the_same_curve():

@@ -25,7 +25,7 @@ PINNED = {
     "features.design._FARTHEST": (4.0, 3.0),
     "features.design._ROW_LENGTH": (4.0, 3.0),
     "learners.feature_sets._LSA_LENGTH": (4.0, 3.0),
-    "learners.feature_sets._NEIGHBOURS": (13, 12),
+    "learners.bases._NEIGHBOURS": (13, 12),
     "learners.spreading._FLOOR": (0.05, 0.06),
     "learners.neighbours._RADIUS": (2000, 1000),
     "learners.neighbours._PROBES": (8, 1),
@@ -73,7 +73,7 @@ def test_a_constant_of_prediction_is_pinned_and_the_samples_depend_on_it(name, m
 
 
 def test_the_number_of_folds_is_taken_from_the_file(monkeypatch):
-    monkeypatch.setattr("halfknown.learners.binary.N_FOLDS", 4)
+    monkeypatch.setattr("halfknown.learners.cross_fitting.N_FOLDS", 4)
     assert largest_change(FOLDERS[0]) < 1e-6
 
 

@@ -66,11 +66,25 @@ def test_the_scores_and_the_setting_come_back(path, estimator, rows, trusted):
     assert repr(loaded) == repr(model)
 
 
+@pytest.mark.parametrize("estimator", [None, LogisticRegression(C=0.1)])
+def test_learners_that_joined_the_stack_come_back(path, estimator):
+    extra = [LogisticRegression(), make_pipeline(ENCODER, LogisticRegression())]
+    model = PUClassifier(0.35, estimator=estimator, extra_estimators=extra, random_state=0)
+    save(model.fit(X, Y), path)
+    assert model.extra_estimators is extra
+    with pytest.raises(InputError, match="can run code"):
+        load(path)
+    loaded = load(path, trusted=[])
+    assert (loaded.predict_proba(X) == model.predict_proba(X)).all()
+    assert repr(loaded) == repr(model)
+
+
 def test_the_learners_for_the_prior_leave_no_rows_in_the_file(path):
     model = PUClassifier(estimator=LogisticRegression(), random_state=0).fit(X, Y)
     save(model, path)
     text = unseal(path, FORMAT)[1]
-    assert b'"kernel":null,"nodes":null' in text
+    assert b"nystroem-basis" not in text
+    assert b"knn-graph" not in text
     assert load(path, trusted=[]).prior_interval_ == model.prior_interval_
 
 

@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 
 from halfknown.checking.designs import Drawn, Ranked
-from halfknown.checking.state import MARGIN, Design, Goal, ReviewState, Stop
+from halfknown.checking.state import Design, Goal, ReviewState, Stop
 from halfknown.checking.stop import Stretch, ruling_out
 from halfknown.core.errors import arg, check_choice
 from halfknown.core.settings import check_share
 
+MARGIN = 0.2  # a count that is known this closely needs no more checks
 MIN_DRAWN = 50  # rows, for a count to be done
 _THINNING = (
     "That assumes that the rest of the list is poorer still, by as much as your answers have "

@@ -19,7 +19,7 @@ from halfknown.core.subsample import Subsample
 from halfknown.core.targets import BinaryLabels, read_binary, split_missing
 from halfknown.count import terms
 from halfknown.count.estimate import Evidence
-from halfknown.estimators.answers import with_answers
+from halfknown.estimators.checked_rows import with_answers
 from halfknown.estimators.default import PUClassifier, evidence_of, fit_with_count
 from halfknown.estimators.partitioned import check_in_memory
 from halfknown.features.schema import Features, Schema

@@ -16,8 +16,6 @@ from halfknown.core.arrays import Ints
 from halfknown.core.errors import InputError, arg
 from halfknown.judging.estimate import Estimate
 
-MARGIN = 0.2  # a count that is known this closely needs no more checks
-
 
 class Design(Protocol):
     """Which rows to ask about."""

@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 
 from halfknown.core.arrays import Floats, Ints
 from halfknown.core.labels import PULabels
+from halfknown.core.stored import floats, stored
 
 _BINS = 40  # of each of three kinds
 Z_90 = 1.645  # standard deviations to either end of a 90% interval
@@ -50,6 +51,7 @@ def score_bins(scores: Floats, labels: PULabels, n_steps: int = _BINS) -> Ints:
     return (is_used.cumsum() - 1).clip(0)[bins]
 
 
+@stored("histogram", scores=floats("N"), known=floats("N"), unlabeled=floats("N"))
 @dataclass(frozen=True)
 class ScoreHistogram:
     """Out-of-fold scores, binned, so that an estimate costs the same at any size.
@@ -101,6 +103,12 @@ def shift_to_mean(log_odds: Floats, weights: Floats, mean: float) -> float:
     return brentq(excess, logit(mean) - log_odds.max() - 1, logit(mean) - log_odds.min() + 1)
 
 
+@stored(
+    "curve",
+    knots=floats("N"),
+    heights=floats("N"),
+    holds=lambda curve: len(curve.knots) > 1 and (np.diff(curve.knots) > 0).all(),
+)
 @dataclass(frozen=True)
 class Curve:
     """Log-odds as a function of the score: straight between its knots, and beyond the last ones."""
@@ -132,6 +140,12 @@ class Curve:
         return float(covariance[0, 1] / max(covariance[0, 0], 1e-12))
 
 
+@stored(
+    "curve-draws",
+    log_odds=floats("N"),
+    chances=floats("DN"),
+    holds=lambda draws: len(draws.log_odds) > 1,
+)
 @dataclass(frozen=True)
 class CurveDraws:
     """What else a row's chance may be, given the log-odds that it was estimated to have."""
@@ -150,6 +164,7 @@ class CurveDraws:
         return self.chances @ shares.reshape(n_knots, n_parts)
 
 
+@stored("count")
 @dataclass(frozen=True)
 class Count:
     """The unlabeled rows as a mixture of positives and negatives.

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.errors import InputError, arg
+from halfknown.core.stored import array, floats, ints, stored
 from halfknown.core.targets import UNLABELED, split_missing
 
 POSITIVE, NEGATIVE = 0, 1
 
 
+@stored("labels", codes=array("N", "int32", "int64"), weights=floats("N"), groups=ints("N"))
 @dataclass(frozen=True)
 class PULabels:
     """Each row's label, weight and group. Each array has shape (n_rows,)."""

@@ -24,11 +24,13 @@ from scipy.special import expit
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.labels import PULabels
 from halfknown.core.sampling import Sampling
+from halfknown.core.stored import among, count, floats, or_none, stored
 
 Source = Literal["random", "columns", "given"]
 MAX_PROPENSITY = 0.98  # of an estimate, and in any weight
 
 
+@stored("named-column", kind=among("number", "category", "time"))
 @dataclass(frozen=True)
 class NamedColumn:
     """A column that labelling depended on."""
@@ -41,6 +43,12 @@ class NamedColumn:
         return (codes if self.kind == "category" else numbers)[:, self.place].astype(float)
 
 
+@stored(
+    "effect",
+    values=floats("N"),
+    effects=floats("E"),
+    holds=lambda effect: len(effect.effects) == len(effect.values) + 1,
+)
 @dataclass(frozen=True)
 class Effect:
     """A function of one column: linear between `values`, or one level for each category code."""
@@ -57,6 +65,7 @@ class Effect:
         return np.where(np.isnan(cells), self.effects[-1], between)
 
 
+@stored("propensity-model")
 @dataclass(frozen=True)
 class PropensityModel:
     """The propensity as a function of the named columns, up to a factor."""
@@ -76,6 +85,7 @@ class PropensityModel:
         return np.maximum(relative, self.floor)
 
 
+@stored("mechanism", relative=or_none(floats("N")))
 @dataclass(frozen=True)
 class Mechanism:
     """The propensities of some rows. The default is a random pick, which needs no weights.
@@ -210,6 +220,7 @@ def _reweighted(labels: PULabels, rows: Mask, factors: Floats) -> PULabels:
     return replace(labels, weights=np.where(rows, weights, labels.weights))
 
 
+@stored("edge", n_unlabeled=count)
 @dataclass(frozen=True)
 class Edge:
     """Values of one column that have next to no labels, though their rows look like any others."""

@@ -9,8 +9,18 @@ from halfknown.core.errors import InputError
 from halfknown.core.labels import PULabels
 from halfknown.core.mechanism import Edge, Mechanism
 from halfknown.core.sampling import Labeling, PopulationCounts, Sampling
+from halfknown.core.stored import array, floats, or_none, stored
 
 
+@stored(
+    "out-of-fold-scores",
+    log_odds=floats("N"),
+    held_out=array("N", "bool"),
+    listed=array("N", "bool"),
+    found=array("N", "bool"),
+    trial_lead=or_none(floats("N")),
+    holds=lambda scores: len(scores.labels) == len(scores.log_odds),
+)
 @dataclass(frozen=True)
 class OutOfFoldScores:
     """The rows that a model was fitted on. Each array has one entry for each."""
@@ -58,12 +68,24 @@ class FitResult:
     later: OutOfFoldScores | None  # with dates: the latest rows, held out from a fit on the others
 
 
+class BinaryModel:
+    """A model that has a `FitResult` once it is fitted."""
+
+    @property
+    def _fit_result(self) -> FitResult:
+        raise NotImplementedError
+
+
+class Distilled:
+    """A model that only mimics another, and so has none."""
+
+
 def is_binary_model(model: Any) -> bool:
-    return hasattr(type(model), "_fit_result")
+    return isinstance(model, BinaryModel)
 
 
 def fit_result_of(model: Any) -> FitResult:
-    if hasattr(model, "agreement_"):
+    if isinstance(model, Distilled):
         raise InputError(
             "A CompactModel has no training rows to be judged by; do this with the full model, and "
             "then make it compact."

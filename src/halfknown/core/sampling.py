@@ -22,6 +22,7 @@ from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.errors import InputError, arg, check_choice, listing, suggestion, warn
 from halfknown.core.labels import PULabels
 from halfknown.core.settings import check_share
+from halfknown.core.stored import stored
 from halfknown.core.targets import UNLABELED
 
 Sampling = Literal["censoring", "case-control"]
@@ -111,6 +112,7 @@ def check_reaches(prior: float, labeled_share: float, name: str) -> None:
         )
 
 
+@stored("population-counts")
 @dataclass(frozen=True)
 class PopulationCounts:
     """The weight of each kind of row in the population.

@@ -1,54 +1,77 @@
 """What the binary estimators share: their labels, their prior, and what they do with a score."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.calibration import Count
+from halfknown.core.decision import DecisionRule
 from halfknown.core.errors import InputError, warn_of
 from halfknown.core.labels import POSITIVE, PULabels, check_lengths
 from halfknown.core.mechanism import Edge, Mechanism
-from halfknown.core.result import FitResult, OutOfFoldScores
+from halfknown.core.result import BinaryModel, FitResult, OutOfFoldScores
 from halfknown.core.sampling import PopulationCounts, population_mask
 from halfknown.core.settings import generator, is_auto
+from halfknown.core.stored import a, among, floats, many, number, or_none
 from halfknown.core.subsample import equally_weighted
 from halfknown.core.targets import UNLABELED, read_binary, rows_equal_to, split_missing
 from halfknown.count.estimate import Correction, Evidence
 from halfknown.estimators.base import Classifier
-from halfknown.estimators.bias import StatedBias
 from halfknown.estimators.partitioned import check_in_memory, for_each_partition, is_partitioned
 from halfknown.features.duplicates import group_duplicates
 from halfknown.features.predictor import features_by_column
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
+from halfknown.judging.cutoff import Cutoff
 from halfknown.judging.diagnostics.backwards import backwards
 from halfknown.judging.diagnostics.few_positives import few_positives
 from halfknown.judging.diagnostics.hard_edge import hard_edge
 from halfknown.judging.diagnostics.high_prior import high_prior, low_propensities
 from halfknown.judging.diagnostics.no_signal import no_signal
 from halfknown.judging.ranking import mechanism_of_new_rows
+from halfknown.labeling.stated_bias import StatedBias
 from halfknown.learners.binary import cross_fit, prepare
 from halfknown.learners.catalogue import BUILT_IN, suitable
-from halfknown.learners.cross_fitting import Learner
 from halfknown.learners.edges import find_edge
+from halfknown.learners.protocol import Learner
 
 
-class BinaryClassifier(Classifier):
+class BinaryClassifier(BinaryModel, Classifier):
+    _kind = "binary"
+    _stored = Classifier._stored | {
+        "_positive": among(0, 1),
+        "_population": a(PopulationCounts),
+        "_label_log_odds": number,
+        "_count": or_none(a(Count)),
+        "_out_of_fold": a(OutOfFoldScores),
+        "_mechanism": a(Mechanism),
+        "_edge": or_none(a(Edge)),
+        "_later": or_none(a(OutOfFoldScores)),
+        "prior_": number,
+        "prior_interval_": many(number, "I"),
+        "prior_upper_bound_": number,
+        "hidden_positives_": number,
+        "hidden_positives_interval_": many(number, "I"),
+        "hidden_proba_": floats("N"),
+        "cutoff_": or_none(a(Cutoff)),
+        "has_signal_": or_none(a(bool)),
+    }
+
     prior: float | str
     pos_label: Any
     random_state: Any
-    # What a fit leaves as it is unless it corrects for a bias, finds an edge or has dates.
-    _mechanism = Mechanism()
-    _edge: Edge | None = None
-    _later: OutOfFoldScores | None = None
+    _positive: int
+    _mechanism: Mechanism
+    _edge: Edge | None
+    _later: OutOfFoldScores | None
 
     @property
     def _fit_result(self) -> FitResult:
@@ -104,19 +127,10 @@ class BinaryClassifier(Classifier):
     def _read_bias(
         self, X: Any, features: Features, labels: PULabels, labeled_at: Any, propensity: Any
     ) -> StatedBias:
-        settings, cells = (
-            self.get_params(deep=False) | {"sampling": self.sampling},
-            partial(self._cells, X),
-        )
+        settings = self.get_params(deep=False) | {"sampling": self.sampling}
+        cells, numbers = partial(self._cells, X), getattr(self, "sample_", None)
         return StatedBias.read(
-            settings,
-            self._schema,
-            features,
-            cells,
-            labels,
-            labeled_at,
-            propensity,
-            getattr(self, "sample_", None),
+            settings, self._schema, features, cells, labels, labeled_at, propensity, numbers
         )
 
     def _describe_population(self, features: Features, labels: PULabels) -> None:
@@ -139,7 +153,8 @@ class BinaryClassifier(Classifier):
         learners: list[Learner] = BUILT_IN,
     ) -> None:
         """For a model that needs the prior before it trains: the given one, or the default's."""
-        if (given := self._given_unlabeled_prior()) is None:
+        given = self._given_unlabeled_prior()
+        if given is None:
             rng, balanced = generator(self.random_state), correction.mechanism.balanced(labels)
             data, share = prepare(features, labels, rng), correction.balanced_share(labels, None)
             fit = cross_fit(data, balanced, suitable(learners, labels), rng, share)
@@ -164,10 +179,8 @@ class BinaryClassifier(Classifier):
     def _set_count(
         self, count: Count, correction: Correction, labels: PULabels, n_found: int = 0
     ) -> None:
-        self._mechanism, self._edge = (
-            correction.scaled(labels, count.unlabeled_prior),
-            correction.edge,
-        )
+        self._mechanism = correction.scaled(labels, count.unlabeled_prior)
+        self._edge = correction.edge
         self.has_signal_, self._count = count.has_signal, count
         warn_of(backwards(count, self._population))
         warn_of(
@@ -179,11 +192,9 @@ class BinaryClassifier(Classifier):
             warn_of(high_prior(count, self._population))
         bound = 1.0
         if correction.is_random and correction.edge is None:
-            bound = (
-                max(count.upper_bound, count.interval[1])
-                if is_auto(self.prior)
-                else count.upper_bound
-            )
+            bound = count.upper_bound
+            if is_auto(self.prior):
+                bound = max(bound, count.interval[1])
         self._set_priors(count.unlabeled_prior, count.interval, bound)
 
     def _set_priors(self, estimate: float, interval: tuple[float, float], bound: float) -> None:
@@ -219,76 +230,18 @@ class BinaryClassifier(Classifier):
         self._out_of_fold = OutOfFoldScores(
             log_odds.astype(float), labels, held_out, after.unlabeled, found, folds
         )
-        if n_found := labels.total(found):
+        n_found = labels.total(found)
+        if n_found:
             left = np.subtract([self.hidden_positives_, *self.hidden_positives_interval_], n_found)
             count, low, high = left.clip(0, after.total(after.unlabeled)).tolist()
             self.hidden_positives_, self.hidden_positives_interval_ = count, (low, high)
 
-    def _lazily(self, method: str, X: Any, like: Any) -> Any:
-        """With a copy, so that a later fit or cut-off does not change what is still to come."""
-        check_is_fitted(self, "classes_")
-        return for_each_partition(getattr(copy(self), method), X, like)
-
-    def decision_function(self, X: Any) -> Floats:
-        """Compute each row's log-odds of being `classes_[1]`.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            0 stands for even odds. For a Dask frame it is a lazy Dask array.
-        """
-        if is_partitioned(X):
-            return self._lazily("decision_function", X, np.empty(0))
-        log_odds = self._scores(self._read_features(X), X)
-        return log_odds if self._positive else -log_odds
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Estimate each row's chance of each class, judged by its features alone.
-
-        For the rows that the model was fitted on, see `hidden_proba_`, which also uses their
-        labels: a row that nobody labelled is less likely to be positive than it looks.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, 2)
-            A column for each of `classes_`. For a Dask frame it is a lazy Dask array.
-        """
-        if is_partitioned(X):
-            return self._lazily("predict_proba", X, np.empty((0, 2)))
-        decision = self.decision_function(X)
-        return np.column_stack([expit(-decision), expit(decision)])
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict each row's likelier class, or apply the cut-off of `choose_cutoff` if set.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            Values from `classes_`. For a Dask frame it is a lazy Dask array.
-        """
-        if is_partitioned(X):
-            return self._lazily("predict", X, getattr(self, "classes_", [])[:0])
-        decision = self.decision_function(X)
-        second = decision > 0
-        if self.cutoff_ is not None:
-            passes = (decision if self._positive else -decision) >= self.cutoff_.log_odds
-            second = passes == bool(self._positive)
-        return self.classes_[second.astype(int)]
+    def _answer(self, step: Callable[[DecisionRule, Floats], Any], X: Any) -> Any:
+        if not is_partitioned(X):
+            return super()._answer(step, X)
+        like = step(self._rule, np.empty(0))
+        # With a copy, so that a later fit or cut-off does not change what is still to come.
+        return for_each_partition(partial(copy(self)._answer, step), X, like)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Estimate the accuracy on the population, from known positives and unlabeled rows.

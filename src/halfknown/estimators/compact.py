@@ -2,30 +2,36 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, log_expit
 
 from halfknown.core import progress, threads
 from halfknown.core.arrays import Floats
+from halfknown.core.decision import ModelKind
 from halfknown.core.errors import InputError, warn_of
+from halfknown.core.result import Distilled
+from halfknown.core.stored import a, among, by_name, number, optional, or_none
 from halfknown.estimators.base import Classifier
+from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.multilabel import MultilabelPUClassifier
+from halfknown.features.design import Design
 from halfknown.features.predictor import FeatureTable, Predictor, predictor_of
 from halfknown.features.schema import Features
+from halfknown.judging.cutoff import Cutoff
 from halfknown.judging.diagnostics.poor_copy import agreement, poor_copy
-from halfknown.judging.explain import margins
+from halfknown.judging.importance import margins
 from halfknown.judging.new_share import ScoreMoments, score_moments_of
 from halfknown.learners.distillation import BATCH_SIZE, MAX_ROWS, Student
 
 MIN_ROWS = 100
 _HELD_OUT, MAX_HELD_OUT = 0.15, 3000
-_KEPT = "classes_", "n_features_in_", "feature_names_in_", "_schema", "_profile", "_positive"
-_KEPT_ESTIMATES = "prior_", "prior_interval_", "priors_", "prior_intervals_", "tags_"
+_OF_ANY = BinaryClassifier._stored | MultilabelPUClassifier._stored
+_ESTIMATES = "prior_", "prior_interval_", "priors_", "prior_intervals_", "tags_"
 
 
-class CompactModel(Classifier):
+class CompactModel(Distilled, Classifier):
     """One small network that gives nearly the scores of a fitted model. `compact` makes it.
 
     It scores many times as fast, holds none of the training rows, and can be exported with
@@ -62,8 +68,17 @@ class CompactModel(Classifier):
     (True, True)
     """
 
+    _stored = Classifier._stored | {
+        "_kind": among(*get_args(ModelKind)),
+        "_student": a(Student),
+        "_positive": among(None, 0, 1),
+        "_moments": or_none(a(ScoreMoments)),
+        "agreement_": by_name(number),
+        "cutoff_": or_none(a(Cutoff)),
+        **{name: optional(_OF_ANY[name]) for name in _ESTIMATES},
+    }
+
     _student: Student
-    _positive: int | None = None
     _moments: ScoreMoments | None = None  # of a binary model
     cutoff_: Any = None
 
@@ -76,22 +91,23 @@ class CompactModel(Classifier):
         teacher, rng, n_rows = predictor_of(model), np.random.default_rng(0), len(table.features)
         if n_rows < min(MIN_ROWS, teacher.profile.n_rows):
             raise InputError(
-                f"X has only {n_rows:,} row{'s' * (n_rows > 1)}, but the compact model learns from "
-                "them; give the rows that the model was fitted on, or as many like them."
+                f"X has only {n_rows:,} {'row' if n_rows == 1 else 'rows'}, but the compact model "
+                "learns from them; give the rows that the model was fitted on, or as many like "
+                "them."
             )
         n_held_out = int(np.clip(_HELD_OUT * n_rows, 1, MAX_HELD_OUT))
         held_out, rows = np.split(rng.permutation(n_rows)[:MAX_ROWS], [n_held_out])
         small = cls(n_jobs=getattr(model, "n_jobs", None))
-        small.__dict__.update(
-            {n: vars(model)[n] for n in (*_KEPT, *_KEPT_ESTIMATES) if n in vars(model)}
-        )
+        kept = (*Classifier._stored, *_ESTIMATES)
+        small.__dict__.update({name: value for name, value in vars(model).items() if name in kept})
+        small._kind, small._positive = model._kind, model._positive
         small._moments = score_moments_of(model)
         log_odds, unseen = partial(margins, teacher), table.features[held_out]
         with threads.working(small.n_jobs):
             small._student = Student.fit(log_odds, table.features[rows], table.columns, rng)
         with progress.reporting_to(lambda *_: None):
             both = expit([log_odds(unseen), margins(small._predictor, unseen)])
-        small.agreement_ = agreement(*both, one_each=small._of_classes)
+        small.agreement_ = agreement(*both, one_each=small._kind == "classes")
         warn_of(poor_copy(small.agreement_))
         return small._with_cutoff(getattr(model, "cutoff_", None))
 
@@ -100,12 +116,8 @@ class CompactModel(Classifier):
         return self
 
     @property
-    def _of_classes(self) -> bool:
-        return self._positive is None and not hasattr(self, "tags_")
-
-    @property
     def _predictor(self) -> Predictor:
-        return replace(super()._predictor, of_tags=hasattr(self, "tags_"), moments=self._moments)
+        return replace(super()._predictor, moments=self._moments)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         """Refuse, since a compact model only mimics another.
@@ -136,69 +148,12 @@ class CompactModel(Classifier):
         else:
             with threads.working(self.n_jobs):
                 log_odds = self._student(features)
-        if self._of_classes:
+        if self._kind == "classes":
             return log_expit(log_odds)
-        return log_odds[:, 0] if hasattr(self, "prior_") else log_odds
+        return log_odds[:, 0] if self._kind == "binary" else log_odds
 
-    def decision_function(self, X: Any) -> Floats:
-        """Compute each row's scores, in the form that the full model gives them.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,), or (n_rows, n_classes)
-            Log-odds. For over two classes, the logarithms of their unscaled chances.
-        """
-        scores = self._scores(self._read_features(X), X)
-        if self._positive is not None:
-            return (2 * self._positive - 1) * scores.reshape(len(scores))
-        return scores[:, 1] - scores[:, 0] if self._of_classes and scores.shape[1] == 2 else scores
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Estimate each row's chance of each class or tag, judged by its features alone.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes)
-            A column for each of `classes_`.
-        """
-        decision = self.decision_function(X)
-        if decision.ndim == 1:
-            return expit(np.column_stack([-decision, decision]))
-        return softmax(decision, axis=1) if self._of_classes else expit(decision)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict as the full model does, with its cut-off if it had one.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,), or (n_rows, n_tags)
-            Values from `classes_`. For several tags, 1 or 0 for each.
-        """
-        decision = self.decision_function(X)
-        if decision.ndim > 1:
-            return (
-                self.classes_[decision.argmax(axis=1)] if self._of_classes else 1 * (decision > 0)
-            )
-        second = decision > 0
-        if self.cutoff_ is not None:
-            passes = (decision if self._positive else -decision) >= self.cutoff_.log_odds
-            second = passes == bool(self._positive)
-        return self.classes_[second.astype(int)]
+    def _scaling(self) -> Design:
+        return self._student.design
 
 
 def compact_model(model: Any, X: Any, bundles: Any = None) -> CompactModel:

@@ -1,6 +1,6 @@
 """The default binary estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
@@ -11,24 +11,26 @@ from scipy import sparse
 from halfknown.core import threads
 from halfknown.core.arrays import Floats
 from halfknown.core.calibration import Count
-from halfknown.core.errors import InputError
+from halfknown.core.errors import InputError, collecting_issues
 from halfknown.core.sampling import Labeling, Sampling
 from halfknown.core.settings import generator
+from halfknown.core.stored import a, ints, optional
 from halfknown.core.subsample import Subsample
 from halfknown.count.estimate import Evidence
+from halfknown.estimators.base import REPORT
 from halfknown.estimators.binary import BinaryClassifier
-from halfknown.estimators.correction import find_correction
 from halfknown.estimators.fitting import Fitting, Training
 from halfknown.estimators.partitioned import draw_sample, is_partitioned
+from halfknown.estimators.propensities import find_correction
+from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.predictor import Predictor
-from halfknown.features.schema import Features
+from halfknown.features.schema import Features, Schema
 from halfknown.learners.binary import BinaryFit
-from halfknown.learners.cross_fitting import Deadline, Learner
-from halfknown.learners.sklearn_adapter import (
-    sklearn_learner,
-    without_built_in_transforms,
-)
+from halfknown.learners.cross_fitting import Deadline
+from halfknown.learners.ensemble import Ensemble
+from halfknown.learners.protocol import Learner
+from halfknown.learners.sklearn_adapter import Source, extra_learners, sklearn_learner
 
 
 class PUClassifier(BinaryClassifier):
@@ -60,6 +62,10 @@ class PUClassifier(BinaryClassifier):
         scaled numbers, but a `Pipeline`, or a model of counts such as `MultinomialNB`, gets `X` as
         given. Unless `prior` is given, the built-in learners are still fitted to estimate it, and
         your learner's scores serve for that only where they are clearly better than theirs.
+    extra_estimators : list of scikit-learn classifiers, optional
+        Learners that join the stack, beside the built-in ones or `estimator`, and get `X` as that
+        does. Each is trained in the same folds, and weighed by its held-out scores, so one that
+        adds nothing gets little weight or none. `learners_` shows what each got.
     biased_by : list of names or positions, optional
         Columns on which it depended whether a positive got its label, such as an amount or a
         region. They may hold numbers or categories, and may bear on being positive too.
@@ -132,7 +138,22 @@ class PUClassifier(BinaryClassifier):
     >>> low, high = model.prior_interval_
     >>> bool(low < (benign == 0).mean() < high)
     True
+
+    A learner of your own can join the built-in ones:
+
+    >>> from sklearn.svm import SVC
+    >>> model = PUClassifier(extra_estimators=[SVC()], random_state=0).fit(X, y)
+    >>> [learner["name"] for learner in model.learners_][:5]
+    ['forest', 'splines', 'kernel', 'graph', 'SVC']
     """
+
+    _stored = BinaryClassifier._stored | {
+        "_reads_source": a(bool),
+        "_count": a(Count),
+        "_ensemble": a(Ensemble),
+        "sample_": optional(ints("N")),
+        "learners_": REPORT,
+    }
 
     _count: Count
 
@@ -143,6 +164,7 @@ class PUClassifier(BinaryClassifier):
         sampling: Sampling = "censoring",
         labeling: Labeling = "unknown",
         estimator: Any = None,
+        extra_estimators: Sequence[Any] | None = None,
         biased_by: Any = None,
         time_column: Any = None,
         pos_label: Any = None,
@@ -156,6 +178,7 @@ class PUClassifier(BinaryClassifier):
         self.sampling = sampling
         self.labeling = labeling
         self.estimator = estimator
+        self.extra_estimators = extra_estimators
         self.biased_by = biased_by
         self.time_column = time_column
         self.pos_label = pos_label
@@ -250,7 +273,8 @@ class PUClassifier(BinaryClassifier):
             if len(X.row_indices) < X.n_rows:
                 self.sample_ = X.row_indices
             X, sample_weight, n_rows = X.X, X.weights, X.n_rows
-        self._reads_source = self._own is not None and self._own.feature_set == "source"
+        own = [self._own, *extra_learners(self.extra_estimators)]
+        self._reads_source = any(each and each.feature_set is Source for each in own)
         features, answered = self._learn_data(X, y, known_negative, sample_weight, groups, checked)
         labels = answered if checked is None else answered.before_checking(checked)
         bias = self._read_bias(X, features, labels, labeled_at, propensity)
@@ -265,7 +289,8 @@ class PUClassifier(BinaryClassifier):
         rng, bias, labels = generator(self.random_state), training.bias, training.labels
         correction = find_correction(bias, training.features, labels, rng, deadline.halfway())
         correction = self._with_edge(correction, bias.to_learn_from(training.features), labels)
-        return Fitting(training, correction, self._own, self.n_jobs, rng, deadline)
+        extra = extra_learners(self.extra_estimators)
+        return Fitting(training, correction, self._own, extra, self.n_jobs, rng, deadline)
 
     def _keep(self, fitting: Fitting, fit: BinaryFit, count: Count) -> None:
         training, correction = fitting.training, fitting.correction
@@ -274,10 +299,7 @@ class PUClassifier(BinaryClassifier):
             correction = self._with_edge(
                 correction, training.bias.to_learn_from(training.features), answered
             )
-        self._ensemble = (
-            fit.ensemble if fitting.own is None else without_built_in_transforms(fit.ensemble)
-        )
-        self.learners_ = fit.learners
+        self._ensemble, self.learners_ = fit.ensemble, fit.learners
         self._set_count(count, correction, labels, int((answered.known & labels.unlabeled).sum()))
         log_odds, everyone = count.curve.log_odds(fit.out_of_fold), np.ones(len(labels), dtype=bool)
         self._set_hidden(log_odds, labels, everyone, answered, fit.folds)
@@ -302,6 +324,16 @@ class PUClassifier(BinaryClassifier):
         with self._threads():
             scores = self._ensemble.scores(features, self._source(X))
         return self._count.curve.log_odds(scores) + self._label_log_odds
+
+    def _scaling(self) -> Design:
+        return self._ensemble.transforms.design
+
+    def _learn_schema(self, X: Any) -> tuple[Schema, Features]:
+        """What is made of the columns does not matter if a pipeline alone scores X as it is."""
+        with (
+            collecting_issues() if self._own and self._own.feature_set is Source else nullcontext()
+        ):
+            return super()._learn_schema(X)
 
     def _threads(self) -> AbstractContextManager[None]:
         n_threads = threads.count(self.n_jobs)

@@ -12,13 +12,14 @@ from halfknown.core.calibration import Count
 from halfknown.core.errors import arg, warn, warn_of
 from halfknown.core.labels import PULabels
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.estimators.answers import with_answers
-from halfknown.estimators.bias import StatedBias
+from halfknown.estimators.checked_rows import with_answers
 from halfknown.features.schema import Features
 from halfknown.judging.diagnostics.disagreement import overruled
+from halfknown.labeling.stated_bias import StatedBias
 from halfknown.learners.binary import BinaryFit, cross_fit, prepare
 from halfknown.learners.catalogue import BUILT_IN, suitable
-from halfknown.learners.cross_fitting import Deadline, Learner, PreparedData
+from halfknown.learners.cross_fitting import Deadline, PreparedData
+from halfknown.learners.protocol import Learner
 from halfknown.learners.ranker import Ranker
 from halfknown.learners.sklearn_adapter import fit_for_prior
 
@@ -48,6 +49,7 @@ class Fitting:
     training: Training
     correction: Correction
     own: Learner | None  # a user's, in place of the built-in ones
+    extra: list[Learner]  # a user's, beside either
     n_jobs: int | None
     rng: np.random.Generator
     deadline: Deadline
@@ -83,13 +85,8 @@ class Fitting:
         if not training.checked.any():
             return self._without_answers
         data = self._prepared(training.answered)
-        return self._cross_fit(
-            data,
-            self._learners,
-            training.answered,
-            float(shares[0].clip(1e-9, 1 - 1e-9)),
-            last=True,
-        )
+        share = float(shares[0].clip(1e-9, 1 - 1e-9))
+        return self._cross_fit(data, self._learners, training.answered, share, last=True)
 
     def calibrated(self, fit: BinaryFit, shares: Floats, count: Count | None) -> Count:
         """With the curve for this fit's scores. A count that was read from them has it already."""
@@ -105,7 +102,7 @@ class Fitting:
 
     @property
     def _learners(self) -> list[Learner]:
-        return BUILT_IN if self.own is None else [self.own]
+        return (BUILT_IN if self.own is None else [self.own]) + self.extra
 
     @cached_property
     def _for_learning(self) -> PULabels:

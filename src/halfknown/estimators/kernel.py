@@ -12,12 +12,14 @@ from halfknown.core.errors import check_choice, warn
 from halfknown.core.mechanism import Mechanism
 from halfknown.core.sampling import Labeling, Sampling
 from halfknown.core.settings import check_amount, check_count, generator, is_auto
+from halfknown.core.stored import a, number, or_none
 from halfknown.count.estimate import Correction
+from halfknown.estimators.base import REPORT
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
-from halfknown.learners.kernel.kernels import KERNELS, Kernel, Points
+from halfknown.learners.kernel.kernels import KERNELS, Expansion, Kernel, Points
 from halfknown.learners.kernel.objective import Objective
 from halfknown.learners.kernel.search import GridSearch, alphas_to_try, kernels_to_try
 from halfknown.learners.kernel.solver import Limits, Solution, solve
@@ -134,6 +136,18 @@ class KernelPUClassifier(BinaryClassifier):
     >>> bool((model.predict(X) != benign).mean() > 0.9)
     True
     """
+
+    _stored = BinaryClassifier._stored | {
+        "_design": a(Design),
+        "_model": a(Expansion),
+        "_curve": a(Curve),
+        "alpha_": number,
+        "gamma_": or_none(number),
+        "trials_": REPORT,
+        "n_iter_": a(int),
+        "objective_": number,
+        "duality_gap_": number,
+    }
 
     def __init__(
         self,

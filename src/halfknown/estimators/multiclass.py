@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Mask
@@ -13,6 +11,7 @@ from halfknown.core.errors import InputError, arg, check_choice, warn
 from halfknown.core.labels import check_lengths
 from halfknown.core.sampling import Labeling, Problem, Sampling, population_mask, read_class_priors
 from halfknown.core.settings import generator, is_auto
+from halfknown.core.stored import a, floats, ints, optional, or_none
 from halfknown.core.subsample import Subsample, equally_weighted
 from halfknown.core.targets import (
     is_missing,
@@ -21,13 +20,20 @@ from halfknown.core.targets import (
     split_unlabeled,
     with_other,
 )
-from halfknown.estimators.network import NetworkClassifier
+from halfknown.estimators.base import REPORT
+from halfknown.estimators.network import OF_A_NETWORK, NetworkClassifier
 from halfknown.estimators.watching import Watch
+from halfknown.features.design import Design
 from halfknown.features.duplicates import group_labeled_duplicates
 from halfknown.features.formats import ColumnType
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
-from halfknown.learners.multiclass import calibrate_classes, cross_fit_classes, prepare_classes
+from halfknown.learners.multiclass import (
+    MulticlassEnsemble,
+    calibrate_classes,
+    cross_fit_classes,
+    prepare_classes,
+)
 from halfknown.risk.pu import UNBIASED_METHODS, risk_named
 
 
@@ -147,6 +153,15 @@ class MulticlassPUClassifier(NetworkClassifier):
     >>> bool((model.predict(X) == truth).mean() > 0.85)
     True
     """
+
+    _kind = "classes"
+    _stored = NetworkClassifier._stored | {
+        "_ensemble": or_none(a(MulticlassEnsemble)),
+        "_order": ints("K"),
+        "priors_": floats("K"),
+        "learners_": REPORT,
+        **{name: optional(kind) for name, kind in OF_A_NETWORK.items()},
+    }
 
     def __init__(
         self,
@@ -290,9 +305,6 @@ class MulticlassPUClassifier(NetworkClassifier):
                 "No row is unlabeled, so this is supervised learning; mark them with -1 or None.",
             )
 
-    def _class_scores(self, X: Any) -> Floats:
-        return self._scores(self._read_features(X), X)
-
     def _scores(self, features: Features, X: Any) -> Floats:
         if self._ensemble is not None:
             with threads.working(self.n_jobs):
@@ -300,54 +312,8 @@ class MulticlassPUClassifier(NetworkClassifier):
         # A row is of the other class when every output says "not mine".
         return np.pad(self._outputs(features, X), [(0, 0), (0, 1)])[:, self._order]
 
-    def decision_function(self, X: Any) -> Floats:
-        """Compute each row's score for each class. The highest is that of the predicted class.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes), or (n_rows,)
-            With two classes, only the second's lead over the first.
-        """
-        scores = self._class_scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Estimate each row's chance of each class.
-
-        A network's are the softmax of its outputs, which orders the classes but is not calibrated.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes)
-            A column for each of `classes_`.
-        """
-        return softmax(self._class_scores(X), axis=1)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict each row's likeliest class.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            Values from `classes_`.
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def _scaling(self) -> Design | None:
+        return self._design if self._ensemble is None else self._ensemble.transforms.design
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Estimate the accuracy on the population, from the labelled rows.

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit
 from sklearn.utils import Tags
 
@@ -16,20 +15,21 @@ from halfknown.core.errors import InputError, check_choice, warn_of
 from halfknown.core.labels import check_lengths, read_groups, read_weights
 from halfknown.core.sampling import Labeling
 from halfknown.core.settings import generator
+from halfknown.core.stored import a, among, any_floats, anything, by_name, floats, ints, many
 from halfknown.core.subsample import Subsample, equally_weighted
 from halfknown.core.tags import TagLabels, tag_sets
 from halfknown.core.targets import rows_equal_to, split_missing
 from halfknown.count.tags import calibrate_tags
-from halfknown.estimators.base import Classifier
-from halfknown.estimators.bias import StatedBias
-from halfknown.estimators.correction import find_tag_corrections
+from halfknown.estimators.base import REPORT, Classifier
+from halfknown.estimators.propensities import find_tag_corrections
 from halfknown.estimators.tag_targets import WrittenTags, aligned, given_shares
+from halfknown.features.design import Design
 from halfknown.features.duplicates import MAX_COPIES, group_duplicates
 from halfknown.features.formats import ColumnType
-from halfknown.features.predictor import Predictor
 from halfknown.features.profile import TrainingProfile
 from halfknown.features.schema import Features
 from halfknown.judging.diagnostics.weak_tags import count_is_rough, every_row_tagged, weak_tags
+from halfknown.labeling.stated_bias import StatedBias
 from halfknown.learners.tag_model import TagModel
 from halfknown.learners.tags import TAG_LEARNERS, cross_fit_tags, prepare_tags
 from halfknown.risk.pu import risk_named
@@ -117,6 +117,18 @@ class MultilabelPUClassifier(Classifier):
     """
 
     sampling = "censoring"
+    _kind = "tags"
+    _stored = Classifier._stored | {
+        "_model": a(TagModel),
+        "_positive": among(None, 0, 1),
+        "_learnt": ints("L"),
+        "_written": floats("T"),
+        "priors_": any_floats("T"),
+        "prior_intervals_": any_floats("TI"),
+        "hidden_proba_": floats("NT"),
+        "tags_": many(by_name(anything), "L"),
+        "learners_": REPORT,
+    }
 
     def __init__(
         self,
@@ -196,7 +208,7 @@ class MultilabelPUClassifier(Classifier):
             log_odds = self._train(
                 features, labels, bias, given, [written.names[k] for k in learnt]
             )
-        self.hidden_proba_ = np.where(known | negative, known, self._proba(log_odds))
+        self.hidden_proba_ = np.where(known | negative, known, expit(self._for_all_tags(log_odds)))
         self.classes_ = written.classes
         return self
 
@@ -238,9 +250,8 @@ class MultilabelPUClassifier(Classifier):
         ]
         return log_odds
 
-    @property
-    def _predictor(self) -> Predictor:
-        return replace(super()._predictor, of_tags=True)
+    def _scaling(self) -> Design:
+        return self._model.ensemble.stack.transforms.design
 
     def _scores(self, features: Features, X: Any) -> Floats:
         with threads.working(self.n_jobs):
@@ -252,9 +263,6 @@ class MultilabelPUClassifier(Classifier):
         full[:, self._learnt] = log_odds
         return full
 
-    def _proba(self, log_odds: Floats) -> Floats:
-        return expit(self._for_all_tags(log_odds))
-
     def _known(self, Y: Any, n_rows: int) -> Mask:
         if self._positive is None:
             known = aligned(Y, self.classes_.tolist(), "Y")
@@ -262,22 +270,6 @@ class MultilabelPUClassifier(Classifier):
             known = rows_equal_to(self.classes_[self._positive], *split_missing(Y))[:, None]
         check_lengths(n_rows, len(known), "Y")
         return known
-
-    def decision_function(self, X: Any) -> Floats:
-        """Compute each row's log-odds of having each tag, judged by its features alone.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_tags)
-            0 stands for even odds.
-        """
-        log_odds = self._scores(self._read_features(X), X)
-        return log_odds if self._positive is None else (2 * self._positive - 1) * log_odds[:, 0]
 
     def predict_proba(self, X: Any, Y: Any = None) -> Floats:
         """Estimate each row's chance of having each tag.
@@ -296,33 +288,13 @@ class MultilabelPUClassifier(Classifier):
         ndarray of shape (n_rows, n_tags)
             A column for each of `classes_`. A row's chances need not sum to 1.
         """
-        features = self._read_features(X)
         if Y is None:
-            proba = expit(self._scores(features, X))
-        else:
-            known = self._known(Y, len(features))
-            with threads.working(self.n_jobs):
-                log_odds = self._model.hidden_log_odds(features, known[:, self._learnt])
-            proba = np.maximum(self._proba(log_odds), known)
-        if self._positive is None:
-            return proba
-        return np.hstack([1 - proba, proba] if self._positive else [proba, 1 - proba])
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict each row's tags: those that it is likelier to have than not.
-
-        Parameters
-        ----------
-        X : array, frame or sparse matrix of shape (n_rows, n_columns)
-            Rows with the columns that the model was fitted on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_tags)
-            1 or 0, with a column for each of `classes_`.
-        """
-        passed = (self.decision_function(X) > 0).astype(int)
-        return passed if self._positive is None else self.classes_[passed]
+            return super().predict_proba(X)
+        features = self._read_features(X)
+        known = self._known(Y, len(features))
+        with threads.working(self.n_jobs):
+            log_odds = self._model.hidden_log_odds(features, known[:, self._learnt])
+        return self._rule.predict_proba(np.where(known, np.inf, self._for_all_tags(log_odds)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Estimate the mean accuracy over the tags, from partly written ones.
@@ -347,9 +319,10 @@ class MultilabelPUClassifier(Classifier):
         weights = read_weights(sample_weight, len(features))
         known = self._known(y, len(features))[:, self._learnt]
         positives = weights[:, None] * known / self._model.propensities(features)
-        if not (seen := positives.any(axis=0)).any():
+        seen = positives.any(axis=0)
+        if not seen.any():
             raise InputError("A score takes rows on which tags are written; give some.")
-        flagged = self._scores(features, X)[:, self._learnt[seen]] > 0
+        flagged = self._rule.flagged(self._scores(features, X)[:, self._learnt[seen]])
         recalls = np.average(flagged, axis=0, weights=positives[:, seen])
         passed_over = np.average(~flagged, axis=0, weights=weights)
         return float(np.mean(self.priors_[self._learnt[seen]] * (2 * recalls - 1) + passed_over))

@@ -14,18 +14,31 @@ from halfknown.core.errors import InputError, warn
 from halfknown.core.labels import check_lengths
 from halfknown.core.sampling import Problem, check_sampling
 from halfknown.core.settings import check_count_or_auto, generator, is_auto
-from halfknown.estimators.base import Classifier
+from halfknown.core.stored import a, ints, number, or_none
+from halfknown.estimators.base import REPORT, Classifier
 from halfknown.estimators.watching import Watch
 from halfknown.features.design import Design
 from halfknown.features.schema import Features
-from halfknown.learners.network.backend import Builder, NumpyBackend
+from halfknown.learners.network.backend import Builder, ModuleWeights, NumpyBackend
 from halfknown.learners.network.checkpoint import Checkpoint, ReplayLog, described, digest
+from halfknown.learners.network.mlp import Network
 from halfknown.learners.network.noise import MAX_POSITIVES, usual_noise
 from halfknown.learners.network.settings import penalty, with_usual
 from halfknown.learners.network.trainer import Trained, Trainer, tuned_for_classes
 from halfknown.risk.terms import Risk
 
 BATCH_SIZE = 256  # that a module scores, unless `batch_size` says what fits in memory
+
+# All that `_fit_network` sets, and how it is stored.
+OF_A_NETWORK = {
+    "_design": or_none(a(Design)),
+    "_network": a(Network, ModuleWeights),
+    "alpha_": number,
+    "history_": REPORT,
+    "best_epoch_": a(int),
+    "selected_": ints("s"),
+    "n_select_": or_none(a(int)),
+}
 
 
 class NetworkClassifier(Classifier):
@@ -121,7 +134,8 @@ class NetworkClassifier(Classifier):
             if problem.weights is not None:
                 identity["the propensities"] = digest(problem.weights.round(6))
             identity["the class shares"] = str(problem.priors.round(9).tolist())
-            build = (log := ReplayLog(Checkpoint(self.checkpoint, identity))).recording(build)
+            log = ReplayLog(Checkpoint(self.checkpoint, identity))
+            build = log.recording(build)
         observe = watch.observer(self._network_input, lambda: log is not None and log.replaying)
         trainer = Trainer(build, problem.subset(used), risk, groups[used], observe)
         given = tuned_for_classes(trainer, filled, rng) if len(problem.priors) > 1 else filled
@@ -139,9 +153,8 @@ class NetworkClassifier(Classifier):
         return trained
 
     def _forget_network(self) -> None:
-        """Remove all that `_fit_network` has set, lest it be saved with a later fit."""
-        shown = "alpha_", "history_", "best_epoch_", "selected_", "n_select_"
-        for name in ("_network", "_design", *shown):
+        """Lest it be saved with a later fit."""
+        for name in OF_A_NETWORK:
             self.__dict__.pop(name, None)
 
     def _builder(
@@ -153,7 +166,8 @@ class NetworkClassifier(Classifier):
         if self.module is None:
             self._design, matrix = Design.learn(features)
             given = with_usual(given, problem, matrix.shape[1])
-            if is_auto(noise := given["noise"]):
+            noise = given["noise"]
+            if is_auto(noise):
                 some = known[:: len(known) // MAX_POSITIVES + 1]
                 noise = usual_noise(matrix[some]) if isinstance(matrix, np.ndarray) else 0.0
             build = partial(NumpyBackend.build, matrix[used], noise=float(noise))

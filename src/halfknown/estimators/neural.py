@@ -13,9 +13,10 @@ from halfknown.core.errors import check_choice
 from halfknown.core.labels import PULabels
 from halfknown.core.sampling import Labeling, Problem, Sampling
 from halfknown.core.settings import generator, is_auto
+from halfknown.core.stored import number, or_none
 from halfknown.estimators.binary import BinaryClassifier
-from halfknown.estimators.correction import find_correction
-from halfknown.estimators.network import NetworkClassifier
+from halfknown.estimators.network import OF_A_NETWORK, NetworkClassifier
+from halfknown.estimators.propensities import find_correction
 from halfknown.estimators.watching import Watch
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
@@ -34,6 +35,8 @@ from halfknown.risk.pu import (
 )
 from halfknown.risk.terms import Risk
 from halfknown.risk.variational import VariationalRisk, normalised
+
+_SCALE = {"_top_score": or_none(number), "_slope": number, "_intercept": number}
 
 
 class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
@@ -213,9 +216,7 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
     True
     """
 
-    _top_score: float | None = None
-    _slope: float = 1.0
-    _intercept: float = 0.0
+    _stored = BinaryClassifier._stored | OF_A_NETWORK | _SCALE
 
     def __init__(
         self,
@@ -335,12 +336,11 @@ class NeuralPUClassifier(NetworkClassifier, BinaryClassifier):
         correction = find_correction(
             bias, features, labels, generator(self.random_state), Deadline()
         )
-        features, learners = (
-            bias.to_learn_from(features),
-            BUILT_IN if self.module is None else BESIDE_TORCH,
-        )
+        features = bias.to_learn_from(features)
+        learners = BUILT_IN if self.module is None else BESIDE_TORCH
         self._settle_prior(features, labels, correction, learners)
-        if self.method in UNBIASED_METHODS and (direct := supervised_share(labels)):
+        direct = supervised_share(labels)
+        if self.method in UNBIASED_METHODS and direct:
             risk = WithNegatives(risk, TRAINING_LOSSES[self.loss], direct)
         problem = Problem(labels.codes, np.array([self.prior_]), self.sampling)
         share = self._population.unlabeled_prior(self.prior_)

@@ -25,8 +25,9 @@ from halfknown.core.subsample import (
 )
 from halfknown.features.formats import Formats
 from halfknown.features.schema import ParsedTable, Schema
-from halfknown.learners.binary import Ensemble, cross_fit, prepare
+from halfknown.learners.binary import cross_fit, prepare
 from halfknown.learners.catalogue import QUICK
+from halfknown.learners.ensemble import Ensemble
 
 _RARE = 0.002  # known positives for each unlabeled row
 _BY_SCORE = 0.25  # of the sample's unlabeled rows

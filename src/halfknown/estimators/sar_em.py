@@ -10,18 +10,20 @@ from scipy.special import expit
 from halfknown.core.arrays import Floats, Ints, Matrix
 from halfknown.core.calibration import Curve, moments
 from halfknown.core.errors import InputError, arg
-from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.labels import PULabels
 from halfknown.core.sampling import Labeling
 from halfknown.core.settings import check_count, generator
+from halfknown.core.stored import a
 from halfknown.count.estimate import Correction, Evidence
-from halfknown.estimators.bias import named
 from halfknown.estimators.binary import BinaryClassifier
 from halfknown.features.design import Design
 from halfknown.features.formats import ColumnType
 from halfknown.features.schema import Features
 from halfknown.labeling.propensity import BENDS, Basis, design_of, propensity_model, with_floor
-from halfknown.learners.cross_fitting import N_FOLDS, FoldTargets
+from halfknown.labeling.stated_bias import named
+from halfknown.learners.cross_fitting import draw_folds, out_of_fold
 from halfknown.learners.linear import Linear, regress
+from halfknown.learners.targets import Examples
 
 _PENALTY = 1.0  # of both logistic regressions
 _SETTLED = 1e-4  # the mean change in a row's chance, from one round to the next
@@ -102,6 +104,11 @@ class SAREMClassifier(BinaryClassifier):
     """
 
     prior, sampling, method = "auto", "censoring", "sar-em"
+    _stored = BinaryClassifier._stored | {
+        "_design": a(Design),
+        "_model": a(Linear),
+        "n_iter_": a(int),
+    }
 
     def __init__(
         self,
@@ -143,7 +150,8 @@ class SAREMClassifier(BinaryClassifier):
         """
         check_count("max_iter", self.max_iter)
         features, labels = self._learn_data(X, y, known_negative, None, groups)
-        if not (columns := self._read_bias(X, features, labels, None, None).biased_by):
+        columns = self._read_bias(X, features, labels, None, None).biased_by
+        if not columns:
             raise InputError(
                 f"SAR-EM needs the columns that labelling depended on; name them with "
                 f"{arg('biased_by')}."
@@ -159,7 +167,8 @@ class SAREMClassifier(BinaryClassifier):
         model = replace(model, intercept=model.intercept + e.intercept)
         correction = Correction(self.labeling, with_floor(model, *table, labels, "censoring"))
         correction = self._with_edge(correction, features, labels)
-        log_odds, folds = self._held_out_log_odds(for_class, chances, labels)
+        folds = draw_folds(labels, generator(self.random_state))
+        log_odds = _held_out_log_odds(for_class, chances, folds)
         mean, spread = moments(log_odds, labels)
         scores = (log_odds - mean) / spread
         count = Evidence(scores, labels, correction, stacked=False).count()
@@ -174,21 +183,6 @@ class SAREMClassifier(BinaryClassifier):
         everyone = np.ones(len(labels), dtype=bool)
         self._set_hidden(curve.log_odds(scores), labels, everyone, folds=folds)
         return self
-
-    def _held_out_log_odds(
-        self, X: Matrix, chances: Floats, labels: PULabels
-    ) -> tuple[Floats, Ints]:
-        folds = (
-            stratified_group_folds(labels.codes, labels.groups, generator(self.random_state))
-            % N_FOLDS
-        )
-        log_odds = np.zeros(len(labels))
-        for fold in np.unique(folds):
-            others = _targets(chances, (folds != fold) + 1e-12)
-            log_odds[folds == fold] = regress(X, _PENALTY, others, None, _TOLERANCE)(X)[
-                folds == fold
-            ]
-        return log_odds, folds
 
     def _scores(self, features: Features, X: Any) -> Floats:
         return self._model(self._design.transform(features))
@@ -214,5 +208,13 @@ def sar_em(
     return f, e, chances, n_iter
 
 
-def _targets(targets: Floats, weights: Floats) -> FoldTargets:
-    return FoldTargets(np.arange(len(targets)), targets, weights, targets == 1)
+def _held_out_log_odds(X: Matrix, chances: Floats, folds: Ints) -> Floats:
+    def score(fold: int, rows: Ints) -> Floats:
+        others = _targets(chances, (folds != fold) + 1e-12)
+        return regress(X, _PENALTY, others, None, _TOLERANCE)(X[rows])
+
+    return out_of_fold(folds, score)
+
+
+def _targets(targets: Floats, weights: Floats) -> Examples:
+    return Examples(np.arange(len(targets)), targets, weights, targets == 1)

@@ -30,7 +30,8 @@ class WrittenTags:
             return Y
         if is_flat(Y):
             values, present = split_missing(Y)
-            if len(found := {*map(str, values[present])}) > 2 and values.dtype.kind != "f":
+            found = {*map(str, values[present])}
+            if len(found) > 2 and values.dtype.kind != "f":
                 raise InputError(
                     f"Only binary classification is supported in a flat Y, which holds "
                     f"{listing(sorted(found), 3)}; give a column of 1 and 0 for each tag, or let "
@@ -56,7 +57,8 @@ class WrittenTags:
         negative = aligned(known_negative, self.names, "known_negative")
         if len(negative) != len(self.known):
             raise InputError("known_negative and Y differ in their rows; give it the shape of Y.")
-        if (both := np.argwhere(negative & self.known)).size:
+        both = np.argwhere(negative & self.known)
+        if both.size:
             raise InputError(
                 f"Row {both[0, 0]} (counting from 0) has the tag {self.names[both[0, 1]]!r} both "
                 "written and ruled out; mark it as one of the two."

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from halfknown.core.arrays import Floats, Ints, Matrix
 from halfknown.core.errors import InputError
+from halfknown.core.stored import many, stored, words
 from halfknown.features.formats import ColumnType
 
 MAX_TERMS = 50_000  # of each kind
@@ -42,6 +43,7 @@ def _character_ngrams(texts: pl.DataFrame) -> pl.DataFrame:
 _SPLITTERS: tuple[Callable[[pl.DataFrame], pl.DataFrame], ...] = (_words, _character_ngrams)
 
 
+@stored("text-column", vocabularies=many(words, "N"))
 @dataclass(frozen=True)
 class TextColumn:
     kind: ClassVar[str] = "text"
@@ -51,8 +53,8 @@ class TextColumn:
     def suits(text: pl.Series) -> bool:
         """Several words to a cell, and too many different cells for categories."""
         varied = text.is_unique().sum() > 0.2 * len(text)
-        words = text.head(BATCH_SIZE).str.count_matches(rf"{_UNSPACED}|\b\p{{L}}{{2,}}\b")
-        return bool(varied and words.sum() >= 1.5 * len(words))
+        n_words = text.head(BATCH_SIZE).str.count_matches(rf"{_UNSPACED}|\b\p{{L}}{{2,}}\b")
+        return bool(varied and n_words.sum() >= 1.5 * len(n_words))
 
     @classmethod
     def fit(cls, cells: pl.Series) -> Self:
@@ -88,6 +90,7 @@ def _counts(terms: pl.DataFrame, vocabulary: tuple[str, ...], n_rows: int) -> Ma
     return sparse.csr_array((ones, indices), shape=(n_rows, len(vocabulary)))
 
 
+@stored("number-column")
 @dataclass(frozen=True)
 class NumberColumn:
     kind: ClassVar[str] = "number"
@@ -104,6 +107,7 @@ class NumberColumn:
         return numbers[:, None]
 
 
+@stored("date-column")
 @dataclass(frozen=True)
 class DateColumn:
     kind: ClassVar[str] = "date"
@@ -115,6 +119,7 @@ class DateColumn:
         return np.column_stack([part.cast(pl.Float64).to_numpy() for part in parts])
 
 
+@stored("category-column", levels=words)
 @dataclass(frozen=True)
 class CategoryColumn:
     kind: ClassVar[str] = "category"

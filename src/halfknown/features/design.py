@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from halfknown.core.arrays import Floats, Ints, Mask, Matrix
 from halfknown.core.errors import InputError
+from halfknown.core.stored import any_floats, array, modest_floats, stored
 from halfknown.features.schema import Features
 from halfknown.features.words import JoinedWords
 
@@ -27,6 +28,13 @@ def _squash(values: Floats, unit: Floats) -> Floats:
         return np.arcsinh(np.clip(values / unit, -1e300, 1e300))
 
 
+@stored(
+    "dense-scaler",
+    center=any_floats("n"),
+    unit=any_floats("n"),
+    mean=any_floats("n"),
+    spread=any_floats("n"),
+)
 @dataclass(frozen=True)
 class DenseScaler:
     center: Floats
@@ -86,6 +94,12 @@ def _fit_column(values: Floats, step: int) -> tuple[float, float, float, float]:
     return center, unit, mean, spread
 
 
+@stored(
+    "sparse-scaler",
+    unit=any_floats("n"),
+    idf=modest_floats("n"),
+    holds=lambda scaler: (scaler.unit > 0).all(),
+)
 @dataclass(frozen=True)
 class SparseScaler:
     """Zeros stay zeros. A wide matrix is treated as counts of terms are, by tf-idf."""
@@ -111,6 +125,10 @@ class SparseScaler:
         return scaled.astype(np.float32)
 
 
+@stored(
+    "joined-text",
+    holds=lambda text: text.words.places.min() == 0 and text.words.width == len(text.scaler.unit),
+)
 @dataclass(frozen=True)
 class JoinedText:
     """Several text columns read as one, such as a title and an abstract."""
@@ -152,6 +170,7 @@ class Parts:
             raise InputError("No column tells any rows apart; add columns that describe each row.")
 
 
+@stored("design", has_missing=array("n", "bool"))
 @dataclass(frozen=True)
 class Design:
     numbers: DenseScaler

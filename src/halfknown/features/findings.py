@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from halfknown.core.errors import InputError, Issue, arg, warn_of
+from halfknown.core.errors import InputError, Issue, arg
 from halfknown.features.cells import Table
 from halfknown.features.inference import MIN_READ_SHARE, InferredType
 from halfknown.features.numbers import unit_examples
@@ -55,9 +55,6 @@ class Findings:
         """So many unreadable cells become missing values. More are an error."""
         n_filled = self.n_rows - self.n_missing + self.n_unreadable
         return max(self.n_rows > 1, (1 - MIN_READ_SHARE) * n_filled + 1e-9)
-
-    def report(self, table: Table, name: str, *, training: bool) -> None:
-        warn_of(self.all_issues(table, name, training=training))
 
     def all_issues(
         self, table: Table, name: str, *, training: bool, among: str = "in all"

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from halfknown.core.arrays import Floats
+from halfknown.core.decision import DecisionRule
 from halfknown.core.errors import InputError, collecting_issues
 from halfknown.features.columns import CategoryColumn, DateColumn, TextColumn
 from halfknown.features.profile import TrainingProfile
@@ -57,13 +58,12 @@ class Predictor:
     profile: TrainingProfile
     read: Callable[[Any], Features]
     cells: Callable[[Any], dict[str, pl.Series]]  # X's own, under the names of the columns
-    # From the features and X itself, which only a module or a user's pipeline needs. It gives a
-    # binary model's log-odds, shape (n_rows,), or else a score for each class, (n_rows, n_classes).
+    # From the features and X itself, which only a module or a user's pipeline needs.
     scores: Callable[[Features, Any], Floats]
+    rule: DecisionRule  # what kind of scores those are, and what follows from them
     # For a cross-fitted model: the log-odds of unlabeled rows by the models of one fold alone.
     out_of_fold: Callable[[Features, int], Floats] | None = None
     needs_source: bool = False
-    of_tags: bool = False  # whether the columns of `scores` are each a tag's own log-odds
     moments: Any = None  # the `ScoreMoments` of a binary model that has no `FitResult`
 
     def table(self, X: Any, bundles: Bundles | None = None, *, quiet: bool = True) -> FeatureTable:
@@ -76,8 +76,16 @@ class Predictor:
         return FeatureTable(features, features_by_column(self.schema, bundles), cells)
 
 
+class Predicting:
+    """A model that has a `Predictor` once it is fitted."""
+
+    @property
+    def _predictor(self) -> Predictor:
+        raise NotImplementedError
+
+
 def predictor_of(model: Any) -> Predictor:
-    if not hasattr(type(model), "_predictor"):
+    if not isinstance(model, Predicting):
         raise InputError(f"This takes a model of halfknown's, not a {type(model).__name__}.")
     return model._predictor
 
@@ -109,9 +117,10 @@ def _each(schema: Schema) -> Iterator[ColumnFeatures]:
             yield ColumnFeatures(name, column.kind, codes=[n_codes], words=column.levels)
             n_codes += 1
         elif isinstance(column, TextColumn):
-            blocks = list(range(n_blocks, n_blocks := n_blocks + len(column.vocabularies)))
+            blocks = list(range(n_blocks, n_blocks + len(column.vocabularies)))
+            n_blocks += len(blocks)
             yield ColumnFeatures(name, column.kind, blocks=blocks, words=column.vocabularies[0])
         else:
             width = _DATE_PARTS if isinstance(column, DateColumn) else 1
-            numbers = list(range(n_numbers, n_numbers := n_numbers + width))
-            yield ColumnFeatures(name, column.kind, numbers)
+            yield ColumnFeatures(name, column.kind, list(range(n_numbers, n_numbers + width)))
+            n_numbers += width

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.stored import apart, count, floats, ints, many, stored
 from halfknown.features.schema import Features
 
 MAX_ROWS = 5000
@@ -14,6 +15,13 @@ _STEPS = np.linspace(0.05, 0.95, 19)
 MAX_LEVELS, MAX_TERMS = 30, 300
 
 
+@stored(
+    "profile",
+    cuts=floats("nC"),
+    terms=many(apart(ints("t"))),
+    shares=many(apart(floats("cs"))),
+    n_rows=count,
+)
 @dataclass(frozen=True)
 class TrainingProfile:
     cuts: Floats  # quantiles of each number

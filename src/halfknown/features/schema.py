@@ -22,6 +22,7 @@ from halfknown.core.errors import (
     suggestion,
     warn_of,
 )
+from halfknown.core.stored import count, stored
 from halfknown.features.categories import are_codes, spelling_of
 from halfknown.features.cells import Table
 from halfknown.features.column_filters import select_columns, set_aside_issues
@@ -64,6 +65,7 @@ class ParsedTable:
     id_column: str | None = None
 
 
+@stored("schema", width=count, holds=lambda schema: len(schema.columns) in (0, schema.width))
 @dataclass(frozen=True)
 class Schema:
     columns: dict[str, Column]  # empty for a sparse matrix

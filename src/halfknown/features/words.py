@@ -9,8 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from halfknown.core.arrays import Ints, Matrix
+from halfknown.core.stored import ints, stored
 
 
+@stored("joined-words", blocks=ints("B"), places=ints("N"))
 @dataclass(frozen=True)
 class JoinedWords:
     blocks: Ints  # those of a table's features that count words

@@ -17,14 +17,12 @@ from halfknown.core.arrays import Floats
 from halfknown.core.errors import (
     InputError,
     arg,
-    collecting_issues,
     listing,
     warn,
     warn_of,
 )
 from halfknown.core.result import fit_result_of
 from halfknown.core.sampling import Sampling
-from halfknown.estimators.bias import check_stated
 from halfknown.estimators.default import fit_with_count
 from halfknown.features.frames import is_frame
 from halfknown.features.predictor import predictor_of
@@ -39,12 +37,12 @@ from halfknown.jobs.report.headline import N_PRINTED
 from halfknown.jobs.report.label_chances import label_chances
 from halfknown.jobs.report.page import find_page
 from halfknown.jobs.result import Result
-from halfknown.jobs.second_sample import top_rows
 from halfknown.jobs.summary import find_summary
 from halfknown.judging.cutoff import ThresholdRule, cut
 from halfknown.judging.diagnose import data_issues, estimate_issues
 from halfknown.judging.diagnostics.thin_sample import thin_sample
 from halfknown.judging.guarantee import check_enough
+from halfknown.labeling.stated_bias import check_stated
 from halfknown.tables.bias_columns import feature_names, label_dates, time_name
 from halfknown.tables.dataset import open_for_training
 from halfknown.tables.id_list import as_id_list
@@ -129,23 +127,14 @@ class FindJob(ResultJob[PUDataset]):
         )
         if negatives:
             forced |= ForcedRows(negatives.loose)
-
-        def sampled(forced: ForcedRows) -> PUDataset:
-            if len(sources) == 1:
-                return read_one_table(
-                    self.data, sources[0], names, self.marking, context, seed, forced
-                )
-            return read_two_tables(
+        if len(sources) == 1:
+            dataset = read_one_table(
+                self.data, sources[0], names, self.marking, context, seed, forced
+            )
+        else:
+            dataset = read_two_tables(
                 sources, names, model.sampling, context, seed, forced, self.pairs
             )
-
-        with collecting_issues() as issues:  # which a second sample would raise again
-            dataset = sampled(forced)
-        if by_score := top_rows(dataset, seed):
-            del dataset  # so that the two samples are never held together
-            dataset = sampled(forced | by_score)
-        else:
-            warn_of(issues)
         dataset = with_checked(with_negatives(dataset, negatives), self.sheets)
         model.biased_by = feature_names("biased_by", self.biased_by, dataset) or None
         if self.options.time_column is not None:
@@ -206,7 +195,7 @@ class FindJob(ResultJob[PUDataset]):
         warn_of(thin_sample(ranking.proba.sum(), len(ranking.rows), ranking.length))
         summary = find_summary(dataset, model, ranking, table.features)
         examples = Examples.from_dataset(dataset, predictor, table, top)
-        summary |= examples.reasons(top) | dataset.summary | {"arguments": self.arguments}
+        summary |= examples.reasons(top, why) | dataset.summary | {"arguments": self.arguments}
         shown = examples.shown(top, probability=expit(ranking.log_odds_at(1 + np.arange(len(top)))))
         summary["top_rows"] = [
             {key: row[key] for key in ("row", "id", "probability")} for row in shown[:N_PRINTED]

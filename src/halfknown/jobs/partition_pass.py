@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from halfknown.core.arrays import Floats, Mask
-from halfknown.core.errors import collecting_issues
+from halfknown.core.errors import warn_of
 from halfknown.features.cells import Table, text_of
 from halfknown.features.findings import Findings
 from halfknown.features.formats import Formats
@@ -82,7 +82,7 @@ def score_partitions(
     chunks, findings, digits = zip(*scored, strict=True)
     for name in findings[0]:
         total = sum((each[name] for each in findings), Findings())
-        total.report(table.header, name, training=training)
+        warn_of(total.all_issues(table.header, name, training=training))
         dataset.summary["columns"].get(name, {})["n_missing"] = total.n_missing
     copied = {
         name: None if name in roles.types else number_type([each[name] for each in digits])
@@ -93,20 +93,21 @@ def score_partitions(
 
 def model_outputs(model: Any, scores: Floats) -> Outputs:
     """From a binary model's log-odds, or from the scores for several classes or tags."""
-    if predictor_of(model).of_tags:
-        return _tag_outputs(model, scores[:, np.isfinite(model.priors_)])
-    if scores.ndim == 2:
-        proba = softmax(scores, axis=1)
-        predicted = model.classes_[proba.argmax(axis=1)].astype(str)
-        return {"probability": proba.max(axis=1), "predicted": predicted}
-    flagged = {} if model.cutoff_ is None else {"flagged": scores >= model.cutoff_.log_odds}
+    rule = predictor_of(model).rule
+    if rule.kind == "tags":
+        log_odds = scores[:, np.isfinite(model.priors_)]
+        return _tag_outputs(model, log_odds, rule.flagged(log_odds))
+    if rule.kind == "classes":
+        probability = rule.predict_proba(scores).max(axis=1)
+        return {"probability": probability, "predicted": rule.predict(scores).astype(str)}
+    flagged = {} if rule.cutoff is None else {"flagged": rule.flagged(scores)}
     return {"probability": expit(scores), **flagged}
 
 
-def _tag_outputs(model: Any, log_odds: Floats) -> Outputs:
+def _tag_outputs(model: Any, log_odds: Floats, flagged: Mask) -> Outputs:
     """The tags that are likelier than not, as one list, and then each tag's probability."""
     names = [str(each["name"]) for each in model.tags_]
-    passed = pl.DataFrame(log_odds > 0, orient="row")
+    passed = pl.DataFrame(flagged, orient="row")
     listed = (
         pl.when(column).then(pl.lit(name))
         for column, name in zip(passed.columns, names, strict=True)
@@ -136,8 +137,7 @@ def _score(task: _Task, partition: Partition) -> tuple[Any, dict[str, Findings],
         others[task.held["row"].to_numpy()[start:end] - first] = False
         if others.any():
             rows = ParsedTable(features.filter(others), task.formats)
-            with collecting_issues():  # one partition may look odd where the table does not
-                outputs = task.predict(rows, table.filter(others))
+            outputs = task.predict(rows, table.filter(others))
             more = pl.DataFrame({"row": table.row_numbers[others], **outputs})
             scores = pl.concat([scores, more], how="vertical_relaxed").sort("row")
     copied = {task.id_column: text_of(table.columns[task.id_column])} if task.id_column else {}

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from halfknown.checking.drawing import narrowed
-from halfknown.checking.state import MARGIN
+from halfknown.checking.goals import MARGIN
 from halfknown.core import threads
 from halfknown.core.errors import arg, warn
 from halfknown.core.result import fit_result_of
 from halfknown.core.settings import is_auto
-from halfknown.estimators.bias import StatedBias
-from halfknown.estimators.correction import uncorrected_share
+from halfknown.estimators.propensities import uncorrected_share
 from halfknown.features.schema import Features
 from halfknown.jobs.report.facts import reading_down
 from halfknown.judging.cutoff import Cutoff
@@ -19,6 +18,7 @@ from halfknown.judging.estimate import in_whole_rows, the_rest
 from halfknown.judging.evaluate import evaluate_ranking
 from halfknown.judging.ranking import Ranking
 from halfknown.judging.results import METRICS
+from halfknown.labeling.stated_bias import StatedBias
 from halfknown.tables.pu_dataset import PUDataset
 
 

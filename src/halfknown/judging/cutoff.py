@@ -11,6 +11,7 @@ from scipy.special import expit, ndtr
 from halfknown.core.arrays import Floats, Ints
 from halfknown.core.errors import InputError, collecting_issues, warn
 from halfknown.core.settings import check_amount, check_count, check_share
+from halfknown.core.stored import ints, stored
 from halfknown.judging.estimate import Estimate, the_rest, written
 from halfknown.judging.guarantee import CONFIDENCE, recall_threshold
 from halfknown.judging.hidden import HiddenPositives
@@ -20,6 +21,7 @@ _STEPS = 1000  # thresholds that are tried
 _MANY = 1_000_000  # positives among new rows
 
 
+@stored("cutoff", rows=ints("n"))
 @dataclass(frozen=True)
 class Cutoff:
     """Where a model's ranked list is cut, and what to expect above the cut.

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from halfknown.core.arrays import Floats
+from halfknown.core.stored import number, stored
 
 LEVELS = (0.05, 0.95)
 
 
+@stored("estimate", estimate=number, low=number, high=number)
 class Estimate(NamedTuple):
     """A figure with its 90% interval. `float()` of it is the figure.
 

@@ -11,8 +11,6 @@ from halfknown.judging.diagnostics.drift import drifted_columns
 from halfknown.judging.importance import importances, margins
 from halfknown.judging.row_reasons import Reason, RowReasons
 
-__all__ = ["Explanation", "Reason", "explain", "margins"]
-
 _TOP, MIN_ROWS = 20, 50
 
 

@@ -52,7 +52,7 @@ def margins(predictor: Predictor, features: Features) -> Floats:
     """Log-odds, with a column for the positives, each tag, or each class against the rest."""
     with progress.reporting_to(lambda *_: None):
         scores = predictor.scores(features, None)
-    if scores.ndim == 1 or predictor.of_tags:
+    if predictor.rule.kind != "classes":
         return scores.reshape(len(scores), -1)
     scores = scores.clip(-1e3, 1e3)
     others = [logsumexp(np.delete(scores, k, axis=1), axis=1) for k in range(scores.shape[1])]

@@ -22,6 +22,7 @@ from halfknown.core.calibration import Z_90
 from halfknown.core.labels import PULabels
 from halfknown.core.result import FitResult, fit_result_of, is_binary_model
 from halfknown.core.sampling import population_mask
+from halfknown.core.stored import floats, stored
 from halfknown.features.predictor import predictor_of
 from halfknown.judging.estimate import Estimate, from_draws
 
@@ -29,6 +30,13 @@ _DRAWS = 4000
 _MODEL_ERROR = 0.02  # of the prior: new rows get the mean of the folds' scores, and not one's
 
 
+@stored(
+    "score-moments",
+    population=floats("N"),
+    positives=floats("N"),
+    prior=floats("N"),
+    holds=lambda moments: len(moments.prior) == 3,
+)
 @dataclass(frozen=True)
 class ScoreMoments:
     """Of the held-out probabilities. Each array has their mean, their variance and their number."""

@@ -17,7 +17,9 @@ from scipy import sparse
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Matrix
 from halfknown.core.errors import HalfknownError
-from halfknown.learners.cross_fitting import FoldTargets
+from halfknown.core.stored import stored
+from halfknown.learners.protocol import Model
+from halfknown.learners.targets import Examples, Targets
 from halfknown.learners.trees import MAX_SPLITS, TreeSum, lightgbm_trees
 
 _ROWS = 3000
@@ -38,15 +40,20 @@ _SETTINGS = {
 }
 
 
+@stored("boosted")
 @dataclass(frozen=True)
-class Boosted:
+class Boosted(Model):
     trees: TreeSum
 
     def __call__(self, X: Matrix) -> Floats:
         return self.trees.total(X)[:, 0]
 
 
-def fit_boosting(X: Matrix, folds: list[FoldTargets], rng: np.random.Generator) -> list[Boosted]:
+def fit_boosting(X: Matrix, folds: list[Targets], rng: np.random.Generator) -> list[Boosted]:
+    return boost(X, [fold.examples() for fold in folds], rng)
+
+
+def boost(X: Matrix, folds: list[Examples], rng: np.random.Generator) -> list[Boosted]:
     try:
         import lightgbm  # late, since its OpenMP runtime can clash with PyTorch's
     except OSError as error:
@@ -66,11 +73,11 @@ def fit_boosting(X: Matrix, folds: list[FoldTargets], rng: np.random.Generator) 
         data.set_label(sample.targets).set_weight(sample.weights)
         jobs.append((settings | {"seed": rng.integers(2**31)}, data))
 
-    def boost(job: tuple[dict[str, Any], lightgbm.Dataset]) -> Boosted:
+    def grow(job: tuple[dict[str, Any], lightgbm.Dataset]) -> Boosted:
         # Made in the thread that trains it, since LightGBM keeps a log level for each thread.
         booster = lightgbm.Booster(*job)
         for _ in range(_ROUNDS):
             booster.update()
         return Boosted(lightgbm_trees(booster))
 
-    return list(threads.each(boost, jobs))
+    return list(threads.each(grow, jobs))

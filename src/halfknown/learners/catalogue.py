@@ -4,9 +4,10 @@ from functools import partial
 
 from halfknown.core.labels import PULabels
 from halfknown.learners.boosting import fit_boosting
-from halfknown.learners.cross_fitting import Learner
+from halfknown.learners.feature_sets import Columns, Landmarks, Neighbours, Splines, Table
 from halfknown.learners.forest import fit_forest
 from halfknown.learners.linear import fit_kernel, fit_linear
+from halfknown.learners.protocol import Learner
 from halfknown.learners.spreading import fit_positive_density
 
 MIN_NEGATIVES = 10  # for learners of their own
@@ -18,16 +19,16 @@ _second_forest = partial(fit_forest, min_others=300, min_trees=14)
 _splines = partial(fit_linear, penalty=5.0)
 
 BUILT_IN = [
-    Learner("forest", "unlabeled", "table", _forest),
-    Learner("splines", "unlabeled", "splines", _splines),
-    Learner("kernel", "unlabeled", "kernel", fit_kernel),
-    Learner("graph", "unlabeled", "neighbours", fit_positive_density),
-    Learner("forest on negatives", "negatives", "table", _forest),
-    Learner("splines on negatives", "negatives", "splines", _splines),
-    Learner("kernel on negatives", "negatives", "kernel", fit_kernel),
-    Learner("boosting, round 2", "pseudo-labels", "columns", fit_boosting),
-    Learner("forest, round 2", "pseudo-labels", "table", _second_forest),
-    Learner("splines, round 2", "pseudo-labels", "splines", partial(fit_linear, penalty=3.0)),
+    Learner("forest", "unlabeled", Table, _forest),
+    Learner("splines", "unlabeled", Splines, _splines),
+    Learner("kernel", "unlabeled", Landmarks, fit_kernel),
+    Learner("graph", "unlabeled", Neighbours, fit_positive_density),
+    Learner("forest on negatives", "negatives", Table, _forest),
+    Learner("splines on negatives", "negatives", Splines, _splines),
+    Learner("kernel on negatives", "negatives", Landmarks, fit_kernel),
+    Learner("boosting, round 2", "pseudo-labels", Columns, fit_boosting),
+    Learner("forest, round 2", "pseudo-labels", Table, _second_forest),
+    Learner("splines, round 2", "pseudo-labels", Splines, partial(fit_linear, penalty=3.0)),
 ]
 
 # LightGBM's OpenMP runtime can clash with PyTorch's.
@@ -47,5 +48,5 @@ def suitable(learners: list[Learner], labels: PULabels, n_rows: int = 0) -> list
         learner
         for learner in learners
         if (learner.against != "negatives" or has_negatives)
-        and (learner.feature_set != "neighbours" or max(n_rows, len(labels)) <= MAX_GRAPH_ROWS)
+        and (learner.feature_set is not Neighbours or max(n_rows, len(labels)) <= MAX_GRAPH_ROWS)
     ]

@@ -23,6 +23,7 @@ from scipy.special import expit
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Mask
+from halfknown.core.stored import floats, stored
 from halfknown.core.tags import TagLabels
 
 _PENALTY = 0.7
@@ -31,6 +32,7 @@ _EXCLUSIVE, _UNTAGGED = 0.9, 0.5  # the least, of what the features alone would 
 _SHIFTS = 8
 
 
+@stored("cooccurrence", effects=floats("KK"), intercepts=floats("K"))
 @dataclass(frozen=True)
 class Cooccurrence:
     effects: Floats  # W: (n_tags, n_tags), from a written tag to another's log-odds

@@ -1,10 +1,11 @@
 """Cross-fitting: each learner is trained once for each fold, without the labels of that fold.
 
 So every row gets an out-of-fold score, from a model that never saw its label. A fit takes three
-separate calls, for the binary and the multiclass default alike:
+separate calls, for one class of positives, several classes and several tags alike:
 
-1. *Prepare* draws the folds and learns the feature transforms. No label's value enters a feature.
-2. *Fit* runs the loop below. It can be repeated on the prepared data, with other labels or weights.
+1. *Prepare* draws the folds, and picks the rows to train on.
+2. *Cross-fit* trains the learners in rounds, and stacks them. It can be repeated on the prepared
+   data, with other labels or weights, and then fits no feature set again.
 3. *Calibrate* turns the out-of-fold scores into priors and probabilities.
 
 References
@@ -13,116 +14,43 @@ Wolpert (1992), "Stacked generalization", Neural Networks 5.
 """
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from time import monotonic
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from halfknown.core import progress
+from halfknown.core import progress, threads
 from halfknown.core.arrays import Floats, Ints, Mask, Matrix
+from halfknown.core.calibration import weighted_moments
 from halfknown.core.errors import arg
-from halfknown.core.labels import PULabels
+from halfknown.core.labels import PULabels, stratified_group_folds
 from halfknown.core.settings import check_amount
+from halfknown.core.tags import TagLabels
 from halfknown.features.schema import Features
-from halfknown.learners.feature_sets import FeatureSets
-
-_PSEUDO_LABEL_WEIGHT = 3.0
+from halfknown.learners.ensemble import Member
+from halfknown.learners.protocol import Learner, Model, TrainingRows, take_rows
+from halfknown.learners.targets import Targets
 
 N_FOLDS = 5
 
 
-@dataclass(frozen=True)
-class FoldTargets:
-    """What a binary learner is trained on in one fold: rows with targets in [0, 1].
-
-    Each array has one entry for each of `rows`. The known positives' weights sum to their effective
-    number.
-    """
-
-    rows: Ints
-    targets: Floats
-    weights: Floats
-    known: Mask
-
-    @classmethod
-    def against(cls, others: Mask, labels: PULabels, allowed: Mask) -> Self:
-        """The known positives against some other rows, with as much weight on either side."""
-        return cls._weighted(labels, allowed, others, np.zeros(len(labels)), 1.0)
-
-    @classmethod
-    def pseudo_labeled(cls, proba: Floats, labels: PULabels, allowed: Mask) -> Self:
-        """The unlabeled rows take their probabilities, sharpened, as targets.
-
-        Hidden positives then no longer pose as negatives, and show the learner more of what
-        positives look like.
-        """
-        sharpened = labels.unlabeled * proba**2 / (proba**2 + (1 - proba) ** 2)
-        return cls._weighted(labels, allowed, ~labels.known, sharpened, _PSEUDO_LABEL_WEIGHT)
-
-    @classmethod
-    def _weighted(
-        cls, labels: PULabels, allowed: Mask, others: Mask, targets: Floats, ratio: float
-    ) -> Self:
-        # A set that lies wholly in one fold cannot be held out.
-        known, others = (s & allowed if (s & allowed).any() else s for s in (labels.known, others))
-        rows = np.flatnonzero(known | others)
-        known, weights = known[rows], labels.weights[rows] / labels.weights.max()
-        size = weights[known].sum() ** 2 / (weights[known] ** 2).sum()
-        weights *= size * np.where(known, 1 / weights[known].sum(), ratio / weights[~known].sum())
-        return cls(rows, np.where(known, 1.0, targets[rows]), weights, known)
-
-    def sample(self, n_others: int, rng: np.random.Generator) -> Self:
-        """Every known positive and about this many other rows, weighted to stand for them all."""
-        share = self.weights / self.weights[~self.known].sum()
-        chance = np.where(self.known, 1.0, np.minimum(n_others * share, 1.0))
-        kept = rng.random(len(chance)) < chance
-        weights = self.weights[kept] / chance[kept]
-        return type(self)(self.rows[kept], self.targets[kept], weights, self.known[kept])
+def draw_folds(labels: PULabels, rng: np.random.Generator, n_folds: int = N_FOLDS) -> Ints:
+    return stratified_group_folds(labels.codes, labels.groups, rng) % n_folds
 
 
-class ClassTargets(NamedTuple):
-    """What a multiclass learner is trained on in one fold, each of shape (n_rows, n_classes)."""
-
-    one_hot: Floats  # zero throughout in a row whose label is unknown or held out
-    pseudo_labels: Floats | None = None
-
-
-class Prediction(NamedTuple):
-    """What a multiclass learner's model gives back."""
-
-    proba: Floats  # (rows, classes), not calibrated
-    inlier_score: Floats  # (rows,): how much like any labelled row, on any scale
-
-
-def normalised(values: Floats) -> Floats:
-    """Rows that sum to 1. A row of zeros becomes even."""
-    values = values + np.finfo(np.float32).tiny ** 0.5
-    return values / values.sum(axis=1, keepdims=True)
-
-
-class Learner(NamedTuple):
-    """One way to learn.
-
-    `against` says what a labelled row is set against: all other rows ("unlabeled"), rows with
-    another label ("negatives"), or all other rows with the soft pseudo-labels that earlier learners
-    gave them ("pseudo-labels"). `fit` gets the matrix that `feature_set` names, the targets of each
-    fold and a generator, and returns a scoring function for each fold.
-    """
-
-    name: str
-    against: Literal["unlabeled", "negatives", "pseudo-labels"]
-    feature_set: str
-    fit: Callable[[Matrix, list[Any], np.random.Generator], Iterable[Any]]
-
-
-class TimeSplit(NamedTuple):
-    """One more fold, to judge a model as it will be used: on rows that come after its own."""
-
-    earlier: Mask  # less any whose label came after the split
-    later: Mask
+def out_of_fold(folds: Ints, score: Callable[[int, Ints], Floats]) -> Floats:
+    """Put `score(fold, its rows)` of every fold in the order of the rows."""
+    scores = np.empty(0)
+    for fold in np.unique(folds).tolist():
+        rows = np.flatnonzero(folds == fold)
+        part = score(fold, rows)
+        if not len(scores):
+            scores = np.empty((len(folds), *part.shape[1:]), part.dtype, order="F")
+        scores[rows] = part
+    return scores
 
 
 @dataclass(frozen=True)
@@ -132,8 +60,17 @@ class PreparedData:
     features: Features
     folds: Ints  # (n_rows,)
     training_rows: Ints  # all rows in random order, or a sample if there are very many
-    feature_sets: FeatureSets  # of the training rows; each is worked out once, on first use
+    training: TrainingRows
     source: Any = None  # X as the user gave it, which only a user's own pipeline needs
+
+    @classmethod
+    def of(cls, features: Features, folds: Ints, rows: Ints, source: Any = None) -> Self:
+        training = TrainingRows(features[rows], take_rows(source, rows))
+        return cls(features, folds, rows, training, source)
+
+    @property
+    def other_rows(self) -> Ints:
+        return np.delete(np.arange(len(self.folds)), self.training_rows)
 
 
 @dataclass
@@ -159,38 +96,118 @@ class Deadline:
         return monotonic() + self.owed + usual <= self.end
 
 
-class CrossFitter(ABC):
-    """The loop over learners. A subclass gives each its targets, and keeps its scores."""
+class ExtraFold(NamedTuple):
+    model: Model
+    scores: Floats  # of all rows
 
-    def __init__(self, data: PreparedData, rng: np.random.Generator) -> None:
-        self.data, self.rng = data, rng
-        self.folds = data.folds[data.training_rows]
 
-    def run(self, learners: Sequence[Learner], deadline: Deadline) -> list[str]:
-        """Train one after another, and return the names of those left out for lack of time."""
-        n_others = len(self.data.folds) / len(self.folds) - 1  # for each training row
-        for done, learner in enumerate(learners):
-            if not deadline.allows_another():
-                return [left.name for left in learners[done:]]
-            progress.report(f"Training: {learner.name}", done, len(learners))
-            start = monotonic()
-            X = self.matrix(learner)
-            transformed = monotonic()
-            models = list(learner.fit(X, self.targets(learner), self.rng))
-            fitted = monotonic()
-            passes = self.add(learner, X, models)
-            scoring = transformed - start + (monotonic() - fitted) / passes
-            deadline.spent.append(monotonic() - start)
-            deadline.owed += scoring * n_others
-        return []
+class Trained(NamedTuple):
+    """A learner after cross-fitting. Each array of scores has shape (n_rows,) or (n_rows, n)."""
 
-    def matrix(self, learner: Learner) -> Matrix:
-        return getattr(self.data.feature_sets, learner.feature_set)
+    member: Member
+    out_of_fold: Floats
+    by_fold: list[Floats]  # of all rows by each fold's model, if it is to give pseudo-labels
+    extra: ExtraFold | None
 
-    @abstractmethod
-    def targets(self, learner: Learner) -> list[Any]:
-        """For each fold, without that fold's labels."""
 
-    @abstractmethod
-    def add(self, learner: Learner, X: Matrix, models: list[Any]) -> float:
-        """Keep the models and their out-of-fold scores. Returns how often each row was scored."""
+class Scale(NamedTuple):
+    """Each model's scores get mean 0 and spread 1 over these rows, so that the folds compare."""
+
+    weights: Floats  # (n_rows,) or (n_rows, n_outputs)
+    n_enough: int  # of the first rows, for a model that need not score all
+
+
+@dataclass
+class CrossFitter:
+    """Trains learners on the training rows of `data`, which all the arrays here cover."""
+
+    data: PreparedData
+    labels: TagLabels
+    rng: np.random.Generator
+    scale: Scale | None = None
+    deadline: Deadline = field(default_factory=Deadline)
+    always_allowed: Mask | bool = False  # rows whose labels no fold can spare
+    extra_fold: Mask | None = None  # the allowed rows of one more, which no row belongs to
+    thrifty: bool = False  # whether scores are kept with few digits, as for many outputs
+    n_learners: int = 1  # in all rounds, for reports of progress
+    left_out: list[str] = field(default_factory=list)  # for lack of time
+    _n_done: int = 0
+
+    @cached_property
+    def folds(self) -> Ints:
+        return self.data.folds[self.data.training_rows]
+
+    @property
+    def allowed(self) -> list[Mask]:
+        """For each fold, the rows whose labels its models learn from."""
+        usual = [(self.folds != fold) | self.always_allowed for fold in range(N_FOLDS)]
+        return usual if self.extra_fold is None else [*usual, self.extra_fold]
+
+    def train(
+        self,
+        learners: Sequence[Learner],
+        pseudo_labels: Callable[[], list[Floats]] | None = None,
+        *,
+        teaching: bool = False,
+    ) -> list[Trained]:
+        """One round. If it is `teaching`, a later round gets pseudo-labels from its `by_fold`.
+
+        `pseudo_labels` gives those of each fold. They must come from that fold's own models.
+        Out-of-fold scores would leak, since other folds' models have seen this fold.
+        """
+        trained: list[Trained] = []
+        taught: Sequence[Floats | None] = [None] * len(self.allowed)
+        for learner in learners:
+            if self.left_out or not self.deadline.allows_another():
+                self.left_out.append(learner.name)
+                continue
+            progress.report(f"Training: {learner.name}", self._n_done, self.n_learners)
+            if pseudo_labels is not None and not trained:
+                taught = pseudo_labels()
+            each = zip(self.allowed, taught, strict=True)
+            targets = [Targets(self.labels, rows, learner.against, own) for rows, own in each]
+            trained.append(self._train(learner, targets, teaching))
+            self._n_done += 1
+        return trained
+
+    def _train(self, learner: Learner, targets: list[Targets], teaching: bool) -> Trained:
+        start = monotonic()
+        X = self.data.training.fit(learner.feature_set, self.rng)
+        transformed = monotonic()
+        models = list(learner.fit(X, targets, self.rng))
+        fitted = monotonic()
+        n_enough = 0 if self.scale is None else self.scale.n_enough
+        n_common = len(self.folds) if teaching else min(n_enough, len(self.folds))
+        score = partial(self._score, models, X, n_common, teaching)
+        means, spreads, own, of_all = zip(*threads.each(score, range(len(models))), strict=True)
+        n_passes = 1 + (len(models) - 1) * n_common / len(self.folds)
+        scoring = transformed - start + (monotonic() - fitted) / n_passes
+        kept = models[:N_FOLDS], np.array(means[:N_FOLDS]), np.array(spreads[:N_FOLDS])
+        trained = Trained(
+            Member(learner.name, learner.feature_set.name, *kept),
+            out_of_fold(self.folds, lambda fold, _: own[fold]),
+            list(of_all) if teaching else [],
+            None if self.extra_fold is None else ExtraFold(models[-1], own[-1]),
+        )
+        self.deadline.spent.append(monotonic() - start)
+        self.deadline.owed += scoring * len(self.data.other_rows) / len(self.folds)
+        return trained
+
+    def _score(
+        self, models: list[Model], X: Matrix, n_common: int, teaching: bool, fold: int
+    ) -> tuple[Floats, Floats, Floats, Floats | None]:
+        """One model's mean and spread, its scores of its own fold, and if `teaching` of all rows.
+
+        Beyond its fold it scores the first `n_common` rows. The extra fold's model scores all.
+        """
+        own = (self.folds == fold) | (fold == N_FOLDS)
+        needed = own | (np.arange(len(own)) < n_common)
+        scores = models[fold](X if needed.all() else take_rows(X, np.flatnonzero(needed)))
+        mean: Floats = np.zeros(scores.shape[1:])
+        spread: Floats = np.ones(scores.shape[1:])
+        if self.scale is not None:
+            mean, spread = weighted_moments(scores[:n_common], self.scale.weights[:n_common])
+            scores = (scores - mean) / spread
+        fine, rough = (np.float32, np.float16) if self.thrifty else (np.float64, np.float64)
+        of_all: Any = scores.astype(rough, order="C") if teaching else None
+        return mean, spread, scores[own[needed]].astype(fine), of_all

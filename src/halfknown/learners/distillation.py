@@ -23,10 +23,11 @@ from scipy.special import expit
 
 from halfknown.core import progress, threads
 from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.stored import stored
 from halfknown.features.design import Design, Parts
 from halfknown.features.predictor import ColumnFeatures
 from halfknown.features.schema import Features
-from halfknown.learners.feature_sets import LinearSplineBasis, Projection
+from halfknown.learners.bases import LinearSplineBasis, Projection
 from halfknown.learners.neighbours import ExactIndex
 from halfknown.learners.network.backend import BackendConfig, NumpyBackend
 from halfknown.learners.network.batches import shuffled_repeats
@@ -44,6 +45,7 @@ _DAMPING = 1.0
 BATCH_SIZE = 1024
 
 
+@stored("student")
 @dataclass(frozen=True)
 class Student:
     design: Design

@@ -17,14 +17,15 @@ from scipy.special import expit
 
 from halfknown.core.arrays import Floats, Mask
 from halfknown.core.calibration import ScoreHistogram, shift_to_mean
-from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.labels import PULabels
 from halfknown.core.mechanism import Edge
 from halfknown.count.signal import MIN_SIGNAL, signal
 from halfknown.features.design import Design
 from halfknown.features.predictor import ColumnFeatures, blanked
 from halfknown.features.schema import Features
-from halfknown.learners.cross_fitting import FoldTargets
+from halfknown.learners.cross_fitting import draw_folds, out_of_fold
 from halfknown.learners.linear import fit_linear
+from halfknown.learners.targets import Targets, one_output
 
 MIN_KNOWN = 30
 MIN_MISSING = 20  # labels that the rows beyond should have had
@@ -81,15 +82,18 @@ def _candidates(
             (due >= MIN_MISSING / 4 * labels.weights[labels.known].mean())
             & (known <= _STRAYS * due)
         )
-        if len(bare := bare[bare < len(column.words)]):
-            first = repr(column.words[bare[0]]) if column.words[bare[0]] else "blank"
-            more = f" or {len(bare) - 1} other value{'s' * (len(bare) > 2)}" * (len(bare) > 1)
-            yield _Candidate(column, np.isin(codes, bare), f"is {first}{more}")
+        bare = bare[bare < len(column.words)]
+        if len(bare):
+            where = repr(column.words[bare[0]]) if column.words[bare[0]] else "blank"
+            if len(bare) > 1:
+                where += f" or {len(bare) - 1} other {'value' if len(bare) == 2 else 'values'}"
+            yield _Candidate(column, np.isin(codes, bare), f"is {where}")
     elif column.kind in ("number", "date"):
         values = np.ascontiguousarray(features.numbers[:, column.numbers[0]])
         words = ("before", "after") if column.kind == "date" else ("below", "above")
         for sign, word in zip((1, -1), words, strict=True):
-            if (edge := _lower_edge(sign * values, labels)) is not None:
+            edge = _lower_edge(sign * values, labels)
+            if edge is not None:
                 shown = column.shown(sign * edge, 6)
                 yield _Candidate(column, sign * values < edge, f"is {word} {shown}")
 
@@ -115,8 +119,10 @@ def _lower_edge(values: Floats, labels: PULabels) -> float | None:
 def _in_gap(values: Floats, edge: float) -> bool:
     """Whether the rows lie much further apart at the edge than in the middle of either side."""
     values = np.sort(values[~np.isnan(values)])
-    sides = np.split(values, [at := values.searchsorted(edge)])
-    if not (reach := min(map(len, sides)) // 20):
+    at = values.searchsorted(edge)
+    sides = np.split(values, [at])
+    reach = min(map(len, sides)) // 20
+    if not reach:
         return False
     usual = max(2 * np.ptp(np.quantile(side, [0.25, 0.75])) / len(side) for side in sides)
     step = np.diff(np.unique(values)).min()  # whole numbers cannot lie closer
@@ -135,11 +141,10 @@ def _label_rates(
     if rate == 1:
         return 0.0, rate
     X = Design.fit(features).transform(features)
-    folds = stratified_group_folds(labels.codes, labels.groups, rng) % _FOLDS
-    targets = [
-        FoldTargets.against(labels.unlabeled, labels, within & (folds != k)) for k in range(_FOLDS)
-    ]
-    scores = np.choose(folds, [model(X) for model in fit_linear(X, targets, rng, penalty=5)])
+    folds = draw_folds(labels, rng, _FOLDS)
+    targets = [Targets(one_output(labels), within & (folds != fold)) for fold in range(_FOLDS)]
+    models = fit_linear(X, targets, rng, penalty=5)
+    scores = out_of_fold(folds, lambda fold, rows: models[fold](X[rows]))
     inside = np.flatnonzero(within)
     if signal(ScoreHistogram.from_scores(scores[inside], labels[inside])) < MIN_SIGNAL:
         return 0.0, rate

@@ -23,7 +23,9 @@ from sklearn.tree import ExtraTreeRegressor
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Ints, Matrix
-from halfknown.learners.cross_fitting import ClassTargets, FoldTargets, Prediction
+from halfknown.core.stored import stored
+from halfknown.learners.protocol import Model
+from halfknown.learners.targets import Examples, Targets
 from halfknown.learners.trees import SklearnTrees, TreeSum
 
 # A tree on few known positives is cheap and noisy, and one on many is neither.
@@ -34,8 +36,9 @@ _CLASS_TREES = 100
 _LARGE_BAG = 400  # rows, beyond which quicker and rougher trees do as well
 
 
+@stored("forest")
 @dataclass(frozen=True)
-class Forest:
+class Forest(Model):
     trees: TreeSum
 
     def __call__(self, X: Matrix) -> Floats:
@@ -52,15 +55,13 @@ class _Bags(NamedTuple):
 
 
 def fit_forest(
-    X: Matrix, folds: list[FoldTargets], rng: np.random.Generator, min_others: int, min_trees: int
+    X: Matrix, folds: list[Targets], rng: np.random.Generator, min_others: int, min_trees: int
 ) -> list[Forest]:
-    draws = [_draw_bags(fold, rng, min_others, min_trees) for fold in folds]
+    draws = [_draw_bags(fold.examples(), rng, min_others, min_trees) for fold in folds]
     return list(threads.each(partial(_grow, X), draws))
 
 
-def _draw_bags(
-    fold: FoldTargets, rng: np.random.Generator, min_others: int, min_trees: int
-) -> _Bags:
+def _draw_bags(fold: Examples, rng: np.random.Generator, min_others: int, min_trees: int) -> _Bags:
     known, others = np.flatnonzero(fold.known), np.flatnonzero(~fold.known)
     n_known = min(len(known), MAX_KNOWN)
     n_trees = int(np.clip(_KNOWN_IN_ALL_TREES // n_known, min_trees, MAX_TREES))
@@ -88,17 +89,18 @@ def _grow(X: Matrix, draw: _Bags) -> Forest:
     return Forest(SklearnTrees(trees))
 
 
+@stored("class-forest")
 @dataclass(frozen=True)
-class ClassForest:
+class ClassForest(Model):
     trees: TreeSum
 
-    def __call__(self, X: Floats) -> Prediction:
+    def __call__(self, X: Floats) -> Floats:
         votes = self.trees.total(X) / len(self.trees)
-        return Prediction(votes, np.log(votes.max(axis=1)))
+        return np.column_stack([votes, np.log(votes.max(axis=1))])
 
 
 def fit_class_forest(
-    X: Floats, folds: list[ClassTargets], rng: np.random.Generator
+    X: Floats, folds: list[Targets], rng: np.random.Generator
 ) -> list[ClassForest]:
     """On the labelled rows alone, so that no choice of distance can mislead it."""
 
@@ -109,4 +111,4 @@ def fit_class_forest(
         forest.fit(X[rows], one_hot[rows].argmax(axis=1))
         return ClassForest(SklearnTrees([tree.tree_ for tree in forest.estimators_]))
 
-    return list(threads.each(grow, [(fold.one_hot, int(rng.integers(2**31))) for fold in folds]))
+    return list(threads.each(grow, [(fold.one_hot(), int(rng.integers(2**31))) for fold in folds]))

@@ -15,7 +15,9 @@ from scipy.optimize import minimize
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Matrix
-from halfknown.learners.cross_fitting import FoldTargets
+from halfknown.core.stored import either, floats, number, per_output, stored
+from halfknown.learners.protocol import Model
+from halfknown.learners.targets import Examples, Targets
 from halfknown.risk.losses import logistic
 
 _DENSE_ROWS, _SPARSE_ROWS = 3000, 20_000
@@ -24,8 +26,9 @@ _BATCH_SIZE = 256
 MIN_EIGENVALUE = 1e-4
 
 
+@stored("linear", coefficients=per_output("N"), intercept=either(number, floats("K")))
 @dataclass(frozen=True)
-class Linear:
+class Linear(Model):
     coefficients: Floats  # (n_columns,), or for several tags (n_columns, n_tags)
     intercept: Any  # a number, or one for each tag
 
@@ -48,17 +51,18 @@ class Linear:
 
 
 def fit_linear(
-    X: Matrix, folds: list[FoldTargets], rng: np.random.Generator, penalty: float
+    X: Matrix, folds: list[Targets], rng: np.random.Generator, penalty: float, output: int = 0
 ) -> list[Linear]:
     least = _SPARSE_ROWS if sparse.issparse(X) else _DENSE_ROWS
-    samples = [fold.sample(max(least, 2 * fold.known.sum()), rng) for fold in folds]
+    examples = (fold.examples(output) for fold in folds)
+    samples = [each.sample(max(least, 2 * each.known.sum()), rng) for each in examples]
     return list(threads.each(partial(regress, X.astype(np.float32, copy=False), penalty), samples))
 
 
 def regress(
     X: Matrix,
     penalty: float,
-    fold: FoldTargets,
+    fold: Examples,
     start: Linear | None = None,
     tolerance: float = 1e-4,
 ) -> Linear:
@@ -80,7 +84,7 @@ def regress(
     return Linear(theta[1:], theta[0])
 
 
-def fit_kernel(kernel: Floats, folds: list[FoldTargets], rng: np.random.Generator) -> list[Linear]:
+def fit_kernel(kernel: Floats, folds: list[Targets], rng: np.random.Generator) -> list[Linear]:
     """Regress on Nyström features. `kernel` has shape (n_rows, n_landmarks).
 
     The landmarks are the first rows. The whitening is folded into the coefficients, which spares

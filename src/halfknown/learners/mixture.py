@@ -16,7 +16,9 @@ from scipy.special import logsumexp, softmax
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats
-from halfknown.learners.cross_fitting import ClassTargets, Prediction
+from halfknown.core.stored import floats, stored
+from halfknown.learners.protocol import Model
+from halfknown.learners.targets import Targets
 
 _STEPS = 12
 MAX_UNLABELED = 5000
@@ -25,8 +27,9 @@ _TEMPER = 0.5  # columns are never independent, so their log-likelihoods are sca
 _SHRINKAGE = 0.1  # of the variances, towards their mean
 
 
+@stored("mixture", means=floats("KD"), variances=floats("KD"))
 @dataclass(frozen=True)
-class GaussianMixture:
+class GaussianMixture(Model):
     means: Floats
     variances: Floats
 
@@ -41,15 +44,14 @@ class GaussianMixture:
         constant = np.sum(means**2 / variances + np.log(variances), axis=1)
         return _TEMPER * (X @ (means / variances).T - (X * X @ (1 / variances).T + constant) / 2)
 
-    def __call__(self, X: Floats) -> Prediction:
+    def __call__(self, X: Floats) -> Floats:
         densities = self.log_densities(X.astype(float))
-        return Prediction(softmax(densities, axis=1), np.arcsinh(logsumexp(densities, axis=1)))
+        inlier_scores = np.arcsinh(logsumexp(densities, axis=1))
+        return np.column_stack([softmax(densities, axis=1), inlier_scores])
 
 
-def fit_mixture(
-    X: Floats, folds: list[ClassTargets], rng: np.random.Generator
-) -> list[GaussianMixture]:
-    return list(threads.each(lambda fold: _run_em(X, fold.one_hot, fold.pseudo_labels), folds))
+def fit_mixture(X: Floats, folds: list[Targets], rng: np.random.Generator) -> list[GaussianMixture]:
+    return list(threads.each(lambda fold: _run_em(X, fold.one_hot(), fold.pseudo_labels), folds))
 
 
 def _run_em(X: Floats, one_hot: Floats, start: Any) -> GaussianMixture:

@@ -19,6 +19,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.stored import ints, modest_floats, stored
 
 _RADIUS = 2000  # in steps of the grid; three times its square is still exact in float32
 _BLOCK = 16
@@ -70,6 +71,13 @@ class ExactIndex:
         return np.take_along_axis(candidates, smallest(near, k), axis=1)
 
 
+@stored(
+    "index",
+    points=modest_floats("ND"),
+    centres=modest_floats("CD"),
+    lists=ints("N"),
+    holds=lambda index: np.array_equal(np.unique(index.lists), np.arange(len(index.centres))),
+)
 @dataclass(frozen=True)
 class IVFIndex:
     """An inverted file index: k-means puts the points in about sqrt(n) inverted lists.

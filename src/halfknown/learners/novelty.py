@@ -19,6 +19,7 @@ from halfknown.core.errors import warn
 from halfknown.core.labels import PULabels
 from halfknown.core.mechanism import Mechanism
 from halfknown.core.sampling import Labeling
+from halfknown.core.stored import floats, stored
 from halfknown.count.estimate import Correction, Evidence, fitted_curve
 from halfknown.count.signal import signal
 from halfknown.learners.stacking import stacking_weights
@@ -28,6 +29,7 @@ _NEARLY_ALL = 0.998
 MAX_WIDTH = 0.2  # of the 90% interval; a wider one gives a warning
 
 
+@stored("novelty", weights=floats("N"))
 @dataclass(frozen=True)
 class Novelty:
     """A row's log-odds of being of a labelled class, linear in the members' inlier scores."""

@@ -17,13 +17,15 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
 from halfknown.core.arrays import Floats, Ints, Matrix
-from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.labels import PULabels
 from halfknown.features.schema import Features
 from halfknown.features.words import JoinedWords
-from halfknown.learners.boosting import fit_boosting
-from halfknown.learners.cross_fitting import N_FOLDS, FoldTargets
-from halfknown.learners.feature_sets import FeatureSets
+from halfknown.learners.boosting import boost
+from halfknown.learners.cross_fitting import draw_folds, out_of_fold
+from halfknown.learners.feature_sets import Table
 from halfknown.learners.forest import Forest
+from halfknown.learners.protocol import Rows, TrainingRows
+from halfknown.learners.targets import Examples
 from halfknown.learners.trees import SklearnTrees
 
 MAX_ROWS = 20_000  # to fit the transforms on
@@ -50,14 +52,14 @@ class Ranker:
     @cached_property
     def _columns(self) -> _Columns:
         features, rng = self.features, np.random.default_rng(0)
-        sample = FeatureSets.fit(features[rng.permutation(len(features))[:MAX_ROWS]], rng)
-        _ = sample.table  # which fits the transforms
-        sets = FeatureSets(sample.transforms, features)
-        terms, stems = sets.parts.thin, JoinedWords.fit(features.vocabularies, _STEM)
+        sample = TrainingRows(features[rng.permutation(len(features))[:MAX_ROWS]])
+        sample.fit(Table, rng)
+        rows = Rows(sample.transforms, features)
+        terms, stems = rows.parts.thin, JoinedWords.fit(features.vocabularies, _STEM)
         if stems.width:  # without tf-idf, which makes little of the common words that mark a topic
             present = _STEM_WEIGHT * normalize(stems.counts(features.blocks).sign())
             terms = sparse.hstack([terms, present], format="csr", dtype=np.float32)
-        return _Columns(sets.table, sets.parts.dense.shape[1], terms)
+        return _Columns(rows[Table], rows.parts.dense.shape[1], terms)
 
     def scores(
         self, labels: PULabels, rng: np.random.Generator, scored: Ints | None = None
@@ -66,13 +68,13 @@ class Ranker:
         parts = labels.sample(MAX_LABELED, _PRESUMED, rng)
         sizes, rows = [len(part) for part in parts], np.concatenate(parts)
         known, weights = labels.known[rows], np.repeat([1, 1, _PRESUMED_WEIGHT], sizes)
-        fold = FoldTargets(rows, known.astype(float), weights, known)
+        fold = Examples(rows, known.astype(float), weights, known)
         table, n_dense, terms = self._columns
         if scored is not None:
             table, terms = table[scored], terms[scored]
         total = (1 if n_dense else _FOREST_ON_TEXT) * _standardised(self._forest(fold, rng)(table))
         if n_dense:
-            [boosted] = fit_boosting(self._columns.table[rows], [_renumbered(fold)], rng)
+            [boosted] = boost(self._columns.table[rows], [_renumbered(fold)], rng)
             total += _BOOSTING * _standardised(boosted(table))
         if terms.shape[1]:
             of_terms, of_table = np.split(self._linear(fold), [terms.shape[1]])
@@ -81,16 +83,18 @@ class Ranker:
 
     def held_out_scores(self, labels: PULabels) -> Floats:
         """Each row's score by a fit without its fold."""
-        rng, scores = np.random.default_rng(0), np.zeros(len(labels))
-        folds = stratified_group_folds(labels.codes, labels.groups, rng) % N_FOLDS
-        for fold in np.unique(folds):
+        rng = np.random.default_rng(0)
+        folds = draw_folds(labels, rng)
+
+        def score(fold: int, rows: Ints) -> Floats:
             others = replace(labels, weights=labels.weights * (folds != fold))
             if not (others.total(labels.known) and others.total(~labels.known)):
                 others = labels  # a set that lies wholly in one fold cannot be held out
-            scores[folds == fold] = self.scores(others, rng, np.flatnonzero(folds == fold))
-        return scores
+            return self.scores(others, rng, rows)
 
-    def _forest(self, fold: FoldTargets, rng: np.random.Generator) -> Forest:
+        return out_of_fold(folds, score)
+
+    def _forest(self, fold: Examples, rng: np.random.Generator) -> Forest:
         state = np.random.RandomState(rng.integers(2**31))
         X = self._columns.table[fold.rows]
         weights = fold.weights if self._columns.n_dense else _balanced(fold, 1)
@@ -103,7 +107,7 @@ class Ranker:
             ]
         return Forest(SklearnTrees(trees))
 
-    def _linear(self, fold: FoldTargets) -> Floats:
+    def _linear(self, fold: Examples) -> Floats:
         table, _, terms = self._columns
         blocks = terms[fold.rows], sparse.csr_array(_LSA_WEIGHT * table[fold.rows])
         X = sparse.csr_matrix(sparse.hstack(blocks, format="csr"))
@@ -114,13 +118,13 @@ class Ranker:
         return (weights - min(weights @ usual, 0) / (usual @ usual) * usual).astype("f4")
 
 
-def _balanced(fold: FoldTargets, ratio: float) -> Floats:
+def _balanced(fold: Examples, ratio: float) -> Floats:
     each = ratio * fold.weights[~fold.known].sum() / fold.known.sum()
     return np.where(fold.known, each, fold.weights)
 
 
-def _renumbered(fold: FoldTargets) -> FoldTargets:
-    return FoldTargets(np.arange(len(fold.rows)), fold.targets, fold.weights, fold.known)
+def _renumbered(fold: Examples) -> Examples:
+    return Examples(np.arange(len(fold.rows)), fold.targets, fold.weights, fold.known)
 
 
 def _standardised(scores: Floats) -> Floats:

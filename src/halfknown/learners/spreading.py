@@ -1,6 +1,6 @@
 """Label spreading over a graph of nearest neighbours.
 
-`Graph` does the spreading, and `NeighbourSpace` says which rows are neighbours. Two learners use
+`Graph` does the spreading, and `Links` says which rows are neighbours. Two learners use
 the graph: `PositiveDensity`, the density of known positives about a row, in the binary default; and
 `LabelSpreading`, in the multiclass default.
 
@@ -18,9 +18,13 @@ from scipy import sparse
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Ints, Matrix
-from halfknown.learners.cross_fitting import ClassTargets, FoldTargets, Prediction, normalised
-from halfknown.learners.feature_sets import Projection
+from halfknown.core.stored import any_floats, floats, per_output, stored
+from halfknown.learners.bases import Projection
+from halfknown.learners.feature_sets import RowMajor
 from halfknown.learners.neighbours import IVFIndex, adjacency
+from halfknown.learners.protocol import FeatureSet, Model, Rows
+from halfknown.learners.stacking import normalised
+from halfknown.learners.targets import Targets
 
 _NEIGHBOURS = 10
 _FALLOFF = 4.0  # the farthest neighbour's link has weight exp(-this)
@@ -84,39 +88,48 @@ class Graph:
         return values / self.roots
 
 
+@stored("links")
 @dataclass(frozen=True)
-class NeighbourSpace:
-    """A projection of the rows, and an index of the training rows in it."""
+class Links(FeatureSet):
+    """The links from each row to its nearest training rows, shape (n_rows, n_nodes)."""
 
+    name = "links"
+    needs = (RowMajor,)
     projection: Projection
-    index: IVFIndex
+    index: IVFIndex  # of the training rows, projected
 
     @classmethod
-    def plain(cls, X: Floats, rng: np.random.Generator) -> Self:
-        projection = Projection.principal(X, _DIMENSIONS, rng)
-        return cls(projection, IVFIndex.fit(projection(X), rng))
+    def fit(cls, rows: Rows, rng: np.random.Generator) -> Self:
+        projection = Projection.principal(rows[RowMajor], _DIMENSIONS, rng)
+        return cls(projection, IVFIndex.fit(projection(rows[RowMajor]), rng))
 
-    def adapted(self, classes: Ints, rng: np.random.Generator) -> Self:
-        """Shrink the directions in which rows of one class vary."""
-        points = self.index.points
+    def transform(self, rows: Rows) -> Matrix:
+        return links_to(self.index, self.projection(rows[RowMajor]))
+
+    def transform_training(self, rows: Rows) -> Matrix:
+        return links_to(self.index, self.index.points, among_them=True)
+
+
+@stored("adapted-links")
+class AdaptedLinks(Links):
+    name = "adapted-links"
+
+    @classmethod
+    def to(cls, classes: Ints, plain: Links, rng: np.random.Generator) -> Self:
+        """Shrink the directions in which the training rows of one predicted class vary."""
+        points = plain.index.points
         _, classes = np.unique(classes, return_inverse=True)
         means = np.array([points[classes == k].mean(axis=0) for k in range(classes.max() + 1)])
         within = points - means[classes]
         variances, axes = np.linalg.eigh(within.T @ within / len(within))
         turn = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-6)
-        projection = Projection(self.projection.axes @ turn, self.projection.offset @ turn)
-        return type(self)(projection, IVFIndex.fit(points @ turn, rng))
-
-    def own_links(self) -> Matrix:
-        return links_to(self.index, self.index.points, among_them=True)
-
-    def __call__(self, X: Floats) -> Matrix:
-        """The links from each row to the training rows, shape (n_rows, n_nodes)."""
-        return links_to(self.index, self.projection(X))
+        projection = Projection(plain.projection.axes @ turn, plain.projection.offset @ turn)
+        return cls(projection, IVFIndex.fit(points @ turn, rng))
 
 
+@stored("positive-density", density=per_output("N"))
 @dataclass(frozen=True)
-class PositiveDensity:
+class PositiveDensity(Model):
     density: Floats  # of positives about each node, relative to the mean
 
     def __call__(self, neighbours: Matrix) -> Floats:
@@ -124,10 +137,11 @@ class PositiveDensity:
 
 
 def fit_positive_density(
-    neighbours: Matrix, folds: list[FoldTargets], rng: np.random.Generator
+    neighbours: Matrix, folds: list[Targets], rng: np.random.Generator
 ) -> list[PositiveDensity]:
     n_nodes = neighbours.shape[1]
-    positives = [np.bincount(fold.rows, fold.weights * fold.targets, n_nodes) for fold in folds]
+    examples = (fold.examples() for fold in folds)
+    positives = [np.bincount(own.rows, own.weights * own.targets, n_nodes) for own in examples]
     densities = spread_densities(neighbours, np.column_stack([p[:n_nodes] for p in positives]))
     return [PositiveDensity(density) for density in densities.T.astype(float, order="C")]
 
@@ -143,21 +157,22 @@ def spread_densities(neighbours: Matrix, sources: Floats) -> Floats:
     return graph.spread(sources, _DENSITY_ALPHA, _DENSITY_STEPS)
 
 
+@stored("label-spreading", proba=floats("NK"), inlier_scores=any_floats("N"))
 @dataclass(frozen=True)
-class LabelSpreading:
-    nodes: Prediction
+class LabelSpreading(Model):
+    proba: Floats  # (n_nodes, n_classes)
+    inlier_scores: Floats
 
-    def __call__(self, links: Matrix) -> Prediction:
-        totals = links.sum(axis=1)
-        proba, inlier_score = (links @ values for values in self.nodes)
-        return Prediction(proba / totals[:, None], inlier_score / totals)
+    def __call__(self, links: Matrix) -> Floats:
+        totals = np.column_stack([links @ self.proba, links @ self.inlier_scores])
+        return totals / links.sum(axis=1)[:, None]
 
 
 def fit_label_spreading(
-    links: Matrix, folds: list[ClassTargets], rng: np.random.Generator
+    links: Matrix, folds: list[Targets], rng: np.random.Generator
 ) -> list[LabelSpreading]:
     graph = Graph.from_links(links)
-    return list(threads.each(lambda fold: _spread_classes(graph, fold.one_hot), folds))
+    return list(threads.each(lambda fold: _spread_classes(graph, fold.one_hot()), folds))
 
 
 def _spread_classes(graph: Graph, one_hot: Floats) -> LabelSpreading:
@@ -175,4 +190,4 @@ def _spread_classes(graph: Graph, one_hot: Floats) -> LabelSpreading:
         votes = normalised(proba**2)
     # Seen from afar, a labelled class's outskirts differ from a cluster that has no label.
     far = graph.spread(labeled, _FAR_ALPHA)[:, 0]
-    return LabelSpreading(Prediction(normalised(proba), np.log(far + far.mean() / 100)))
+    return LabelSpreading(normalised(proba), np.log(far + far.mean() / 100))

@@ -68,6 +68,12 @@ def stacking_weights(scores: Floats, labels: PULabels) -> Floats:
     return w / w.sum()
 
 
+def normalised(values: Floats) -> Floats:
+    """Rows that sum to 1. A row of zeros becomes even."""
+    values = values + np.finfo(np.float32).tiny ** 0.5
+    return values / values.sum(axis=1, keepdims=True)
+
+
 def floored_log(proba: Floats) -> Floats:
     return np.log(proba + _FLOOR)
 

@@ -12,7 +12,6 @@ high dimensional multi-label classification", ECML PKDD.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,13 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeRegressor
 
 from halfknown.core import threads
-from halfknown.core.arrays import Floats, Mask, Matrix
-from halfknown.core.tags import TagLabels, inclusion_chances
-from halfknown.learners.cross_fitting import FoldTargets
+from halfknown.core.arrays import Floats, Matrix
+from halfknown.core.stored import stored
+from halfknown.core.tags import inclusion_chances
 from halfknown.learners.linear import Linear, fit_linear
+from halfknown.learners.protocol import Model
 from halfknown.learners.spreading import PositiveDensity, spread_densities
+from halfknown.learners.targets import Targets
 from halfknown.learners.trees import SklearnTrees, TreeSum
 
 _BAG, _SMALL = 3000, 1700  # rows for one tree
@@ -36,41 +37,9 @@ MIN_TREES, _VALUES = 10, 1_000_000  # in all leaves of one fold's forest
 _FLOOR = 0.3  # times a tag's mean
 
 
+@stored("tag-forest")
 @dataclass(frozen=True)
-class TagTargets:
-    """What a learner of several tags is trained on in one fold."""
-
-    labels: TagLabels
-    allowed: Mask  # the rows outside the fold
-    pseudo_labels: Floats | None = None  # (n_rows, n_tags)
-    priors: Floats | None = None  # as estimated so far
-
-    def of(self, tag: int) -> FoldTargets:
-        labels = self.labels.unbiased(tag)
-        if self.pseudo_labels is None:
-            return FoldTargets.against(~labels.known, labels, self.allowed)
-        return FoldTargets.pseudo_labeled(self.pseudo_labels[:, tag], labels, self.allowed)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Zero within the fold, unless that has every row."""
-        return self.labels.weights * (self.allowed | ~self.allowed.any())
-
-    def values(self) -> Floats:
-        """Targets whose mean in any region goes with a tag's share there, (n_rows, n_tags)."""
-        labels = self.labels
-        if self.pseudo_labels is not None:
-            p = self.pseudo_labels
-            return labels.known + labels.unlabeled * p**2 / (p**2 + (1 - p) ** 2)
-        values = labels.known.astype(np.float32)
-        for tag, mechanism in enumerate(labels.mechanisms):
-            if mechanism.biased:
-                values[:, tag] *= mechanism.as_positives(labels.of(tag)).weights / labels.weights
-        return values
-
-
-@dataclass(frozen=True)
-class TagForest:
+class TagForest(Model):
     trees: TreeSum  # a leaf holds each tag's share there, over its share of all rows
 
     def __call__(self, X: Matrix) -> Floats:
@@ -78,7 +47,7 @@ class TagForest:
 
 
 def fit_tag_forest(
-    X: Floats, folds: list[TagTargets], rng: np.random.Generator, n_trees: int
+    X: Floats, folds: list[Targets], rng: np.random.Generator, n_trees: int
 ) -> list[TagForest]:
     """`n_trees` is for small tables. Trees on many rows are less noisy, and take more room."""
     bag = min(len(X), _BAG)
@@ -88,7 +57,7 @@ def fit_tag_forest(
     return list(threads.each(lambda job: _grow(X, *job, n_trees), jobs))
 
 
-def _grow(X: Floats, fold: TagTargets, rng: np.random.Generator, n_trees: int) -> TagForest:
+def _grow(X: Floats, fold: Targets, rng: np.random.Generator, n_trees: int) -> TagForest:
     rows = np.flatnonzero(fold.weights)
     X, weights, values = X[rows], fold.weights[rows], fold.values()[rows]
     means = np.maximum(weights @ values / weights.sum(), 1e-12).astype(np.float32)
@@ -120,7 +89,7 @@ def _leaf_means(tree: Any, X: Floats, weights: Floats, values: Floats) -> Floats
 
 
 def fit_tag_densities(
-    neighbours: Matrix, folds: list[TagTargets], rng: np.random.Generator
+    neighbours: Matrix, folds: list[Targets], rng: np.random.Generator
 ) -> list[PositiveDensity]:
     n_nodes = neighbours.shape[1]
     sources = np.hstack([(fold.weights[:, None] * fold.values())[:n_nodes] for fold in folds])
@@ -129,12 +98,12 @@ def fit_tag_densities(
 
 
 def fit_tag_splines(
-    X: Matrix, folds: list[TagTargets], rng: np.random.Generator, penalty: float
+    X: Matrix, folds: list[Targets], rng: np.random.Generator, penalty: float
 ) -> Iterator[Linear]:
     X = X.astype(np.float32, copy=False)
     by_tag = []
     for tag in range(folds[0].labels.n_tags):
-        models = fit_linear(X, [fold.of(tag) for fold in folds], rng, penalty)
+        models = fit_linear(X, folds, rng, penalty, output=tag)
         by_tag.append(
             np.array([np.append(m.intercept, m.coefficients) for m in models], np.float32)
         )

@@ -8,6 +8,7 @@ import numpy as np
 from halfknown.core.arrays import Floats, Mask
 from halfknown.core.calibration import Curve
 from halfknown.core.mechanism import Mechanism
+from halfknown.core.stored import a, floats, many, stored
 from halfknown.core.tags import TagLabels
 from halfknown.count.tags import TagCalibration
 from halfknown.features.schema import Features
@@ -16,6 +17,13 @@ from halfknown.learners.cross_fitting import N_FOLDS, PreparedData
 from halfknown.learners.tags import TagEnsemble, TagFit
 
 
+@stored(
+    "tag-model",
+    curves=many(a(Curve), "K"),
+    label_log_odds=floats("K"),
+    frequencies=floats("K"),
+    mechanisms=many(a(Mechanism), "K"),
+)
 @dataclass(frozen=True)
 class TagModel:
     """Each array has shape (n_tags,)."""

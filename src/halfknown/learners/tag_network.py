@@ -14,9 +14,11 @@ import numpy as np
 
 from halfknown.core import threads
 from halfknown.core.arrays import Floats, Ints, Mask
+from halfknown.core.stored import stored
 from halfknown.learners.network.backend import BackendConfig, NumpyBackend
 from halfknown.learners.network.mlp import Network
-from halfknown.learners.tag_learners import TagTargets
+from halfknown.learners.protocol import Model
+from halfknown.learners.targets import Targets
 from halfknown.risk.losses import logistic
 from halfknown.risk.pu import SupervisedRisk
 from halfknown.risk.terms import Risk, Roles
@@ -27,8 +29,9 @@ _STEPS = 200
 _POPULATION, _POSITIVES, MIN_OF_A_TAG = 96, 64, 2  # rows in a batch
 
 
+@stored("tag-network")
 @dataclass(frozen=True)
-class TagNetwork:
+class TagNetwork(Model):
     network: Network
 
     def __call__(self, X: Floats) -> Floats:
@@ -36,14 +39,19 @@ class TagNetwork:
 
 
 def fit_tag_network(
-    X: Floats, folds: list[TagTargets], rng: np.random.Generator, risk: Risk | None = None
+    X: Floats,
+    folds: list[Targets],
+    rng: np.random.Generator,
+    risk: Risk | None = None,
+    priors: Floats | None = None,
 ) -> list[TagNetwork]:
-    """Without a PU `risk`, each tag's known rows are set against all rows, with equal weight."""
+    """Without a PU `risk` and its `priors`, a tag's known rows and all rows weigh the same."""
+    shares = np.full(folds[0].labels.n_tags, 0.5) if priors is None else priors
     centre, spread = X.mean(axis=0), max(float(np.sqrt(X.var(axis=0).mean())), 1e-6)
     inputs = (X - centre) / np.float32(spread)
 
-    def train(job: tuple[TagTargets, np.random.Generator]) -> TagNetwork:
-        network = _train(inputs, *job, risk)
+    def train(job: tuple[Targets, np.random.Generator]) -> TagNetwork:
+        network = _train(inputs, *job, risk or SupervisedRisk(logistic), shares)
         W, b = network.layers(network.theta)[0]  # the scaling is folded into the first layer
         W /= spread
         b -= centre @ W
@@ -52,21 +60,22 @@ def fit_tag_network(
     return list(threads.each(train, zip(folds, rng.spawn(len(folds)), strict=True)))
 
 
-def _train(X: Floats, fold: TagTargets, rng: np.random.Generator, risk: Risk | None) -> Network:
+def _train(
+    X: Floats, fold: Targets, rng: np.random.Generator, risk: Risk, priors: Floats
+) -> Network:
     n_tags = fold.labels.n_tags
     config = BackendConfig(n_tags, [_HIDDEN], "adam", _RATE, _PENALTY, averaging=True)
     backend = NumpyBackend.build(X, config, rng, _NOISE)
     backend.network.layers(backend.network.theta)[-1][0][:] = 0
     batches, roles = _batches(fold, rng)
-    priors = np.full(n_tags, 0.5) if risk is None or fold.priors is None else fold.priors
-    at = (risk or SupervisedRisk(logistic)).over(roles, priors.astype(np.float32))
+    at = risk.over(roles, priors.astype(np.float32))
     emphasis = (0.5 / (priors * (1 - priors))).astype(np.float32)  # a rare tag has little risk
     for rows in batches:
         backend.step(rows, lambda scores: emphasis * at(scores).gradient)
     return backend.model()
 
 
-def _batches(fold: TagTargets, rng: np.random.Generator) -> tuple[Ints, Roles]:
+def _batches(fold: Targets, rng: np.random.Generator) -> tuple[Ints, Roles]:
     """Every batch has a few known rows of each tag, and then rows of the whole table."""
     labels, width = fold.labels, max(_POSITIVES // fold.labels.n_tags, MIN_OF_A_TAG)
 

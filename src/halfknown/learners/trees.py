@@ -17,9 +17,11 @@ import numpy as np
 from scipy import sparse
 
 from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.stored import count, floats, ints, stored
 
 _BATCH_SIZE = 2**15  # rows times trees; this many stay in the processor's cache
 _STRIDE = 4  # steps between two looks at which walks have ended
+_DEEPEST_TREE = 10_000  # in a model file
 MAX_SPLITS = 7
 BATCH_SIZE = 2048
 
@@ -82,6 +84,16 @@ class TreeLookupTable:
         return totals
 
 
+@stored(
+    "trees",
+    width=count,
+    roots=ints("T"),
+    columns=ints("N"),
+    thresholds=floats("N"),
+    steps=ints("NS"),
+    values=floats("LK"),
+    holds=lambda trees: trees.end_in_leaves(),
+)
 @dataclass(frozen=True)
 class Trees:
     """The nodes of many trees, end to end."""
@@ -111,6 +123,22 @@ class Trees:
 
     def __len__(self) -> int:
         return len(self.roots)
+
+    def end_in_leaves(self) -> bool:
+        """Every node is a root or the child of one earlier node, and no walk is very long."""
+        n_nodes, inner = len(self.steps), self.steps[:, 0] > 0
+        if self.steps.shape[1] != 2 or ((self.steps[:, 1] > 0) != inner).any():
+            return False
+        children = np.arange(n_nodes)[:, None] + self.steps
+        reached = np.sort(np.append(self.roots, children[inner]))
+        if not np.array_equal(reached, np.arange(n_nodes)):
+            return False
+        level = self.roots
+        for _ in range(_DEEPEST_TREE):
+            level = children[level[inner[level]]].ravel()
+            if not len(level):
+                return len(self.values) == (~inner).sum() and int(self.columns.max()) < self.width
+        return False
 
     def total(self, X: Matrix) -> Floats:
         """For float32 rows, the sum of the leaves that they reach. Shape (rows, outputs)."""

@@ -16,15 +16,13 @@ from scipy import sparse
 
 from halfknown.core.errors import InputError
 from halfknown.core.settings import generator
+from halfknown.core.stored import ABSENT, Record, Sizes, any_floats, count, ints
 from halfknown.learners.trees import SklearnTrees
 from halfknown.storage.container import MAX_JSON_BYTES, Malformed
-from halfknown.storage.estimators import ESTIMATORS
-from halfknown.storage.parts import PARTS
-from halfknown.storage.record import any_floats, count, ints
+from halfknown.storage.records import BY_TAG
 from halfknown.storage.versions import Tensors
 
-_RECORDS = PARTS | ESTIMATORS
-_BY_CLASS = {record.cls: (tag, record) for tag, record in _RECORDS.items()}
+_BY_CLASS = {record.cls: (tag, record) for tag, record in BY_TAG.items()}
 
 
 def encode(value: Any, tensors: Tensors) -> Any:
@@ -93,14 +91,28 @@ def decode(node: Any, tensors: Tensors) -> Any:
     if not isinstance(node, dict):
         return node
     [(tag, content)] = node.items()
-    if tag in _RECORDS:
-        return _RECORDS[tag].put_together({k: decode(v, tensors) for k, v in content.items()})
+    if tag in BY_TAG:
+        return _put_together(BY_TAG[tag], {k: decode(v, tensors) for k, v in content.items()})
     if tag in ("array", "transposed"):
         array = tensors.pop(content)
         if array.dtype == bool:
             array = array.view(np.uint8) > 0  # NumPy trusts each byte to be 0 or 1
         return array.T if tag == "transposed" else array
     return _BUILDERS[tag](decode(content, tensors))
+
+
+def _put_together(record: Record, values: dict[str, Any]) -> Any:
+    owner = record.cls.__name__
+    if unknown := values.keys() - record.fields.keys():
+        raise Malformed(f"{owner} has no field {min(unknown)!r}.")
+    sizes: Sizes = {}
+    for name, kind in record.fields.items():
+        if not kind(values.get(name, ABSENT), sizes):
+            raise Malformed(f"{owner}.{name} is not of its kind.")
+    whole = record.build(values)
+    if record.rule is not None and not record.rule(whole):
+        raise Malformed(f"The fields of {owner} do not agree.")
+    return whole
 
 
 def _names(names: list[str]) -> NDArray[np.str_]:

@@ -14,8 +14,8 @@ from halfknown.core.writing import write_files
 from halfknown.features.formats import well_formed
 from halfknown.storage.codec import decode, encode
 from halfknown.storage.container import Malformed, seal, unseal
-from halfknown.storage.estimators import ESTIMATORS
 from halfknown.storage.own_learner import packed, unpack
+from halfknown.storage.records import ESTIMATORS
 from halfknown.storage.trial import module_weights, try_out
 from halfknown.storage.versions import FORMAT, Tensors, migrate
 
@@ -32,8 +32,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : any estimator of halfknown's
-        Fitted. Of a torch `module`, the weights are kept. An `estimator` of your own is stored by
-        skops, which is an extra. Such a file depends on the version of that learner's library.
+        Fitted. Of a torch `module`, the weights are kept. An `estimator` or `extra_estimators` of
+        your own are stored by skops, which is an extra. Such a file depends on the versions of
+        those learners' libraries.
     path : str or path
         By custom it ends in ``.halfknown``. A file that is there already is replaced.
 
@@ -81,7 +82,7 @@ def load(
         For a model that was fitted with one: a module built the same way. The file's weights go
         into a copy of it, on the machine's accelerator if there is one.
     trusted : list of classes or their full names, optional
-        For a model that was fitted with an `estimator` of your own: the types in it that you allow
+        For a model that was fitted with a learner of your own: the types in it that you allow
         to be built. Without this, such a file is refused with a list of the types to review. If
         that list is empty, give ``[]``. Any other file ignores it.
 

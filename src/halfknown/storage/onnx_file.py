@@ -70,12 +70,11 @@ def check_exportable(model: Any) -> None:
             "on a frame or a dense array, or export a module with torch.onnx."
         )
     texts = [name for name, column in schema.columns.items() if isinstance(column, TextColumn)]
-    if texts := [
-        *dict.fromkeys(texts + [n for n, f in schema.formats.items() if "embedding" in f])
-    ]:
+    texts += [name for name, form in schema.formats.items() if "embedding" in form]
+    if texts:
         raise InputError(
-            f"The model learnt from text or images in {listing(texts)}, which cannot be exported "
-            "to ONNX; fit it again without that, or serve the model from Python."
+            f"The model learnt from text or images in {listing(dict.fromkeys(texts))}, which "
+            "cannot be exported to ONNX; fit it again without that, or serve the model from Python."
         )
     if clashes := [name for name in schema.columns if name in ("", *_OUTPUTS)]:
         raise InputError(
@@ -101,11 +100,11 @@ def _onnx_bytes(model: CompactModel) -> bytes:
         about = {"positive": about["classes"][model._positive]}
     # The runtimes' own Sigmoid is approximate far from zero.
     proba = g("Reciprocal", g("Add", g("Exp", g("Neg", log_odds)), 1.0))
-    if model._of_classes:
+    if model._kind == "classes":
         proba = g("Div", proba, g("ReduceSum", proba, [1]))
     results = {"probability": (proba, TensorProto.DOUBLE)}
-    if model.cutoff_ is not None:
-        passes = g("GreaterOrEqual", log_odds, float(model.cutoff_.log_odds))
+    if model._rule.cutoff is not None:
+        passes = g("GreaterOrEqual", log_odds, float(model._rule.cutoff))
         results["flagged"], about["threshold"] = (passes, TensorProto.BOOL), model.cutoff_.threshold
     outputs = [
         helper.make_tensor_value_info(g("Identity", value, name=name), kind, shape)

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 from onnx import TensorProto, helper, numpy_helper
 
-from halfknown.core.errors import collecting_issues
 from halfknown.features.cells import MISSING_IN_TEXT, Table
 from halfknown.features.columns import UNUSED, CategoryColumn, DateColumn
 from halfknown.features.formats import ColumnFormat
@@ -40,7 +39,7 @@ class Graph:
     constants: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._names = (name for j in count() if (name := f"_{j}") not in self.taken)
+        self._names = (f"_{j}" for j in count() if f"_{j}" not in self.taken)
 
     def __call__(
         self, operator: str, *values: Any, name: str | None = None, **settings: Any
@@ -51,7 +50,8 @@ class Graph:
         return name
 
     def _constant(self, value: Any) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name := next(self._names)))
+        name = next(self._names)
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
     def input(self, name: str, kind: str) -> str:
@@ -165,8 +165,7 @@ def _code(g: Graph, values: str, column: CategoryColumn, form: ColumnFormat) -> 
     usual |= {shape.format(value) for value in usual for shape in (" {}", "{} ", "{}.", "{}.0")}
     usual |= {"", " ", "True", "False", "true", "false", "TRUE", "FALSE", "1", "0"}
     spellings = pl.Series(sorted({*usual, *MISSING_IN_TEXT, *form.get("missing", ())}))
-    with collecting_issues():
-        codes = column.read("", _parsed(spellings, form))
+    codes = column.read("", _parsed(spellings, form))
     known = codes < len(column.levels)
     table = {
         "keys_strings": spellings.filter(known).to_list(),
@@ -176,8 +175,6 @@ def _code(g: Graph, values: str, column: CategoryColumn, form: ColumnFormat) -> 
 
 
 def _parsed(cells: pl.Series, form: ColumnFormat) -> pl.Series:
-    with collecting_issues():
-        tables = [Table("", {"cells": cells}, {})]
-        return parse_tables(tables, {"cells": form["type"]}, Notation(), {"cells": form})[0][0][
-            "cells"
-        ]
+    tables = [Table("", {"cells": cells}, {})]
+    frames = parse_tables(tables, {"cells": form["type"]}, Notation(), {"cells": form})[0]
+    return frames[0]["cells"]

@@ -1,10 +1,10 @@
 """A user's own learner in a model file.
 
 Before a model is written, `packed` moves all objects of the user's into one `SkopsArchive`, which
-takes the place of the setting `estimator`. Each fold's `SklearnModel` keeps only the positions of
-its classifiers in that archive. What is left is stored and checked like any other model, so a file
-is read without building anything of the user's. `unpack` then puts those objects back, if the
-reader trusts their types.
+takes the place of the setting `estimator`. Each fold's `SklearnModel`, and `extra_estimators`, keep
+only the positions of their classifiers in that archive. What is left is stored and checked like any
+other model, so a file is read without building anything of the user's. `unpack` then puts those
+objects back, if the reader trusts their types.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from typing import Any
 
 from halfknown.core.errors import InputError, warn
 from halfknown.estimators.default import PUClassifier
-from halfknown.learners.binary import Ensemble
 from halfknown.learners.sklearn_adapter import SklearnModel
 from halfknown.storage.skops_archive import (
     SkopsArchive,
@@ -23,7 +22,7 @@ from halfknown.storage.skops_archive import (
     require_skops,
     trusted_names,
 )
-from halfknown.storage.trial import try_out
+from halfknown.storage.trial import is_packed, try_out
 
 MAX_REASON = 200  # characters of another library's error message
 
@@ -38,14 +37,14 @@ def packed(model: Any) -> Any:
         objects.append(classifier)
         return len(objects) - 1
 
-    ensemble = _with_classifiers(model._ensemble, position)
+    hollow = copy(model)
+    _exchange_classifiers(hollow, position)
     if model.estimator is None and len(objects) == 1:
         return model
-    name = type(objects[-1]).__name__
+    name = ", ".join(dict.fromkeys(type(each).__name__ for each in objects if each is not None))
     require_skops(f"Saving a model with your own {name}")
-    hollow = copy(model)
     try:
-        hollow.estimator, hollow._ensemble = SkopsArchive.pack(objects), ensemble
+        hollow.estimator = SkopsArchive.pack(objects)
         # skops writes some things that it cannot read, such as the name of a lambda.
         _fill(copy(hollow), hollow.estimator.types_to_trust())
     except Exception as error:
@@ -59,8 +58,9 @@ def packed(model: Any) -> Any:
 def unpack(model: Any, trusted: Any, path: Path) -> None:
     """Give a model that was read from `path` its learner back, if it had one of the user's."""
     names = None if trusted is None else trusted_names(trusted)
-    if not isinstance(archive := getattr(model, "estimator", None), SkopsArchive):
+    if not is_packed(model):
         return
+    archive = model.estimator
     require_skops(
         f"{path} holds a user's own learner. Loading it, which only halfknown.load(path, "
         "trusted=[...]) in Python does,"
@@ -91,20 +91,23 @@ def unpack(model: Any, trusted: Any, path: Path) -> None:
 def _fill(model: PUClassifier, trusted: list[str]) -> None:
     objects = model.estimator.unpack(trusted)
     model.estimator = objects[0]
-    model._ensemble = _with_classifiers(model._ensemble, objects.__getitem__)
+    _exchange_classifiers(model, objects.__getitem__)
     if not model._reads_source:  # a pipeline need not take blank rows
         try_out(model)
 
 
-def _with_classifiers(ensemble: Ensemble, exchange: Callable[[Any], Any]) -> Ensemble:
-    """A copy, with each of the user's fitted classifiers exchanged for something else."""
+def _exchange_classifiers(model: PUClassifier, exchange: Callable[[Any], Any]) -> None:
+    """Its ensemble is replaced by a copy, since another model may share it."""
 
-    def exchanged(model: Any) -> Any:
-        is_own = isinstance(model, SklearnModel)
-        return SklearnModel(list(map(exchange, model.estimators))) if is_own else model
+    def exchanged(fitted: Any) -> Any:
+        is_own = isinstance(fitted, SklearnModel)
+        return SklearnModel(list(map(exchange, fitted.estimators))) if is_own else fitted
 
+    ensemble = model._ensemble
     members = [replace(each, models=list(map(exchanged, each.models))) for each in ensemble.members]
-    return replace(ensemble, members=members)
+    model._ensemble = replace(ensemble, members=members)
+    if model.extra_estimators:
+        model.extra_estimators = list(map(exchange, model.extra_estimators))
 
 
 def _not_trusted(path: Path, needed: list[str], given: list[str] | None) -> InputError:

@@ -14,11 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfknown.core.errors import InputError
+from halfknown.core.stored import array, stored
 
 # skops keeps their arrays in formats that do not change between versions.
 _STABLE = {"numpy", "scipy"}
 
 
+@stored("own-learner", content=array("N", "uint8"))
 @dataclass(frozen=True)
 class SkopsArchive:
     content: NDArray[np.uint8]

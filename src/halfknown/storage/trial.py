@@ -12,6 +12,7 @@ from scipy import sparse
 
 from halfknown.core import progress
 from halfknown.estimators.binary import BinaryClassifier
+from halfknown.estimators.default import PUClassifier
 from halfknown.estimators.multilabel import MultilabelPUClassifier
 from halfknown.features.design import Design
 from halfknown.features.schema import Features, Schema
@@ -24,35 +25,34 @@ _ROWS = 2
 
 
 def try_out(model: Any) -> None:
-    if isinstance(model, BinaryClassifier) and len(model.classes_) != 2:
+    if model._positive is not None and len(model.classes_) != 2:
         raise Malformed("A binary model has two classes.")
     if isinstance(model, BinaryClassifier) and not _labeling_fits(model):
         raise Malformed("The propensities are not those of the rows.")
-    if weights := module_weights(model):  # which cannot score without the user's module
-        n_due = 1 if isinstance(model, BinaryClassifier) else len(model.classes_)
-        n_other = getattr(model, "other_label", None) is not None
+    weights = module_weights(model)
+    if weights is not None:  # which cannot score without the user's module
+        n_due = 1 if model._kind == "binary" else len(model.classes_)
+        n_other = model._kind == "classes" and model.other_label is not None
         if model._schema or model._design or weights.n_outputs != n_due - n_other:
             raise Malformed("The module is not that of the model.")
         return
     blank = _blank_rows(model._schema)
-    of_tags = isinstance(model, MultilabelPUClassifier)
-    ensemble = model._model.ensemble if of_tags else getattr(model, "_ensemble", None)
-    inner = ensemble.transforms if ensemble else getattr(model, "_student", None)
-    design = inner.design if inner else model._design
-    if not _suits(design, model._read_features(blank)):
+    if not _suits(model._scaling(), model._read_features(blank)):
         raise Malformed("The scalers are not those of the columns.")
-    if isinstance(getattr(model, "estimator", None), SkopsArchive):  # tried once it is unpacked
+    if is_packed(model):  # it is tried once it is unpacked
         return
 
-    before = _unfitted(ensemble)
     with np.errstate(all="ignore"), progress.reporting_to(lambda *_: None):
         proba = model.predict_proba(blank)
-        if of_tags:  # written tags take further parts of the model
+        if isinstance(model, MultilabelPUClassifier):  # written tags take further parts of it
             proba = proba * model.predict_proba(blank, model.predict(blank))
-    if _unfitted(ensemble) != before:  # a basis fits what it lacks to the first rows that it sees
-        raise Malformed("The basis is incomplete.")
     if proba.shape != (_ROWS, len(model.classes_)) or not np.isfinite(proba).all():
         raise Malformed("The model gives no probabilities.")
+
+
+def is_packed(model: Any) -> bool:
+    """Whether it holds learners of the user's that are yet to be built."""
+    return isinstance(model, PUClassifier) and isinstance(model.estimator, SkopsArchive)
 
 
 def module_weights(model: Any) -> ModuleWeights | None:
@@ -82,13 +82,10 @@ def _blank_rows(schema: Schema) -> Any:
 def _suits(design: Design, features: Features) -> bool:
     """Blank rows would never look up a sparse column's scale."""
     widths = [block.shape[1] for block in (features.numbers, *features.blocks)]
-    if joined := design.joined_text:
+    if design.joined_text is not None:
         own = JoinedWords.fit(features.vocabularies)
-        if not all(map(np.array_equal, vars(own).values(), vars(joined.words).values())):
+        if not all(
+            map(np.array_equal, vars(own).values(), vars(design.joined_text.words).values())
+        ):
             return False
     return widths == [len(design.numbers.unit), *(len(scaler.unit) for scaler in design.blocks)]
-
-
-def _unfitted(ensemble: Any) -> list[str]:
-    transforms = vars(ensemble.transforms) if ensemble else {}
-    return [name for name, part in transforms.items() if part is None]

@@ -72,7 +72,8 @@ def input_for(model: Any, dataset: PUDataset) -> Any:
             )
         return frame.cast(pl.Float32).to_numpy()
     keys = "module", "column_types", "categorical_features"
-    has_pipeline = own.get("estimator") is not None and reads_source(own["estimator"])
+    learners = own.get("estimator"), *(own.get("extra_estimators") or ())
+    has_pipeline = any(each is not None and reads_source(each) for each in learners)
     if has_pipeline or any(own.get(key) is not None for key in keys):
         return dataset.features
     return dataset.parsed

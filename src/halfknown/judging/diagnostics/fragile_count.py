@@ -9,7 +9,6 @@ honest column the count only gets vaguer, whereas without a leak even its lower 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +22,12 @@ from sklearn.neighbors import NearestNeighbors
 from halfknown.core.arrays import Floats, Ints, Mask
 from halfknown.core.calibration import Count, standardised
 from halfknown.core.errors import Issue, arg, listing
-from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.labels import PULabels
 from halfknown.count.estimate import random_pick
 from halfknown.features.design import Design
 from halfknown.features.predictor import ColumnFeatures, blanked
 from halfknown.features.schema import Features
+from halfknown.learners.cross_fitting import draw_folds, out_of_fold
 
 MIN_KNOWN, MAX_KNOWN, MAX_UNLABELED, MAX_LEFT_OUT = 20, 1500, 3500, 4
 _LOW_COUNT = 2.5  # hidden positives for each known one. A higher count has not collapsed
@@ -111,7 +111,7 @@ class _Trial:
             features = replace(
                 blanked(features, suspect.columns), blocks=tuple(blocks), vocabularies={}
             )
-        scores = standardised(_out_of_fold(features, labels), labels)
+        scores = standardised(_quick_scores(features, labels), labels)
         return random_pick(scores, labels, stacked=False).count()
 
     def strong_columns(self, columns: list[ColumnFeatures]) -> list[_Suspect]:
@@ -191,15 +191,18 @@ def _together(groups: Ints, known: Mask, held_together: Ints) -> float:
     return float(n_known[alike].sum() / known.sum())
 
 
-def _out_of_fold(features: Features, labels: PULabels) -> Floats:
+def _quick_scores(features: Features, labels: PULabels) -> Floats:
     """Extra trees on the dense columns, and a linear model on any sparse ones."""
     parts, known = Design.fit(features).parts(features), labels.known
-    folds = stratified_group_folds(labels.codes, labels.groups, np.random.default_rng(0)) % _FOLDS
+    folds = draw_folds(labels, np.random.default_rng(0), _FOLDS)
     forest = ExtraTreesRegressor(_TREES, min_samples_leaf=4, max_features=0.4, random_state=0)
     models = [(forest, parts.dense), (Ridge(100, tol=1e-2), parts.thin)]
-    scores = np.zeros(len(labels))
-    for (model, X), fold in product(models, range(_FOLDS)):
-        rows = folds == fold
-        if X.shape[1] and 0 < rows.sum() < len(rows):
-            scores[rows] += model.fit(X[~rows], known[~rows]).predict(X[rows]) - known.mean()
-    return logit((scores + known.mean()).clip(0.003, 0.997))
+
+    def score(fold: int, rows: Ints) -> Floats:
+        scores, others = np.zeros(len(rows)), folds != fold
+        for model, X in models:
+            if X.shape[1] and others.any():
+                scores += model.fit(X[others], known[others]).predict(X[rows]) - known.mean()
+        return scores
+
+    return logit((out_of_fold(folds, score) + known.mean()).clip(0.003, 0.997))

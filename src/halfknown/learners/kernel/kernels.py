@@ -15,6 +15,7 @@ from scipy import sparse
 from scipy.linalg.blas import daxpy
 
 from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.stored import either, floats, sparse_floats, stored
 
 KERNELS = ("rbf", "linear")
 _STRIP = 2**20  # values computed at once
@@ -47,6 +48,7 @@ class Points:
         return max(float(self.squares.mean() - mean @ mean), 1e-12)
 
 
+@stored("kernel")
 @dataclass(frozen=True)
 class Kernel:
     """exp(-gamma * |x - z|^2), or without a gamma the inner product of x and z."""
@@ -83,6 +85,12 @@ class Kernel:
         return sums
 
 
+@stored(
+    "expansion",
+    centers=either(floats("nD"), sparse_floats("nD")),
+    weights=floats("n"),
+    holds=lambda model: model.kernel.gamma is not None or isinstance(model.centers, np.ndarray),
+)
 @dataclass(frozen=True)
 class Expansion:
     """The model: f(x) = sum of weight * k(center, x), plus the bias."""

@@ -9,9 +9,10 @@ from scipy.special import expit
 from halfknown.core import progress
 from halfknown.core.arrays import Floats
 from halfknown.core.calibration import Curve
-from halfknown.core.labels import PULabels, stratified_group_folds
+from halfknown.core.labels import PULabels
 from halfknown.core.sampling import PopulationCounts
 from halfknown.count.estimate import fitted_curve, random_pick
+from halfknown.learners.cross_fitting import draw_folds
 from halfknown.learners.kernel.kernels import Kernel, Points
 from halfknown.learners.kernel.objective import Objective
 from halfknown.learners.kernel.solver import Limits, solve
@@ -71,7 +72,7 @@ class GridSearch:
         self.points, self.labels = points[rows], labels[rows]
         self.population, self.prior = population, prior
         self.limits = Limits(_ROUGH_GAP * prior * (1 - prior), _ROUGH_STEPS, megabytes)
-        self.folds = stratified_group_folds(self.labels.codes, self.labels.groups, rng) % _N_FOLDS
+        self.folds = draw_folds(self.labels, rng, _N_FOLDS)
 
     def trials(self, kernels: list[Kernel], alphas: list[float]) -> Iterator[Trial]:
         for done, kernel in enumerate(kernels):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from halfknown.core.arrays import Floats, Ints, Matrix
+from halfknown.core.stored import a, by_name, count, stored
 from halfknown.learners.network.mlp import Network, Workspace
 from halfknown.learners.network.noise import Noise
 from halfknown.learners.network.optimizers import (
@@ -67,6 +68,7 @@ class BackendConfig:
 Builder: TypeAlias = Callable[[BackendConfig, np.random.Generator], Backend]
 
 
+@stored("module-weights", arrays=by_name(a(np.ndarray)), n_outputs=count, batch_size=count)
 @dataclass(frozen=True)
 class ModuleWeights:
     """What a model file holds of a torch backend's model, in a form that needs no torch."""

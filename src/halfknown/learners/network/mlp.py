@@ -23,12 +23,19 @@ from typing import Any, Self
 import numpy as np
 
 from halfknown.core.arrays import Floats, Mask, Matrix
+from halfknown.core.stored import count, floats, many, stored
 from halfknown.learners.network.optimizers import add_scaled
 
 _CACHE_LINE = 64  # bytes
 BATCH_SIZE = 512  # so that a layer's output stays in the processor's cache
 
 
+@stored(
+    "network",
+    sizes=many(count),
+    theta=floats("N"),
+    holds=lambda net: len(net.theta) == sum((m + 1) * n for m, n in pairwise(net.sizes)),
+)
 @dataclass
 class Network:
     """a[0] = x, a[l+1] = max(0, a[l] W[l] + b[l]), and the last layer without the max.

@@ -14,7 +14,7 @@ from typing import Self
 from halfknown.core import progress
 from halfknown.core.arrays import Ints
 from halfknown.learners.network.methods import WARM_START, TEDn
-from halfknown.learners.network.training import Epoch, Run, monitored_risk
+from halfknown.learners.network.training import Epoch, TrainingRun, monitored_risk
 from halfknown.risk.selection import FreshSelection, printed_candidates
 
 # The validation risk has settled when this many epochs have lowered it by less than this much.
@@ -66,7 +66,7 @@ class TrainingResult:
     held_out: Ints  # the validation rows
 
 
-def train(run: Run, schedule: Schedule) -> TrainingResult:
+def train(run: TrainingRun, schedule: Schedule) -> TrainingResult:
     """Train, and leave the run's backend holding the epoch that is kept."""
     start, n_select = None, None
     keeps_last = schedule.patience is None or schedule.outlasts
@@ -87,19 +87,20 @@ def train(run: Run, schedule: Schedule) -> TrainingResult:
     return TrainingResult(run.history, kept, start, selected, n_select, run.validation_rows)
 
 
-def short_run(run: Run, schedule: Schedule) -> float:
+def short_run(run: TrainingRun, schedule: Schedule) -> float:
     """The validation risk after nnPU has had time to overfit."""
-    for done in range(n_epochs := min(_epochs_for(_NNPU_STEPS, run), schedule.max_epochs)):
+    n_epochs = min(_epochs_for(_NNPU_STEPS, run), schedule.max_epochs)
+    for done in range(n_epochs):
         progress.report("Trying a penalty", done, n_epochs)
         run.train_epoch()
     return monitored_risk(run.history[-1])
 
 
-def _epochs_for(n_steps: int, run: Run) -> int:
+def _epochs_for(n_steps: int, run: TrainingRun) -> int:
     return math.ceil(n_steps / math.ceil(len(run.train_rows) / run.batch_size))
 
 
-def _epochs(run: Run, schedule: Schedule, stage: str, least: int) -> Iterator[None]:
+def _epochs(run: TrainingRun, schedule: Schedule, stage: str, least: int) -> Iterator[None]:
     """Once for each epoch up to `least`, and then until the validation risk has settled."""
     for done in range(len(run.history), schedule.max_epochs):
         if done >= least and schedule.patience and _settled(run.history, schedule.patience):
@@ -108,7 +109,7 @@ def _epochs(run: Run, schedule: Schedule, stage: str, least: int) -> Iterator[No
         yield
 
 
-def _warm_up(run: Run, schedule: Schedule) -> int:
+def _warm_up(run: TrainingRun, schedule: Schedule) -> int:
     """Plain nnPU. If the risk never settles, half of the epochs are still left for selection."""
     automatic = schedule.selection_start is None
     for done in range(schedule.selection_start or math.ceil(schedule.max_epochs / 2)):
@@ -125,19 +126,19 @@ def _settled(history: list[Epoch], n_epochs: int) -> bool:
     return bool(earlier) and min(recent) > min(earlier) - _SETTLING_GAIN
 
 
-def _full_size(run: Run) -> int:
+def _full_size(run: TrainingRun) -> int:
     """Of S: the positives that U is expected to hold."""
     return int(run.train.hidden_counts[0] + 1e-6)
 
 
-def _can_select(run: Run, schedule: Schedule) -> bool:
+def _can_select(run: TrainingRun, schedule: Schedule) -> bool:
     """Not by itself from positives that were too few to hold one out."""
     has_room = _full_size(run) > 0 and len(run.history) < schedule.max_epochs
     wanted = len(run.validation_rows) > 0 or schedule.repeats or schedule.n_select is not None
     return has_room and wanted and schedule.n_select != 0
 
 
-def _select_afresh(run: Run, schedule: Schedule) -> int:
+def _select_afresh(run: TrainingRun, schedule: Schedule) -> int:
     """Fill S, let it settle, and then count it as known."""
     start, hidden = len(run.history), _full_size(run)
     least = max(_epochs_for(_SELECTING_STEPS, run), _SELECTING_EPOCHS)
@@ -150,7 +151,7 @@ def _select_afresh(run: Run, schedule: Schedule) -> int:
     return n_select
 
 
-def _tune_n_select(warm: Run, schedule: Schedule) -> tuple[Run, int]:
+def _tune_n_select(warm: TrainingRun, schedule: Schedule) -> tuple[TrainingRun, int]:
     """Go on from the same warm-up once for each n_s, and keep the run that validates best.
 
     The run without selection comes first, so it also wins a tie, and where no rows are held out.
@@ -168,7 +169,7 @@ def _tune_n_select(warm: Run, schedule: Schedule) -> tuple[Run, int]:
     return runs[n_select], n_select
 
 
-def _finish(run: Run, schedule: Schedule, n_select: int) -> Run:
+def _finish(run: TrainingRun, schedule: Schedule, n_select: int) -> TrainingRun:
     stage = f"Selecting {n_select} an epoch" if n_select else "Training"
     fresh = len(run.history) if n_select else 0  # selection gets the whole patience
     fresh = WARM_START if isinstance(run.risk, TEDn) else fresh

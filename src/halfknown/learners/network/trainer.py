@@ -29,7 +29,7 @@ from halfknown.learners.network.settings import (
     usual_batch_size,
 )
 from halfknown.learners.network.temperature import held_out_slope
-from halfknown.learners.network.training import Epoch, Observer, Run, monitored_risk
+from halfknown.learners.network.training import Epoch, Observer, TrainingRun, monitored_risk
 from halfknown.risk.terms import Risk
 
 MANY_KNOWN = 1000  # positives, of which a fifth can be spared
@@ -133,10 +133,10 @@ class Trainer:
         given: dict[str, Any],
         rng: np.random.Generator,
         observe: Observer | None,
-    ) -> Run:
+    ) -> TrainingRun:
         batch_size = check_count_or_auto("batch_size", given["batch_size"])
         batch_size = batch_size or usual_batch_size(len(rows[0]))
-        return Run(backend, self.problem, self.risk, rows, batch_size, rng, observe)
+        return TrainingRun(backend, self.problem, self.risk, rows, batch_size, rng, observe)
 
 
 def tuned_for_classes(

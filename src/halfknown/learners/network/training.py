@@ -1,4 +1,4 @@
-"""The training loop, for any backend. `Run` trains and measures one epoch at a time.
+"""The training loop, for any backend. `TrainingRun` trains and measures one epoch at a time.
 
 References
 ----------
@@ -62,7 +62,7 @@ def loss_histogram(scores: Floats) -> list[int]:
     return np.bincount(bins, minlength=_BINS).tolist()
 
 
-class Run:
+class TrainingRun:
     """The state of training: the history so far, S, and the best epoch's snapshot."""
 
     def __init__(
@@ -102,7 +102,9 @@ class Run:
         estimated = False
         if isinstance(method, TEDn):
             can_estimate = method.estimates and len(self.validation_rows) > 0
-            if (method := method.in_epoch(len(self.history))).drops and (estimated := can_estimate):
+            method = method.in_epoch(len(self.history))
+            estimated = bool(method.drops and can_estimate)
+            if estimated:
                 priors = best_bin_prior(self.scores[self.validation_rows, 0], self.validation)
         risk = method.over(batches.roles, priors.astype(np.float32))
 
@@ -122,7 +124,8 @@ class Run:
                 f"Training diverged in epoch {len(self.history) + 1}, with scores growing "
                 "without bound; lower learning_rate or raise alpha."
             )
-        self.history.append(epoch := self._measure(method, priors))
+        epoch = self._measure(method, priors)
+        self.history.append(epoch)
         if estimated:
             epoch["prior"] = float(priors[0])
         self.last_state = self.backend.state()
@@ -130,7 +133,8 @@ class Run:
             self.observe(epoch, self.backend, self.scores)
         # TEDn's warm start learns another task, so a later epoch always takes its place.
         first = isinstance(method, TEDn) and len(self.history) == WARM_START + 1
-        if (monitored := monitored_risk(epoch)) < self.best_risk or first:
+        monitored = monitored_risk(epoch)
+        if monitored < self.best_risk or first:
             self.best_epoch, self.best_risk = len(self.history), monitored
             self.best_state = self.last_state
 

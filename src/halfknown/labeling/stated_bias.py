@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -16,11 +16,17 @@ from halfknown.core.sampling import Labeling, Sampling
 from halfknown.features.label_dates import read_label_dates
 from halfknown.features.predictor import ColumnFeatures, blanked, features_by_column
 from halfknown.features.schema import Features, Schema
-from halfknown.learners.cross_fitting import TimeSplit
 
 _LATER = 0.3  # of the known positives are judged by
 MIN_EACH_SIDE = 10  # known positives, for a split in time
 _LONG_AGO = 2  # of a date's parts, the day itself and the month say how old a row is
+
+
+class TimeSplit(NamedTuple):
+    """One more fold, to judge a model as it will be used: on rows that come after its own."""
+
+    earlier: Mask  # less any whose label came after the split
+    later: Mask
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,8 @@ class StatedBias:
         if self.time is None:
             return None
         dates = features.numbers[:, self.time.numbers[0]]
-        if not len(of_known := dates[labels.known & ~np.isnan(dates)]):
+        of_known = dates[labels.known & ~np.isnan(dates)]
+        if not len(of_known):
             return None
         start = np.quantile(of_known, 1 - _LATER, method="higher")
         earlier, later = dates < start, dates >= start
@@ -144,23 +151,23 @@ def _named_column(
         raise InputError(f"{setting} has {name!r}; give it a column's name or position instead.")
     if isinstance(name, Integral) and str(name) not in columns and 0 <= int(name) < len(columns):
         name = list(columns)[int(name)]
-    if (column := columns.get(str(name))) is None:
+    column = columns.get(str(name))
+    if column is None:
         raise InputError(
             f"{setting} names {name!r}, which is no column of X; {suggestion(name, columns)}"
         )
+    retype = f", or give this one's type with {arg('column_types')}"
     if column.kind == "text":
-        fault = "is free text, different in each row"
+        fault, cure = "is free text, different in each row", retype
     elif column.kind == "category" and not column.words:  # it was set aside
-        varies = cells()[column.name].drop_nulls().n_unique() > 1
-        fault = "is unique to each row, as an id is" if varies else "has one value throughout"
+        fault, cure = "has one value throughout", ""
+        if cells()[column.name].drop_nulls().n_unique() > 1:
+            fault, cure = "is unique to each row, as an id is", retype
+    elif len(np.unique(named(column).cells(features.numbers, features.codes))) < 2:
+        fault, cure = "has one value throughout", ""
     else:
-        values = named(column).cells(features.numbers, features.codes)
-        fault = "has one value throughout" * (len(np.unique(values)) < 2)
-    if fault:
-        raise InputError(
-            f"{setting} names {column.name!r}, which {fault}, and so cannot show which positives "
-            "got a label; name a column of numbers, dates or categories that varies"
-            + f", or give this one's type with {arg('column_types')}" * fault.startswith("is")
-            + "."
-        )
-    return column
+        return column
+    raise InputError(
+        f"{setting} names {column.name!r}, which {fault}, and so cannot show which positives got a "
+        f"label; name a column of numbers, dates or categories that varies{cure}."
+    )

@@ -16,12 +16,12 @@ from halfknown.core.mechanism import Mechanism
 from halfknown.core.tags import TagLabels
 from halfknown.count.estimate import Correction, Evidence
 from halfknown.count.signal import upper_bound
-from halfknown.estimators.bias import StatedBias, named
 from halfknown.features.label_dates import for_delays
 from halfknown.features.predictor import blanked
 from halfknown.features.schema import Features
 from halfknown.labeling.delays import Delays
 from halfknown.labeling.propensity import fit_propensity
+from halfknown.labeling.stated_bias import StatedBias, named
 from halfknown.learners.binary import cross_fit, prepare
 from halfknown.learners.catalogue import QUICK, suitable
 from halfknown.learners.cross_fitting import Deadline
@@ -99,7 +99,8 @@ def _correction(
     columns, delays = list(map(named, bias.biased_by)), None
     if bias.time:
         time = replace(named(bias.time), kind="time")
-        if dates := for_delays(bias.time, features.numbers[:, time.place], bias.label_dates):
+        dates = for_delays(bias.time, features.numbers[:, time.place], bias.label_dates)
+        if dates:
             delays = Delays.fit(time, *dates, rng)
         elif bias.time not in bias.biased_by:
             columns.append(time)
