@@ -62,7 +62,8 @@ def ruling_out(
     hits, recent = positive[order].cumsum(), ((depths[order] + _TOP) ** -power).cumsum()
     unread = n_unread * np.mean((np.linspace(read, 1, 1000) + _TOP) ** -power)
     chances = binom.cdf(hits, hits + n_missed, recent / (recent + unread))
-    passing = chances < _DOUBT
+    # A fall that is steeper than the test assumes leaves no doubt about the fall to allow for.
+    passing = chances < (2 * _DOUBT if power == _MOST_FALL else _DOUBT)
     if not passing.any():
         return None
     plainest = np.flatnonzero(hits == hits[passing.argmax()])[-1]
