@@ -1,7 +1,6 @@
 """A fitted model as a function of rows, for whatever scores or explains rows with it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -66,11 +65,11 @@ class Predictor:
     needs_source: bool = False
     moments: Any = None  # the `ScoreMoments` of a binary model that has no `FitResult`
 
-    def table(self, X: Any, bundles: Bundles | None = None, *, quiet: bool = True) -> FeatureTable:
-        """`quiet` is for rows that were fitted or scored, whose warnings have been given."""
+    def table(self, X: Any, bundles: Bundles | None = None) -> FeatureTable:
+        """For rows that were fitted or scored, whose warnings have been given."""
         if self.schema is None:
             raise InputError("A torch module's input has no columns to look at; leave out X.")
-        with collecting_issues() if quiet else nullcontext():
+        with collecting_issues():
             features = self.read(X)
         cells = self.cells(X) if self.schema.columns else {}
         return FeatureTable(features, features_by_column(self.schema, bundles), cells)

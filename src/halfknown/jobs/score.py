@@ -116,7 +116,7 @@ class ScoreJob(Job[Dataset, Scored]):
         if self.target and self.target.suffix.lower() == ".xlsx":
             check_fits_excel(len(dataset.table))
         model, predictor, n_reasons = self.model, predictor_of(self.model), self.options.reasons
-        table = predictor.table(dataset.parsed, dataset.embedded, quiet=False)
+        table = predictor.table(dataset.parsed, dataset.embedded)
         own = predictor.scores(table.features, None)
         warn_of(drift_issues(model, table, own))
         why = row_reasons(model, dataset, table, n_reasons) if n_reasons else None

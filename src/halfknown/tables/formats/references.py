@@ -7,10 +7,8 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import polars as pl
-import rispy
 
 from halfknown.core.errors import InputError
 from halfknown.features.cells import Table, text_of
@@ -27,6 +25,12 @@ _STARTS = {
     "bibtex": re.compile(rb"(?:^|[\r\n]) *@[A-Za-z]+ *\{[^,\r\n]*,\s*[\w-]+\s*=\s*[\w{\"]"),
 }
 FORMATS = tuple(_STARTS)
+# How a record begins, and how a line with a tag does.
+_TAGGED = {
+    "ris": ("TY  -", r"([A-Z][A-Z\d])  -"),
+    "nbib": ("PMID-", r"([A-Z][A-Z\d ]{3})-"),
+    "wos": ("PT ", r"([A-Z][A-Z\d])(?: |\s*$)"),
+}
 # For each column, its tags in each of those formats. The first that a record has counts.
 _TAGS = {
     "title": ("TI T1 CT BT", "TI BTI", "TI", "title"),
@@ -96,38 +100,22 @@ def _cell(name: str, tags: list[str], record: Record) -> str:
     return ""
 
 
-class _NbibParser(rispy.RisParser):
-    START_TAG = "PMID"
-
-    def parse_line(self, line: str) -> Any:
-        if not line.strip():
-            return self.END_TAG, ""
-        return (line[:4].strip(), line[6:].strip()) if line[4:5] == "-" else (None, line.strip())
-
-
-class _AnyTag(dict[str, str]):
-    """To rispy: every tag keeps its name, and all of its lines."""
-
-    def __missing__(self, tag: str) -> str:
-        return tag
-
-    def __contains__(self, _: object) -> bool:
-        return True
-
-
 def _tagged(text: str, kind: str, source: str) -> Iterator[Record]:
-    parser: Any = {"ris": rispy.RisParser, "nbib": _NbibParser, "wos": rispy.WokParser}[kind]
-    tags, start = _AnyTag(), {"ris": "TY  -", "nbib": "PMID-", "wos": "PT "}[kind]
-    reader = parser(mapping=tags, list_tags=tags, delimiter_tags_mapping={})
-    # Singly, as rispy would drop a record that lacks its end, or merge it with the next.
+    """A line begins with a tag, or else goes on from the line above."""
+    start, tagged_line = _TAGGED[kind]
     for number, body in enumerate(f"\n{text}".split(f"\n{start}")[1:], 1):
-        if kind == "nbib":
-            body = re.sub(r"\n\s*\n", "\n", body) + "\n\n"
-        records = reader.parse(start + body)
-        if not records:
+        record: Record = {}
+        tag = ""
+        for line in (start + body).split("\n"):
+            if match := re.match(tagged_line, line):
+                tag, line = match[1].strip(), line[match.end() :]
+            if tag == "ER":
+                break
+            if line.strip():
+                record.setdefault(tag, []).append(line.strip())
+        if tag != "ER" and kind != "nbib":  # PubMed's records have no mark at their end
             raise _cut_short(f"Record {number:,} of {source}", "its last line, ER")
-        first = records[0].pop(parser.START_TAG)
-        yield records[0] | {parser.START_TAG: [first]}
+        yield record
 
 
 def _bibtex(text: str, source: str) -> Iterator[Record]:
