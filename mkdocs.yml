@@ -35,6 +35,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warnings: false}  # the docstrings give types in words
             docstring_section_style: list
+            extensions: [docs/keywords.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true

@@ -25,7 +25,7 @@ def commands_page():
 def test_the_page_of_commands_has_each_command_with_its_flags(commands_page):
     sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", commands_page, re.M | re.S))
     assert "<code>--label COLUMN</code>" in sections["find"]
-    assert "censoring&#124;case-control" in sections["find"]
+    assert "; &#124; or a comma" in sections["tag"]
     assert "--size" in sections["audit"]
     assert "--size" not in sections["find"]
 
