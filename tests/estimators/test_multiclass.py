@@ -104,7 +104,7 @@ def test_a_class_that_nobody_labelled(settings):
 
 
 def test_the_other_class_may_be_a_name_among_numbers():
-    model = fit(X, np.where(CODES == 2, -1, few(CODES)), other_label="other", labeling="random")
+    model = fit(X, np.where(CODES == 2, -1, few(CODES)), other_label="other")
     assert model.classes_.tolist() == [0, 1, "other"]
     assert np.mean(model.predict(X[CODES == 2]) == "other") > 0.9
 

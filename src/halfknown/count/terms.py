@@ -13,6 +13,7 @@ from halfknown.count.curves import Curves
 Term: TypeAlias = Callable[[Curves], Floats]
 
 _MOST_LABELS = 1000  # that the labels can count for, since no real curve is exactly of the family
+_SURE = 30  # a pure top counts as so many answers
 _SLIPS = 1e-3  # the chance of a wrong answer
 _DEGREES = 4  # of Student's t, whose heavy tails let strong evidence overrule a stated figure
 _LEAST_SPREAD = 0.1  # of a stated figure, in logarithms
@@ -43,6 +44,17 @@ def answers(curves: Curves) -> Floats:
     asked = bins.yes + bins.no > 0
     said_yes = _SLIPS + (1 - 2 * _SLIPS) * curves.chances[:, asked]
     return np.log(said_yes) @ bins.yes[asked] + np.log1p(-said_yes) @ bins.no[asked]
+
+
+def pure_top(curves: Curves) -> Floats:
+    """The rows that score like the better half of the known positives are positive.
+
+    The learnt prior is for one class that is sought among others, where that often fails. It holds
+    where the positives are the rows of any of several labelled classes.
+    """
+    known = curves.bins.histogram.known
+    better = known * (known.cumsum() > 0.5)
+    return _SURE * np.log(curves.chances + 1e-9) @ better / better.sum()
 
 
 def stated(shares: Floats) -> Term:

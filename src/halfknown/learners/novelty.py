@@ -20,6 +20,7 @@ from halfknown.core.labels import PULabels
 from halfknown.core.mechanism import Mechanism
 from halfknown.core.sampling import Labeling
 from halfknown.core.stored import floats, stored
+from halfknown.count import terms
 from halfknown.count.estimate import Correction, Evidence, fitted_curve
 from halfknown.count.signal import signal
 from halfknown.learners.stacking import stacking_weights
@@ -62,7 +63,7 @@ def fit_novelty(
     # Each class has as many labels as someone cared to give, however common it is.
     evidence = Evidence(scores, labels, Correction(labeling, Mechanism(sampling="case-control")))
     share = (
-        _estimate(evidence.count())
+        _estimate(evidence.count([terms.pure_top]))
         if unlabeled_prior is None
         else min(unlabeled_prior, _NEARLY_ALL)
     )
