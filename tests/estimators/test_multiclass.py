@@ -103,6 +103,7 @@ def test_a_class_that_nobody_labelled(settings):
     assert np.mean(model.predict(X) == TRUTH) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:With so few labels, the other class")
 def test_the_other_class_may_be_a_name_among_numbers():
     model = fit(X, np.where(CODES == 2, -1, few(CODES)), other_label="other")
     assert model.classes_.tolist() == [0, 1, "other"]
