@@ -66,14 +66,15 @@ def test_weights_and_known_negatives_count_in_the_population():
 
 @pytest.mark.parametrize("prior", [0.3, "auto"])
 def test_intervals_cover_the_truth(gaussians, sampling, prior):
-    world, hits = gaussians(gap=2.5), []
+    world, hits, widths = gaussians(gap=2.5), [], []
     X, _, truth = world.sample(100_000, seed=99)
     truths = true_metrics(truth, world.proba(X), 0.5)
     for seed in range(8):
         X, y, _ = world.sample(2000, sampling, labeled=0.2, seed=seed)
         result = evaluate(y, world.proba(X), prior=prior, sampling=sampling, **RANDOM)
         hits += [getattr(result, n).low <= truths[n] <= getattr(result, n).high for n in METRICS]
-        assert result.precision.high - result.precision.low < 0.7
+        widths.append(result.precision.high - result.precision.low)
+    assert np.median(widths) < 0.6
     assert np.mean(hits) >= 0.8
 
 

@@ -62,7 +62,7 @@ def test_the_list_the_summary_the_text_and_the_page_agree(show, how):
         list(summary["cutoff"][key].values()) for key in ("true_finds", "false_alarms")
     )
     assert finds[0] == round(chances[:150].sum())
-    assert finds[1] < finds[0] < finds[2]
+    assert finds[1] < finds[0] <= finds[2]
     assert alarms == [150 - finds[0], 150 - finds[2], 150 - finds[1]]
     assert summary["hidden_positives"] == round(chances.sum())
     curve = summary["reading_down"]

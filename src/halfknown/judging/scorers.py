@@ -119,12 +119,13 @@ class _Scorer:
         request.score.add_request(param="sample_weight", alias=self.weights_request)
         return request
 
-    # scikit-learn reads these four private names of whatever it is given as a scorer: the first
+    # scikit-learn reads these private names of whatever it is given as a scorer: the first
     # in a dict of scorers, and the others to tune a threshold.
     def _accept_sample_weight(self) -> bool:
         return True
 
     _sign = 1
+    _get_metadata_request = get_metadata_routing  # in scikit-learn 1.7
 
     @property
     def _kwargs(self) -> dict[str, Any]:
