@@ -148,7 +148,9 @@ class Evidence:
         error, n_known = doubt * correction.error, labels.total(labels.known)
         if correction.mechanism.sampling == "censoring":  # it all falls on the hidden positives
             error = np.log1p(error * (1 + n_known / max(posterior.left()[0], _TINY)))
-        unseen = correction.edge.n_expected / n_known if correction.edge else 0.0
+        # If the pick was random, the rows beyond an edge were looked at like any others.
+        edge = None if correction.labeling == "random" else correction.edge
+        unseen = edge.n_expected / n_known if edge else 0.0
         left = posterior.left(np.hypot(error, self.error), unseen, doubt * _NOBODY_LOOKED)
         return self._count(posterior, self._shares(left), grounds)
 
