@@ -76,7 +76,6 @@ nav:
       - networks.md
       - kernel.md
       - benchmarks.md
-      - speed.md
   - Reference:
       - commands.md
       - reference.md

@@ -31,7 +31,7 @@ def test_the_page_of_commands_has_each_command_with_its_flags(commands_page):
 
 
 def test_the_manual_names_only_flags_that_exist(commands_page):
-    pages = [page for page in MANUAL if page not in ("docs/benchmarks.md", "docs/speed.md")]
+    pages = [page for page in MANUAL if page != "docs/benchmarks.md"]  # its scripts have their own
     named = {flag for page in pages for flag in re.findall(FLAG, prose(ROOT / page))}
     assert named - set(re.findall(FLAG, commands_page)) <= {"--app"}  # Flask's
 
