@@ -32,12 +32,16 @@ class NarrowCount:
         return n_drawn >= MIN_DRAWN and high - low <= 2 * MARGIN * (state.n_found + estimate)
 
     def advice(self, state: ReviewState) -> Iterator[str]:
-        aim = f"the number of hidden positives is known to within about {MARGIN:.0%}"
+        total = round(state.n_found + state.remaining.estimate)
+        aim = (
+            f"the {total:,} hidden positives, with those that you found, are counted to within "
+            f"about {MARGIN:.0%}"
+        )
         if state.done:
             yield f"You may stop: {aim}."
         else:
             yield f"Go on until {aim}, from at least {MIN_DRAWN} drawn rows."
-        yield "The count rests on rows drawn at random, and holds if you pass over none of them."
+        yield "Rows are drawn at random for this, so pass over none of them."
         n_passed_over = state.n_passed_over("chance")
         if n_passed_over:
             yield (

@@ -47,9 +47,9 @@ class ScoreMoments:
 
     @classmethod
     def from_fit(cls, result: FitResult) -> Self | None:
-        """None if no rows were held out."""
+        """None if no rows were held out, or their scores say nothing."""
         scores, labels = result.scores, result.scores.labels
-        if not scores.can_judge:
+        if not scores.can_judge or (result.count and not result.count.has_signal):
             return None
         offsets = result.mechanism.offsets(labels, result.population.unlabeled_prior(result.prior))
         proba = expit(scores.judged - offsets + result.label_log_odds)

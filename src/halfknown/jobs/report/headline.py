@@ -5,7 +5,7 @@ from typing import Any
 
 from halfknown.core.errors import listing
 from halfknown.jobs.report.wording import percent, plural
-from halfknown.judging.estimate import written
+from halfknown.judging.estimate import Estimate, written
 
 MAX_CLASSES_SHOWN = 12
 MIN_BATCH = 30  # rows
@@ -70,13 +70,17 @@ def flagged(cutoff: dict[str, Any]) -> str:
     return f"Flagged {rows}, for {cutoff['rule']}: about {finds} and {alarms}."
 
 
-def missing_tags(summary: dict[str, Any]) -> int | None:
-    """How many there are of the tags that can be counted, if any can."""
-    each = summary["tags"].items()
-    counted = [
-        about for name, about in each if about["has_signal"] or name in summary["priors_given"]
+def missing_tags(summary: dict[str, Any]) -> Estimate | None:
+    """How many there are of the tags that can be counted, if any can.
+
+    The ends of their intervals are summed too, since tags are apt to be miscounted all alike.
+    """
+    counts = [
+        (about["hidden_positives"], *about["hidden_positives_interval"])
+        for name, about in summary["tags"].items()
+        if about["has_signal"] or name in summary["priors_given"]
     ]
-    return sum(about["hidden_positives"] for about in counted) if counted else None
+    return Estimate(*map(sum, zip(*counts, strict=True))) if counts else None
 
 
 def _tags_read(summary: dict[str, Any]) -> str:
@@ -86,14 +90,14 @@ def _tags_read(summary: dict[str, Any]) -> str:
 
 
 def _tags_found(summary: dict[str, Any]) -> Iterator[str]:
-    n_missing = missing_tags(summary)
-    if n_missing is None:
+    missing = missing_tags(summary)
+    if missing is None:
         yield "Found nothing: no pattern sets the rows of any tag apart by more than chance."
         return
     yield (
-        f"About {n_missing:,} more are missing. "
-        f"Listed {summary['n_listed']:,} suggestions, each with a chance of at least "
-        f"{written(summary['min_probability'])}."
+        f"About {missing.estimate:,} more are missing, probably {missing.low:,} to "
+        f"{missing.high:,}. Listed {summary['n_listed']:,} suggestions, each with a chance of at "
+        f"least {written(summary['min_probability'])}."
     )
     alike = f" and are alike in {listing(summary['biased_by'])}" if summary["biased_by"] else ""
     if summary["labeling"] == "random":
@@ -179,7 +183,7 @@ def _count(summary: dict[str, Any]) -> Iterator[str]:
     named = [*summary["biased_by"], *filter(None, [summary["time_column"]])]
     if summary["propensity"]:
         yield f"That takes the labels to have come with the chances in {summary['propensity']!r}."
-    elif summary["labeling"] == "random":
+    elif summary["labeling"] == "random" and not summary["n_checked"]:  # answers can refute it
         whole = (
             f"those that are alike in {listing(dict.fromkeys(named))}" if named else "all positives"
         )

@@ -50,7 +50,7 @@ def find_page(
     more = {"top": top, "stops": stops, "start": start, "chances": chances}
     more |= {
         "answers": _answers_by_chance(ranking),
-        "has_bound": ranking.is_random and ranking.edge is None,
+        "has_bound": ranking.is_random and ranking.edge is None and not ranking.any_checked,
     }
     more |= {"flagged": flagged, "kinds": _kinds_of_rows(summary, ranking)}
     return _render("find.html", summary, plots, training, top, **more)

@@ -42,7 +42,7 @@ def overruled(before: Count, after: Count) -> Iterator[Issue]:
         yield Issue(
             "checks_overrule_prior",
             "The checked rows hold more positives than a random pick of known ones would leave. "
-            f"{_cause(1)}, and the count may still be too low; leave out {arg('labeling')}, or "
+            f"{_cause(1)}, so the count goes by your answers. To mend the ranking too, "
             f"name what decided which positives got a label with {arg('biased_by')}.",
         )
 
