@@ -24,11 +24,11 @@ RARE = {"mammography": 1, "letter": "H", "pendigits": 8, "bank_marketing": "yes"
 
 
 def screening(seed, n_known):
-    for name in bias.REVIEWS:
-        X = pd.read_parquet(tasks.DATA / "screening" / f"{name}.parquet")
+    for path in sorted(tasks.DATA.glob("screening/*.parquet")):
+        X = pd.read_parquet(path)
         truth, rng = X.pop("included").to_numpy(), np.random.default_rng(seed)
         y = np.isin(X.index, rng.choice(np.flatnonzero(truth), n_known, replace=False))
-        yield Task(name, X, y.astype(int), truth, X, truth)
+        yield Task(path.stem, X, y.astype(int), truth, X, truth)
 
 
 def rare(seed, _):

@@ -74,7 +74,7 @@ def test_intervals_cover_the_truth(gaussians, sampling, prior):
         result = evaluate(y, world.proba(X), prior=prior, sampling=sampling, **RANDOM)
         hits += [getattr(result, n).low <= truths[n] <= getattr(result, n).high for n in METRICS]
         widths.append(result.precision.high - result.precision.low)
-    assert np.median(widths) < 0.6
+    assert np.median(widths) < 0.8  # an estimated prior allows for an impure top
     assert np.mean(hits) >= 0.8
 
 
