@@ -90,7 +90,7 @@ class Pool:
     def answered(self, checks: Sequence[Check]) -> PULabels:
         """In a sample, a checked row stands only for itself, and the others for the rest."""
         before, after = self.labels, labels_with(checks, self.labels)
-        weights = np.where(before.unlabeled & ~after.unlabeled, 1, before.weights)
+        weights = np.where(after.checked_since(before), 1, before.weights)
         drawn = after.unlabeled & (weights > 1)
         weights += drawn * (before.weights - weights).sum() / max(drawn.sum(), 1)
         return replace(after, weights=weights)
@@ -131,7 +131,7 @@ class Pool:
             after = labels_with([check for check in checks if check not in last], self.labels)
         model, y = self._set_up(after)
         beside = {"known_negative": after.negative, **self.beside}
-        checked = self.labels.unlabeled & ~after.unlabeled
+        checked = after.checked_since(self.labels)
         if not checked.any():
             return model.fit(self.X, y, **beside)
         model.set_params(prior="auto")

@@ -97,6 +97,10 @@ class PULabels:
             )
         return type(self)(np.where(rows, UNLABELED, self.codes), self.weights, self.groups)
 
+    def checked_since(self, before: Self) -> Mask:
+        """The rows that have a label here, and had none `before`."""
+        return before.unlabeled & ~self.unlabeled
+
     def share_left(self, share: float, before: Self) -> float:
         """What remains of the mixture proportion `share`, now that rows of `before` are checked."""
         if (self.codes == before.codes).all():

@@ -51,7 +51,7 @@ class Bins:
     def of(cls, scores: Floats, before: PULabels, after: PULabels, balanced: PULabels) -> Self:
         """`after` has the labels of checked rows too, and `balanced` is `before`, reweighted."""
         bins = score_bins(scores, before, N_STEPS)
-        checked, unchecked = before.unlabeled & ~after.unlabeled, after.weights * after.unlabeled
+        checked, unchecked = after.checked_since(before), after.weights * after.unlabeled
         each = before.weights * before.unlabeled, unchecked, unchecked**2
         answers = checked & after.known, checked & after.negative
         return cls(

@@ -103,7 +103,7 @@ class Evidence:
 
     @property
     def _n_answers(self) -> int:
-        return int(np.sum(self.labels.unlabeled & ~self.after.unlabeled))
+        return int(np.sum(self.after.checked_since(self.labels)))
 
     def posterior(self, more: Sequence[terms.Term] = ()) -> Posterior:
         """Answers can refute that the labels are a random pick, which is then no longer assumed."""
@@ -146,7 +146,7 @@ class Evidence:
         # The answers speak for themselves, so what the labels leave in doubt fades as they come.
         doubt = 0.5 ** (self._n_answers / _HALVED_BY)
         error, n_known = doubt * correction.error, labels.total(labels.known)
-        if correction.mechanism.sampling == "censoring":  # it all falls on the hidden positives
+        if error and correction.mechanism.sampling == "censoring":  # it all falls on the hidden
             error = np.log1p(error * (1 + n_known / max(posterior.left()[0], _TINY)))
         # If the pick was random, the rows beyond an edge were looked at like any others.
         edge = None if correction.labeling == "random" else correction.edge

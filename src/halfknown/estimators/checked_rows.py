@@ -31,7 +31,7 @@ _ERROR = 0.55  # in the logarithm of the count, as the model is not the very one
 def with_answers(evidence: Evidence, answered: PULabels, ranker: Ranker) -> Evidence:
     """`evidence` is that of a fit without the answers."""
     first, labels = evidence.scores, evidence.labels
-    checked = labels.unlabeled & ~answered.unlabeled
+    checked = answered.checked_since(labels)
     if not checked.any():
         return evidence
     learnt = _on_the_scale_of(first, ranker.held_out_scores(answered))

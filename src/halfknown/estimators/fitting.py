@@ -41,7 +41,7 @@ class Training:
 
     @property
     def checked(self) -> Mask:
-        return self.labels.unlabeled & ~self.answered.unlabeled
+        return self.answered.checked_since(self.labels)
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Fitting:
         share = self.correction.balanced_share(training.labels, share)
         if share is not None:
             share = weighted.share_left(share, before)
-        weighted = _emphasised(weighted, before.unlabeled & ~labels.unlabeled)
+        weighted = _emphasised(weighted, labels.checked_since(before))
         learners = suitable(learners, labels, training.n_rows)
         deadline = self.deadline if last else self.deadline.halfway()
         split = training.bias.time_split(training.features, training.labels)

@@ -178,7 +178,7 @@ def _without_answers(dataset: PUDataset, log: StoredLog) -> tuple[PUDataset, lis
 def _with_answers(dataset: PUDataset, state: ReviewState) -> PUDataset:
     before = state.pool.labels
     after = state.pool.answered(state.checks)
-    checked = before.unlabeled & ~after.unlabeled
+    checked = after.checked_since(before)
     known = dataset.known | (checked & after.known)
     return replace(
         dataset, known=known, negative=after.negative, checked=checked, weights=after.weights
